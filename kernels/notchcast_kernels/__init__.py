@@ -1,0 +1,1 @@
+"""Numba numerics. Arrays in, arrays out: no I/O, clock, config or logging."""

@@ -1,0 +1,52 @@
+"""The one decorator that compiles a kernel, and its disk cache.
+
+Numba's own cache watches only the file that defines a function, so it runs stale code when a callee
+changes. Here a cache entry is named after every source file that the kernel may call: those in its
+own folder and those in the package's root. A kernel must call nothing else.
+"""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.core import caching
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Enough to vectorise sums. "nnan" and "ninf" are left out: they would make `isnan` miss NaN.
+_FASTMATH = {"arcp", "contract", "nsz", "reassoc"}
+
+
+@cache
+def _source_digest(folder: Path) -> str:
+    sources = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+
+
+class _NamedBySources(caching.CompileResultCacheImpl):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._digest = _source_digest(Path(function.__code__.co_filename).parent)
+        super().__init__(function)
+
+    def get_filename_base(self, fullname: str, abiflags: str) -> str:
+        return f"{super().get_filename_base(fullname, abiflags)}.{self._digest}"
+
+
+class _Cache(caching.FunctionCache):
+    _impl_class = _NamedBySources
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # a full disk costs the next start its cache, nothing more
+            super().save_overload(signature, compiled)
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call. Division by zero gives inf or NaN, as in NumPy."""
+    compiled = numba.njit(fastmath=_FASTMATH, error_model="numpy", no_cfunc_wrapper=True)(function)
+    with suppress(RuntimeError):  # no writable folder: compile on every start
+        compiled._cache = _Cache(function)
+    return compiled

@@ -1,0 +1,13 @@
+"""Whose fault it was."""
+
+
+class ObservationError(ValueError):
+    """An observation cannot be used. `reason` is a short, fixed word to count it by."""
+
+    def __init__(self, reason: str, detail: str) -> None:
+        super().__init__(detail)
+        self.reason = reason
+
+
+class ServiceError(RuntimeError):
+    """The service refused a command."""

@@ -1,0 +1,3 @@
+from notchcast.cli import main
+
+main()

@@ -1,0 +1,29 @@
+"""The command line. Each public module here holds the command of its own name.
+
+A command imports its machinery when it runs, so that `--help` and `serve` start quickly.
+"""
+
+import pkgutil
+import sys
+from importlib import import_module
+
+import typer
+
+from notchcast.errors import InputError
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback(help="Predict radar interference and notch the next pulse.")(lambda: None)
+    for module in pkgutil.iter_modules(__path__):
+        if not module.name.startswith("_"):
+            app.command()(getattr(import_module(f"{__name__}.{module.name}"), module.name))
+    return app
+
+
+def main() -> None:
+    try:
+        build_app()(prog_name="notchcast")
+    except (InputError, OSError) as error:
+        print(f"notchcast: {error}", file=sys.stderr)
+        sys.exit(2)

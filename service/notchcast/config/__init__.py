@@ -1,0 +1,24 @@
+"""Every setting. `Config()` is the defaults, `Config.load` a file, `Config.parse` a dict."""
+
+from pydantic import Field
+
+from notchcast.config.band import Band
+from notchcast.config.base import Section
+from notchcast.config.bearings import Bearings
+from notchcast.config.positions import Positions
+from notchcast.config.prediction import Prediction
+from notchcast.config.sensing import Sensing
+from notchcast.config.service import Sockets
+from notchcast.config.transmit import Array, Notch, Waveform
+
+
+class Config(Section):
+    band: Band = Field(default_factory=Band)
+    array: Array = Field(default_factory=Array)
+    waveform: Waveform = Field(default_factory=Waveform)
+    notch: Notch = Field(default_factory=Notch)
+    sensing: Sensing = Field(default_factory=Sensing)
+    prediction: Prediction = Field(default_factory=Prediction)
+    bearings: Bearings = Field(default_factory=Bearings)
+    positions: Positions = Field(default_factory=Positions)
+    sockets: Sockets = Field(default_factory=Sockets)

@@ -1,0 +1,7 @@
+"""How emitter positions are forecast."""
+
+from notchcast.config.base import Section
+
+
+class Positions(Section):
+    pass

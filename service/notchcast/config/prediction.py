@@ -1,0 +1,16 @@
+"""How busy sub-channels are predicted."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from notchcast.config.base import Section
+
+
+class Prediction(Section):
+    lead: int = Field(
+        default=1, ge=1, le=64, description="Observing pulse n decides pulse n + lead."
+    )
+    model: Literal["ensemble", "oselm", "article", "react"] = Field(
+        default="ensemble", description="The predictor of busy sub-channels."
+    )

@@ -1,0 +1,7 @@
+"""How a spectrum becomes busy and idle sub-channels."""
+
+from notchcast.config.base import Section
+
+
+class Sensing(Section):
+    pass

@@ -1,0 +1,1 @@
+"""The engine: a function of ordered events, with no sockets and no clock."""

@@ -1,0 +1,10 @@
+"""Work too slow for the pulse path travels to the worker, and back, as named arrays."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Parcel(NamedTuple):
+    kind: str
+    arrays: dict[str, np.ndarray]

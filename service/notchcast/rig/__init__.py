@@ -1,0 +1,1 @@
+"""Scenarios, recordings, replay, scoring and reports."""
