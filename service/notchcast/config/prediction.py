@@ -14,3 +14,4 @@ class Prediction(Section):
     model: Literal["ensemble", "oselm", "article", "react"] = Field(
         default="ensemble", description="The predictor of busy sub-channels."
     )
+    seed: int = Field(default=0, ge=0, description="Of the OS-ELM's random input weights.")
