@@ -1,0 +1,62 @@
+"""The scenarios that have names. Each suits any number of sub-channels."""
+
+from pathlib import Path
+
+from notchcast.errors import InputError
+from notchcast.rig.scenarios import emitters, paths
+from notchcast.rig.scenarios.scenario import Scenario
+
+_SWEEP = emitters.Sweep()
+
+
+def _in_frequency(*interferers: emitters.Emitter) -> Scenario:
+    return Scenario(emitters=list(interferers))
+
+
+def _in_angle(*bearings: paths.BearingPath) -> Scenario:
+    return Scenario(emitters=[_SWEEP], bearings=list(bearings))
+
+
+SCENARIOS: dict[str, Scenario] = {
+    "demo": _in_angle(paths.Weave(from_deg=30, rate_deg=0, amplitude_deg=12, noise_deg=0.01)),
+    # The article's four.
+    "sweep": _in_frequency(_SWEEP),
+    "markov": _in_frequency(emitters.Markov()),
+    "barrage": _in_frequency(emitters.Barrage()),
+    "stochastic": _in_frequency(emitters.Independent()),
+    # Beyond it.
+    "hops": _in_frequency(emitters.Hops(period=37)),
+    "long-hops": _in_frequency(emitters.Hops(period=500)),
+    "fractional": _in_frequency(emitters.Sweep(dwell=2.37)),
+    "bursts": _in_frequency(emitters.Bursts(period=23, duration=4)),
+    "hopper": _in_frequency(emitters.Hopper()),
+    "two": _in_frequency(_SWEEP, emitters.Hops(period=11)),
+    "follower": Scenario(emitters=[emitters.Follower(delay=2)], radar_channels=1),
+    "regimes": _in_frequency(emitters.Regimes(emitters=[_SWEEP, emitters.Hops(period=13)])),
+    "unreliable": Scenario(emitters=[_SWEEP], p_flip=0.02, p_lost=0.05),
+    # Bearings.
+    "ship": _in_angle(paths.Ship()),
+    "drift": _in_angle(paths.Drift(noise_deg=0.05)),
+    "pass": _in_angle(paths.Pass(noise_deg=0.05)),
+    "out-and-back": _in_angle(paths.OutAndBack(noise_deg=0.05)),
+    "weave": _in_angle(paths.Weave(noise_deg=0.05)),
+    "wrap": _in_angle(paths.Drift(from_deg=170, rate_deg=0.05, noise_deg=0.05)),
+    "crossing": Scenario(
+        emitters=[_SWEEP],
+        bearings=[
+            paths.Drift(from_deg=20, rate_deg=0.02, noise_deg=0.05, p_miss=0.1),
+            paths.Drift(from_deg=50, rate_deg=-0.01, noise_deg=0.05, p_miss=0.1),
+        ],
+        false_bearings=0.2,
+    ),
+}
+
+
+def find_scenario(name_or_file: str) -> Scenario:
+    if name_or_file in SCENARIOS:
+        return SCENARIOS[name_or_file]
+    if Path(name_or_file).is_file():
+        return Scenario.load(name_or_file)
+    raise InputError(
+        f"no scenario or file {name_or_file!r}; give a TOML file or one of {', '.join(SCENARIOS)}"
+    )

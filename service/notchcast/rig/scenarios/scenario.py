@@ -1,0 +1,92 @@
+"""A scenario describes a world; an episode is one seeded run of it."""
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from notchcast.config.base import Section
+from notchcast.rig.scenarios.emitters import Activity, Emitter, Follower, Probability
+from notchcast.rig.scenarios.paths import BearingPath, wrapped_deg
+from notchcast_kernels.arrays import F64, I8
+from notchcast_protocol.messages import Observation
+
+
+class Scenario(Section):
+    emitters: list[Emitter] = Field(default=[], description="Interferers in frequency.")
+    bearings: list[BearingPath] = Field(default=[], max_length=32, description="And in angle.")
+    p_flip: Probability = Field(default=0, description="Chance that a sub-channel is misread.")
+    p_lost: Probability = Field(default=0, description="Chance that an observation is lost.")
+    false_bearings: float = Field(default=0, ge=0, le=8, description="Mean number on a pulse.")
+    radar_channels: int | None = Field(
+        default=None, ge=1, description="Free sub-channels that the radar picks; by default all."
+    )
+    inr_db: float = Field(
+        default=50,
+        ge=-50,
+        le=120,
+        description="One busy sub-channel's power over the band's noise.",
+    )
+    snr_db: float = Field(
+        default=10, ge=-50, le=120, description="The unnotched echo's power over the band's noise."
+    )
+
+    def draw(self, pulses: int, channels: int, seed: int = 0) -> "Episode":
+        return Episode(self, pulses, channels, seed)
+
+
+class Episode:
+    """The truth, and what a receiver makes of it. Every array has one row a pulse.
+
+    A follower answers what `transmit` is told, so with one, row n is final only once the pulses
+    before n have been transmitted.
+    """
+
+    def __init__(self, scenario: Scenario, pulses: int, channels: int, seed: int) -> None:
+        self.scenario = scenario
+        # One stream a purpose, so that adding sensing errors leaves the emitters as they were.
+        emitting, flipping, losing, measuring, self._rng = np.random.default_rng(seed).spawn(5)
+        self._activity = Activity.silence(pulses, channels)
+        self._followers = [e for e in scenario.emitters if isinstance(e, Follower)]
+        for emitter in scenario.emitters:
+            if not isinstance(emitter, Follower):
+                emitter.add_to(self._activity, emitting.spawn(1)[0])
+        self.busy, self.p_busy = self._activity
+        self.flipped = flipping.random((pulses, channels)) < scenario.p_flip
+        self.lost = losing.random(pulses) < scenario.p_lost
+        self.true_deg = np.empty((pulses, len(scenario.bearings)))  # NaN while absent
+        self.measured_deg = np.empty_like(self.true_deg)  # NaN when missed, too
+        for index, path in enumerate(scenario.bearings):
+            self.true_deg[:, index] = true_deg = path.true_deg(pulses)
+            noisy_deg = wrapped_deg(measuring.normal(true_deg, path.noise_deg))
+            missed = measuring.random(pulses) < path.p_miss
+            self.measured_deg[:, index] = np.where(missed, np.nan, noisy_deg)
+        self._seed = seed
+
+    def sensed(self, pulse: int | slice = slice(None)) -> I8:
+        """Busy bits with the sensing errors in them; by default of every pulse."""
+        return (self.busy[pulse] ^ self.flipped[pulse]).astype(np.int8)
+
+    def doa_deg(self, pulse: int) -> F64 | None:
+        """The bearings as reported: noisy, shuffled, some missing and some false."""
+        if not self.scenario.bearings and not self.scenario.false_bearings:
+            return None
+        rng = np.random.default_rng([self._seed, pulse])
+        seen_deg = self.measured_deg[pulse]
+        false_deg = rng.uniform(-180, 180, rng.poisson(self.scenario.false_bearings))
+        return rng.permutation(np.append(seen_deg[~np.isnan(seen_deg)], false_deg))
+
+    def transmit(self, pulse: int, notched: NDArray | None = None) -> I8:
+        """What the radar uses of the sub-channels left to it, as M 0/1. Followers hear it."""
+        channels = self.busy.shape[1]
+        free = np.arange(channels) if notched is None else np.flatnonzero(np.equal(notched, 0))
+        used = np.zeros(channels, bool)
+        used[self._rng.permutation(free)[: self.scenario.radar_channels]] = True
+        for follower in self._followers:
+            follower.answer(self._activity, pulse, used, self._rng)
+        return used.astype(np.int8)
+
+    def observation(self, pulse: int, transmitted: I8 | None = None) -> Observation:
+        """With ready-made busy bits. The caller drops it if `lost[pulse]`."""
+        return Observation(
+            pulse, busy=self.sensed(pulse), transmitted=transmitted, doa_deg=self.doa_deg(pulse)
+        )
