@@ -1,6 +1,20 @@
 """Messages, codec and client for notchcast. Needs only NumPy, msgpack and pyzmq."""
 
+from notchcast_protocol.client import Client, Keys
+from notchcast_protocol.codec import decode_observation, encode_observation
+from notchcast_protocol.decision import Decision
 from notchcast_protocol.errors import ObservationError, ServiceError
-from notchcast_protocol.messages import NOT_SENSED, Observation
+from notchcast_protocol.fields import NOT_SENSED
+from notchcast_protocol.messages import Observation
 
-__all__ = ["NOT_SENSED", "Observation", "ObservationError", "ServiceError"]
+__all__ = [
+    "NOT_SENSED",
+    "Client",
+    "Decision",
+    "Keys",
+    "Observation",
+    "ObservationError",
+    "ServiceError",
+    "decode_observation",
+    "encode_observation",
+]

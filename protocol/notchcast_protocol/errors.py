@@ -7,7 +7,8 @@ class ObservationError(ValueError):
     def __init__(self, reason: str, detail: str) -> None:
         super().__init__(detail)
         self.reason = reason
+        self.pulse: int | None = None  # set where the message got far enough to tell
 
 
 class ServiceError(RuntimeError):
-    """The service refused a command."""
+    """The service refused a command, or did not answer it."""

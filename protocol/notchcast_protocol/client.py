@@ -1,0 +1,213 @@
+"""A controller's end of the service. Nothing here waits longer than its caller allows."""
+
+import secrets
+from collections import deque
+from collections.abc import Iterable
+from time import monotonic, perf_counter_ns, sleep
+from typing import Any, NamedTuple, Self
+
+import msgpack
+import zmq
+
+from notchcast_protocol.codec import encode_observation
+from notchcast_protocol.decision import DECISION_TOPICS, Decision
+from notchcast_protocol.errors import ServiceError
+from notchcast_protocol.limits import HEARTBEAT_INTERVAL_S, VERSION, pulses_between
+from notchcast_protocol.messages import Observation
+from notchcast_protocol.sockets import NOBLOCK, readable, receive, send, spin_until_readable
+
+_SILENCE_S = 10 * HEARTBEAT_INTERVAL_S  # without a heartbeat, the service counts as gone
+_SPIN_NS = 2_000_000  # a decision that takes longer is not worth a core
+_QUEUE_MESSAGES = 256  # every topic of a lead of 64
+_HELD_DECISIONS = 80  # the longest lead, and a few to fall back on
+_PAYLOAD_FRAMES = {"state": 0, "matrix": 1, "factors": 2, "int16": 1, "welcome": 0}
+
+
+class Keys(NamedTuple):
+    """CURVE keys, as the 40 characters that `notchcast keygen` writes."""
+
+    service_public: bytes
+    public: bytes
+    secret: bytes
+
+
+class Client:
+    """Sends observations and gathers decisions. Use it from one thread."""
+
+    def __init__(
+        self,
+        observations: str = "tcp://127.0.0.1:5550",
+        decisions: str = "tcp://127.0.0.1:5551",
+        control: str = "tcp://127.0.0.1:5552",
+        *,
+        topics: Iterable[str] = ("state", "matrix"),
+        keys: Keys | None = None,
+    ) -> None:
+        self._topics = set(topics)
+        if not self._topics <= set(DECISION_TOPICS):
+            raise ValueError(f"topics must be a list drawn from {DECISION_TOPICS}")
+        self._context, self._keys, self._control = zmq.Context(), keys, control
+        # IMMEDIATE: observations made during an outage are dropped, not delivered late.
+        self._observations = self._connect(zmq.PUSH, observations, immediate=1)
+        # The service welcomes each subscriber. Asked for last, that proves the other topics.
+        self._decisions = self._subscribe(decisions, [*self._topics, "welcome"])
+        # A socket of their own, so that news is not queued behind matrices.
+        self._news = self._subscribe(decisions, ["refusal", "heartbeat"])
+        self._held: dict[int, Decision] = {}
+        self._refusals: deque[dict[str, Any]] = deque(maxlen=1024)
+        self._heartbeat: dict[str, Any] | None = None
+        self._heard_s = -_SILENCE_S
+        self._welcomed = False
+        self._own_run = secrets.randbits(52)  # exact as a double, for readers that have no int64
+        self._run: int | None = None
+        self._sent_pulse: int | None = None
+
+    def wait_ready(self, timeout_s: float = 10.0) -> bool:
+        """Wait until an observation sent now would be answered here."""
+        deadline_s = monotonic() + timeout_s
+        while True:
+            self._read_waiting_decisions()
+            if self.alive and self._welcomed and self._observations.poll(0, zmq.POLLOUT):
+                return True
+            if monotonic() >= deadline_s:
+                return False
+            sleep(0.002)
+
+    def send(self, observation: Observation) -> bool:
+        """Hand over an observation at once. False if the service is away or not keeping up."""
+        if self._sent_pulse is not None and pulses_between(self._sent_pulse, observation.pulse) < 0:
+            self._own_run += 1  # a new count: decisions for the old one must not match it
+        run = self._own_run if observation.run is None else observation.run
+        if run != self._run:
+            self._run = run
+            self._held.clear()
+        self._sent_pulse = observation.pulse
+        try:
+            send(self._observations, encode_observation(observation, run), NOBLOCK)
+        except zmq.Again:
+            return False
+        return True
+
+    def decision(self, pulse: int, timeout_s: float = 0.0) -> Decision | None:
+        """The decision for exactly this pulse, or None if it has not come by the deadline."""
+        deadline_ns = perf_counter_ns() + int(timeout_s * 1e9)
+        reads_when_late = 4 * _QUEUE_MESSAGES  # a flood must not hold the caller past its deadline
+        while True:
+            decision = self._held.get(pulse)
+            if decision is not None and len(decision.payloads) == len(self._topics):
+                return decision
+            if not reads_when_late or not self._wait_for_message(deadline_ns):
+                return None
+            reads_when_late -= perf_counter_ns() > deadline_ns
+            self._read_decision()
+
+    def newest(self) -> Decision | None:
+        """The latest decision, or None if its pulse has passed or the service has gone.
+
+        A client that sends nothing learns from the heartbeat which pulses have passed.
+        """
+        self._read_waiting_decisions()
+        complete = (
+            d for d in reversed(self._held.values()) if len(d.payloads) == len(self._topics)
+        )
+        decision, heartbeat = next(complete, None), self.heartbeat
+        if decision is None or heartbeat is None:
+            return None
+        passed = self._sent_pulse
+        if passed is None:
+            if decision.run != heartbeat["run"]:
+                return None
+            passed = heartbeat["observed_pulse"]
+        return (
+            decision if passed is not None and pulses_between(passed, decision.pulse) > 0 else None
+        )
+
+    @property
+    def heartbeat(self) -> dict[str, Any] | None:
+        """The service's latest status, or None after a second of silence."""
+        self._read_news()
+        return self._heartbeat if monotonic() - self._heard_s < _SILENCE_S else None
+
+    @property
+    def alive(self) -> bool:
+        return self.heartbeat is not None
+
+    def refusals(self) -> list[dict[str, Any]]:
+        """The refusals that came since the last call, each with its `reason` and `detail`."""
+        self._read_news()
+        return [self._refusals.popleft() for _ in range(len(self._refusals))]
+
+    def command(self, name: str, timeout_s: float = 10.0, **arguments: Any) -> dict[str, Any]:
+        """Run a control command. This waits, so keep it out of the radar loop."""
+        with self._connect(zmq.REQ, self._control) as socket:
+            socket.send(msgpack.packb({"v": VERSION, "command": name, **arguments}))
+            if not socket.poll(int(timeout_s * 1000)):
+                raise ServiceError(f"no answer from {self._control} in {timeout_s:g} s")
+            answer = msgpack.unpackb(socket.recv())
+        if not answer["ok"]:
+            raise ServiceError(answer["error"])
+        return answer
+
+    def close(self) -> None:
+        self._context.destroy(linger=0)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _connect(self, kind: int, endpoint: str, immediate: int = 0) -> zmq.Socket:
+        socket = self._context.socket(kind)
+        socket.linger, socket.immediate, socket.hwm = 0, immediate, _QUEUE_MESSAGES
+        socket.ipv6 = "[" in endpoint
+        socket.reconnect_ivl = 20
+        if self._keys:
+            socket.curve_serverkey, socket.curve_publickey, socket.curve_secretkey = self._keys
+        socket.connect(endpoint)
+        return socket
+
+    def _subscribe(self, endpoint: str, topics: list[str]) -> zmq.Socket:
+        socket = self._connect(zmq.SUB, endpoint)
+        for topic in topics:
+            socket.subscribe(topic)
+        return socket
+
+    def _wait_for_message(self, deadline_ns: int) -> bool:
+        if spin_until_readable(self._decisions, min(deadline_ns, perf_counter_ns() + _SPIN_NS)):
+            return True
+        # ZeroMQ sleeps in whole milliseconds and may oversleep, so the last one is spun too.
+        sleep_ms = (deadline_ns - perf_counter_ns()) // 1_000_000 - 1
+        if sleep_ms > 0 and self._decisions.poll(sleep_ms):
+            return True
+        return spin_until_readable(self._decisions, deadline_ns)
+
+    def _read_waiting_decisions(self) -> None:
+        for _ in range(4 * _QUEUE_MESSAGES):
+            if not readable(self._decisions):
+                return
+            self._read_decision()
+
+    def _read_decision(self) -> None:
+        socket, held = self._decisions, self._held
+        topic = receive(socket).decode()
+        fields = msgpack.unpackb(receive(socket))
+        payloads = [receive(socket, 0, topic == "factors") for _ in range(_PAYLOAD_FRAMES[topic])]
+        if topic == "welcome":
+            self._welcomed = True
+        elif self._run is None or fields["run"] == self._run:
+            decision = held.get(fields["pulse"])
+            if decision is None or topic in decision.payloads:
+                held.pop(fields["pulse"], None)
+                decision = held[fields["pulse"]] = Decision()
+                if len(held) > _HELD_DECISIONS:
+                    del held[next(iter(held))]
+            decision.add(topic, fields, payloads)
+
+    def _read_news(self) -> None:
+        while readable(self._news):
+            topic, body = self._news.recv_multipart()
+            if topic == b"refusal":
+                self._refusals.append(msgpack.unpackb(body))
+            else:
+                self._heartbeat, self._heard_s = msgpack.unpackb(body), monotonic()

@@ -1,0 +1,67 @@
+"""Observations to bytes and back. No I/O."""
+
+from typing import Any
+
+import msgpack
+
+from notchcast_protocol.errors import ObservationError
+from notchcast_protocol.fields import NOT_SENSED
+from notchcast_protocol.limits import MAX_LIST_ITEMS, MAX_OBSERVATION_BYTES, VERSION
+from notchcast_protocol.messages import Observation
+
+_KEYS = Observation._fields
+
+
+def _plain_bits(bits: Any) -> list[int | None]:
+    return [None if bit == NOT_SENSED else bit for bit in bits.tolist()]
+
+
+_TO_PLAIN = {
+    "spectrum": memoryview,
+    "busy": _plain_bits,
+    "transmitted": _plain_bits,
+    **dict.fromkeys(
+        ("doa_deg", "doa_sigma_deg", "doa_power", "positions_m", "position_ids"),
+        lambda array: array.tolist(),
+    ),
+}
+
+
+def encode_observation(observation: Observation, run: int | None = None) -> bytes:
+    """`run` serves where the observation has none of its own."""
+    message: dict[str, Any] = {"v": VERSION} if run is None else {"v": VERSION, "run": run}
+    for key, value in zip(_KEYS, observation, strict=True):
+        if value is not None:
+            message[key] = _TO_PLAIN[key](value) if key in _TO_PLAIN else value
+    return msgpack.packb(message, buf_size=8192)
+
+
+def decode_observation(frame: bytes) -> Observation:
+    if len(frame) > MAX_OBSERVATION_BYTES:
+        raise ObservationError(
+            "size", f"the frame has {len(frame)} bytes; the limit is {MAX_OBSERVATION_BYTES}"
+        )
+    get = decode_map(frame).get
+    try:
+        if type(get("spectrum")) not in (bytes, type(None)):
+            raise ObservationError("type", "spectrum must be a bin of little-endian float32")
+        return Observation(*map(get, _KEYS))
+    except ObservationError as error:
+        error.pulse = get("pulse") if type(get("pulse")) is int else None
+        raise
+
+
+def decode_map(frame: bytes) -> dict[str, Any]:
+    """A message from a controller, of the version spoken here."""
+    try:
+        message = msgpack.unpackb(frame, max_array_len=MAX_LIST_ITEMS, max_map_len=MAX_LIST_ITEMS)
+    except (ValueError, OverflowError) as error:
+        if "exceeds max_" in str(error):
+            raise ObservationError("size", f"a list has over {MAX_LIST_ITEMS} items") from None
+        cause = str(error)[:80] or type(error).__name__
+        raise ObservationError("msgpack", f"not one whole msgpack value: {cause}") from None
+    if type(message) is not dict:
+        raise ObservationError("type", f"the message must be a map, not {type(message).__name__}")
+    if message.get("v") != VERSION or message["v"] is True:
+        raise ObservationError("version", f"v must be {VERSION}")
+    return message

@@ -1,0 +1,19 @@
+"""The protocol's constants. docs/protocol.md states each limit."""
+
+VERSION = 1
+PULSE_MASK = 2**64 - 1  # the counter wraps here
+
+MAX_BINS = 2**20
+MAX_OBSERVATION_BYTES = 5 * 2**20  # the largest spectrum, and room for everything else
+MAX_LIST_ITEMS = 4096  # anywhere in a message, so that a huge list is refused before it is built
+MAX_BEARINGS = 64
+MAX_POSITIONS = 8
+MAX_HORIZON_PULSES = 64
+MAX_HOLD_PULSES = 1024
+
+HEARTBEAT_INTERVAL_S = 0.1
+
+
+def pulses_between(earlier: int, later: int) -> int:
+    """How far `later` is ahead, on a counter that wraps. Negative when it is behind."""
+    return ((later - earlier + 2**63) & PULSE_MASK) - 2**63
