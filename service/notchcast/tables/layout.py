@@ -1,0 +1,143 @@
+"""Finds a table's delimiter, decimal mark and header from its first lines."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise
+
+from notchcast.tables.cells import decimal_marks, is_missing, is_number, is_value, number
+
+COMMENT_MARKS = ("#", "%", "//")
+SPACES = " "
+_DELIMITERS = (";", "\t", "|", ",", SPACES)
+_SAMPLE_CELLS = 64  # of a row: enough to tell delimiters apart
+_UNIT = re.compile(r"|-|[(\[].*[)\]]|[kmunµ]?[sm]|sec|ft|deg\w*|rad|°|db\w*|[kmg]?hz|m/s|utc", re.I)
+_DECIMAL_COMMA = re.compile(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?")
+_NEVER_TWO_INTEGERS = re.compile(r"-0,.*|.*,0\d.*|.*[eE].*")
+
+
+@dataclass(frozen=True)
+class Layout:
+    delimiter: str
+    decimal: str  # "" if the file has shown none
+    width: int
+    header: tuple[str, ...]  # as written; empty if there is none
+    start: int  # the index of the first line of data
+
+
+def split(line: str, delimiter: str) -> list[str]:
+    if '"' in line:
+        line = line.replace("\t", " ").strip() if delimiter == SPACES else line
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    else:
+        cells = line.split(None if delimiter == SPACES else delimiter)
+    return [cell.strip() for cell in cells]
+
+
+def is_comment(line: str) -> bool:
+    return line.lstrip('" \t').startswith(COMMENT_MARKS) and not line.startswith("#N/A")
+
+
+def find_layout(lines: list[str]) -> Layout | None:
+    """The layout of a file that starts with these lines, none blank; None if they hold no data."""
+    body = [line for line in lines if not is_comment(line) and any(map(str.isdigit, line))]
+    if not body:
+        return None
+    # Titles come first and a cut line comes last, so the lines just before the last are typical.
+    typical = body[len(body) // 2 : -1][-16:] if len(body) > 4 else body[-2:]
+    delimiter = max(_DELIMITERS, key=lambda delimiter: _fit(typical, delimiter))
+    if delimiter == "," and _is_one_column(lines, body):
+        delimiter = ";"
+    rows = [split(line, delimiter) for line in typical]
+    width = Counter(sorted(map(len, rows), reverse=True)).most_common(1)[0][0]
+    rows = [row for row in rows if len(row) == width]
+    valued = [i for i in range(width) if any(is_value(row[i]) for row in rows)]
+    start = _first_data_line(lines, delimiter, valued) if valued else None
+    if start is None:
+        return None
+    header = _header(lines[:start], delimiter, valued)
+    rows = [split(line, delimiter) for line in lines[start:] if not is_comment(line)]
+    while not any(row[width - 1 : width] not in ([], [""]) for row in (header, *rows)):
+        width -= 1  # a delimiter ends each line
+    marks = decimal_marks(cell for row in rows for cell in row[:_SAMPLE_CELLS])
+    if not marks and delimiter == ";" and not any("." in line for line in lines[start:]):
+        marks = {","}
+    header = (header + [""] * width)[:width] if header else []
+    return Layout(delimiter, marks.pop() if len(marks) == 1 else "", width, tuple(header), start)
+
+
+def _fit(lines: list[str], delimiter: str) -> tuple[int, int]:
+    """The right delimiter yields the most values, and then the fewest other cells."""
+    cells = [cell for line in lines for cell in split(line, delimiter)[:_SAMPLE_CELLS]]
+    values = sum(map(is_value, cells))
+    return values, values - len(cells)
+
+
+def _is_one_column(lines: list[str], body: list[str]) -> bool:
+    """Whether lines such as `0,25` are one number each rather than two."""
+    numbers = [line.strip() for line in body if _DECIMAL_COMMA.fullmatch(line.strip())]
+    if len(numbers) <= len(body) / 2:
+        return False
+    above = lines[: [line.strip() for line in lines].index(numbers[0])]
+    if above and not is_comment(above[-1]):
+        return "," not in above[-1]
+    return any(map(_NEVER_TWO_INTEGERS.fullmatch, numbers))
+
+
+def _first_data_line(lines: list[str], delimiter: str, valued: list[int]) -> int | None:
+    start = None  # of the run of data that reaches this line: a short first row is not a title
+    for index, line in enumerate(lines):
+        if is_comment(line):
+            continue
+        row = split(line, delimiter)
+        cells = [row[i] for i in valued if i < len(row)]
+        values, words = sum(map(is_value, cells)), sum(map(_is_word, cells))
+        if values <= words or (start is None and _labels_columns(row, valued)):
+            if words:
+                start = None
+            elif start is None and len(cells) == len(valued) and index and all(cells):
+                start = index  # every cell is marked as missing
+            continue
+        start = index if start is None else start
+        if len(cells) == len(valued):
+            break
+    return start
+
+
+def _is_word(cell: str) -> bool:
+    return not is_value(cell) and not is_missing(cell)
+
+
+def _labels_columns(row: list[str], valued: list[int]) -> bool:
+    """Whether the row is a header such as `time,2400,2401,2402` or `,0,1,2`."""
+    first = next((i for i, cell in enumerate(row) if is_number(cell)), 0)
+    labels = [cell for cell in row[first:] if cell]
+    if not any(i in valued and not is_value(row[i]) for i in range(first)):
+        return False
+    if len(labels) < 2 or not all(map(is_number, labels)):
+        return False
+    steps = [b - a for a, b in pairwise(number(label, ".") for label in labels)]
+    if not any(row[:first]):  # a missing first cell does not make a header of a row of data
+        return min(steps) > 0 and max(steps) < 1.01 * min(steps)
+    return min(steps) > 0 or max(steps) < 0
+
+
+def _header(above: list[str], delimiter: str, valued: list[int]) -> list[str]:
+    """The last full row above the data, joined to a row of units if there is one."""
+    plain = [line for line in above if not is_comment(line)]
+    units: list[str] = []
+    for line in [*reversed(plain), *(line.lstrip("#%/ ") for line in above[-1:])]:
+        row = split(line, delimiter)
+        if len(row) <= valued[-1] or 2 * sum(bool(row[i]) for i in valued) < len(valued):
+            continue
+        if len(valued) > 1 and sum(map(bool, row)) == 1 and row[0]:
+            continue  # a title, padded by a spreadsheet
+        if not units and all(map(_UNIT.fullmatch, row)):
+            units = [unit.strip("()[]-") for unit in row]
+            continue
+        units += [""] * len(row)
+        return [
+            f"{name} [{unit}]" if unit else name for name, unit in zip(row, units, strict=False)
+        ]
+    return units

@@ -1,0 +1,172 @@
+"""A delimited text file, opened for one pass."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from notchcast.errors import InputError
+from notchcast.tables.block import Block
+from notchcast.tables.cells import is_number
+from notchcast.tables.layout import SPACES, find_layout, is_comment, split
+from notchcast.tables.source import Source, open_source
+
+MAX_LINE_CHARS = 1 << 24  # over a million bins
+_BLOCK_CHARS = 1 << 18
+_SAMPLE_LINES = 256
+_BLANK = ' \t\n,;|"\xa0\x1a'
+_NAME_AND_UNIT = re.compile(r"(.*?)\s*(?:[(\[](.*)[)\]])?", re.DOTALL)
+
+Line = tuple[int, str]
+
+
+class Table:
+    """`names` and `units` are the header's, in lower case: `X (km)` is `x` in `km`.
+
+    Both are empty if there is no header. `head` is the first rows, for a look before the pass, and
+    `notes` says what the pass has left out.
+    """
+
+    def __init__(self, path: Path, source: Source) -> None:
+        self.path = path
+        self.notes: list[str] = []
+        self._source = source
+        self._lines = self._read_lines()
+        sample = _take(self._lines, _BLOCK_CHARS, at_least=16)
+        if any("\0" in line for _, line in sample[:4]):
+            raise InputError(f"{path}: not UTF-8 text; save it as a CSV file in UTF-8")
+        layout = find_layout([line for _, line in sample[:_SAMPLE_LINES]])
+        if layout is None:
+            raise InputError(
+                f"{path}: " + ("no rows of numbers" if sample else "the file is empty")
+            )
+        self.layout = layout
+        self.width = layout.width
+        self.header = layout.header
+        parts = [_NAME_AND_UNIT.fullmatch(name.lower()) for name in layout.header]
+        self.names = tuple(part[1] for part in parts if part)
+        self.units = tuple(part[2] or "" for part in parts if part)
+        self._above = {line.strip() for _, line in sample[: layout.start]}
+        self._ahead = [line for line in sample[layout.start :] if self._is_data(line[1])]
+        self._next = next((line for line in self._lines if self._is_data(line[1])), None)
+        if self._next is None:
+            self._drop_cut_line(self._ahead)
+        self.head = self._block(self._ahead)
+
+    @property
+    def progress(self) -> float:
+        return self._source.progress
+
+    def find(self, *names: str) -> int | None:
+        """The column with the first of these names that the header has."""
+        for name in names:
+            if self.names.count(name) > 1:
+                raise InputError(f"{self.path}: two columns are named {name!r}; rename one")
+            if name in self.names:
+                return self.names.index(name)
+        return None
+
+    def require(self, *names: str) -> int:
+        column = self.find(*names)
+        if column is None:
+            found = f"has {', '.join(map(repr, self.header[:12]))}" if self.header else "is missing"
+            raise InputError(f"{self.path}: no column {names[0]!r}; the header {found}")
+        return column
+
+    def blocks(self, ragged: bool = False) -> Iterator[Block]:
+        """Every row once, in blocks of bounded size. Rows differ in length only if `ragged`."""
+        rest = (line for line in self._lines if self._is_data(line[1]))
+        lines = self._ahead
+        while lines:
+            block = self._block(lines)
+            if not ragged:
+                self._check_widths(block)
+            yield block
+            if self._next is None:
+                return
+            lines = _take(chain([self._next], rest), _BLOCK_CHARS)
+            self._next = next(rest, None)
+            if self._next is None:
+                self._drop_cut_line(lines)
+
+    def read(self) -> Block:
+        """Every row, as one block."""
+        blocks = list(self.blocks())
+        lines = [line for block in blocks for line in block.lines]
+        return Block(self.path, self.layout, lines, [n for b in blocks for n in b.line_numbers])
+
+    def _read_lines(self) -> Iterator[Line]:
+        # A title in another encoding does no harm, and a spoilt number is still refused.
+        text = io.TextIOWrapper(self._source.stream, encoding="utf-8-sig", errors="replace")
+        try:
+            for number, line in enumerate(iter(partial(text.readline, MAX_LINE_CHARS), ""), 1):
+                if len(line) == MAX_LINE_CHARS:
+                    raise InputError(f"{self.path}, line {number}: over {len(line)} characters")
+                if line.lstrip(_BLANK):
+                    yield number, line
+        except EOFError:
+            self.notes.append("The gzip data is cut short; it was read up to its last whole line.")
+
+    def _is_data(self, line: str) -> bool:
+        """Files joined end to end repeat their header."""
+        return line[0].isdigit() or not (
+            is_comment(line) or line.strip("\ufeff \t\n") in self._above
+        )
+
+    def _block(self, lines: list[Line]) -> Block:
+        return Block(self.path, self.layout, [text for _, text in lines], [n for n, _ in lines])
+
+    def _check_widths(self, block: Block) -> None:
+        delimiter = self.layout.delimiter
+        for row, line in enumerate(block.lines):
+            if delimiter != SPACES and line.count(delimiter) == self.width - 1 and '"' not in line:
+                continue
+            cells = split(line, delimiter)
+            if len(cells) < self.width or any(cells[self.width :]):
+                raise block.error(row, f"{len(cells)} cells, where other rows have {self.width}")
+
+    def _drop_cut_line(self, lines: list[Line]) -> None:
+        """A writer that was stopped leaves too few cells, or too few digits in the last one."""
+        number, line = lines[-1]
+        if number == self._ahead[0][0]:
+            return
+        cells = split(line, self.layout.delimiter)[: self.width]
+        cut = len(cells) < self.width
+        if not cut and not line.endswith("\n"):
+            others = (lines[:-1] or self._ahead)[-32:]
+            above = [split(text, self.layout.delimiter)[: self.width][-1] for _, text in others]
+            places = set(map(_decimal_places, above))
+            shorter = (
+                len(above) > 2 and len(places) == 1 and _decimal_places(cells[-1]) < min(places)
+            )
+            cut = all(map(is_number, above)) and (shorter or not is_number(cells[-1]))
+        if cut:
+            self.notes.append(f"Line {number}, the last, is cut short and was left out.")
+            lines.pop()
+
+
+@contextmanager
+def open_table(path: Path | str) -> Iterator[Table]:
+    with open_source(Path(path)) as source:
+        try:
+            yield Table(Path(path), source)
+        except csv.Error as error:
+            raise InputError(f"{path}: not a table ({error})") from None
+
+
+def _take(lines: Iterator[Line], chars: int, at_least: int = 1) -> list[Line]:
+    taken = []
+    for line in lines:
+        taken.append(line)
+        chars -= len(line[1]) + 16  # short lines cost more than their characters
+        if chars <= 0 and len(taken) >= at_least:
+            break
+    return taken
+
+
+def _decimal_places(cell: str) -> int:
+    return len(cell.replace(",", ".").partition(".")[2])

@@ -1,0 +1,45 @@
+"""Dates and times of day, as seconds."""
+
+import re
+
+import numpy as np
+from numpy.typing import NDArray
+
+_CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:\.\d*)?)(?: ?([AP]M))?")
+_YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)\b")
+
+
+def to_seconds(cells: list[str]) -> NDArray[np.float64]:
+    """NaN for a cell that is no time. Raises ValueError if day and month cannot be told apart."""
+    cells = [cell.replace(",", ".") for cell in cells]
+    if any(map(_CLOCK.fullmatch, cells[:8])):
+        return np.array([_since_midnight(cell) for cell in cells])
+    import pandas as pd  # slow to import, and most tables have no dates
+
+    dates = [date for cell in cells if (date := _YEAR_LAST.match(cell))]
+    if dates:
+        times = pd.to_datetime(
+            cells, format="mixed", dayfirst=_day_first(dates), errors="coerce", utc=True
+        )
+    else:
+        times = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
+    return np.array((times - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(seconds=1))
+
+
+def _since_midnight(cell: str) -> float:
+    if not (clock := _CLOCK.fullmatch(cell)):
+        return np.nan
+    hours = int(clock[1] or 0)
+    if clock[4]:
+        hours = hours % 12 + 12 * (clock[4] == "PM")
+    return 3600 * hours + 60 * int(clock[2]) + float(clock[3])
+
+
+def _day_first(dates: list[re.Match[str]]) -> bool:
+    firsts, seconds = ({int(date[part]) for date in dates} for part in (1, 3))
+    if dates[0][2] == "." or max(firsts) > 12:
+        return True
+    # Within one day the order cannot change an interval.
+    if max(seconds) > 12 or len(firsts) == len(seconds) == 1:
+        return False
+    raise ValueError("may be day/month or month/day; write dates as YYYY-MM-DD")
