@@ -1,0 +1,1 @@
+"""The pair counting and pair following behind the C-C method and the Lyapunov exponent."""

@@ -1,0 +1,89 @@
+"""One evenly sampled series from a table or a .npy file."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from notchcast.errors import InputError
+from notchcast.tables import Block, Table, open_source, open_table
+from notchcast_kernels.arrays import F64
+
+_TIME_NAMES = {"t", "time", "time_s", "timestamp", "seconds", "date", "datetime"}
+_COUNTER_NAMES = {"", "index", "sample", "step", "row"}
+
+
+class Series(NamedTuple):
+    values: F64
+    step: float | None = None  # between samples, if the file has a time column
+    notes: tuple[str, ...] = ()
+
+
+def read_series(path: Path, column: str | None = None) -> Series:
+    """`column` is a name or a number from 1. It is needed only among several columns of data."""
+    if ".npy" in (suffix.lower() for suffix in path.suffixes):
+        return Series(_read_npy(path, column))
+    with open_table(path) as table:
+        block = table.read()
+    clocks = [each for each in range(table.width) if _is_clock(table, block, each)]
+    data = [each for each in range(table.width) if each not in clocks and any(block.text(each))]
+    chosen = _choose(path, column, table.names, table.width, data)
+    values = block.numbers([chosen])[:, 0]
+
+    present = np.flatnonzero(~np.isnan(values))
+    rows = np.arange(present[0], present[-1] + 1) if present.size else np.arange(len(block))
+    for row in rows[np.isnan(values[rows])]:
+        raise block.error(row, "no finite value; the analysis needs a series without gaps")
+    timed = [each for each in clocks if table.names and table.names[each] in _TIME_NAMES]
+    if len(timed) != 1 or rows.size < 2:
+        return Series(values[rows], None, tuple(table.notes))
+    step = _even_step(block, rows, block.seconds(timed[0])[rows])
+    return Series(values[rows[:: 1 if step > 0 else -1]], abs(step), tuple(table.notes))
+
+
+def _read_npy(path: Path, column: str | None) -> F64:
+    with open_source(path) as source:
+        try:
+            array = np.squeeze(np.lib.format.read_array(source.stream, allow_pickle=False))
+        except (ValueError, EOFError, MemoryError) as error:
+            raise InputError(f"{path}: not a readable .npy file ({error})") from None
+    if array.ndim != 2:
+        return array
+    width = array.shape[1]
+    return array[:, _choose(path, column, (), width, list(range(width)))]
+
+
+def _is_clock(table: Table, block: Block, column: int) -> bool:
+    """Whether a column beside the data only times or counts the rows."""
+    if table.width == 1:
+        return False
+    if block.is_time(column) or (table.names and table.names[column] in _TIME_NAMES):
+        return True
+    if table.names and table.names[column] in _COUNTER_NAMES:
+        return column == 0
+    steps = np.diff(block.numbers([0])[:, 0]) if column == 0 else np.zeros(0)
+    return bool(steps.size and steps[0] > 0 and np.allclose(steps, steps[0], rtol=0.01))
+
+
+def _choose(
+    path: Path, column: str | None, names: tuple[str, ...], width: int, data: list[int]
+) -> int:
+    if column is None:
+        if len(data) == 1:
+            return data[0]
+    elif names.count(column.lower()) == 1:
+        return names.index(column.lower())
+    elif column.isdecimal() and 1 <= int(column) <= width:
+        return int(column) - 1
+    cause = f"{len(data)} columns of data" if column is None else f"no one column is {column!r}"
+    choices = ", ".join(map(repr, names[:12])) + " or " if names else ""
+    raise InputError(f"{path}: {cause}; give --column one of {choices}1 to {width}")
+
+
+def _even_step(block: Block, rows: np.ndarray, times: F64) -> float:
+    """Negative if the newest row comes first."""
+    steps = np.diff(times)
+    usual = np.nanmedian(steps)
+    for row in rows[1:][~(np.abs(steps - usual) < 0.5 * abs(usual))]:
+        raise block.error(row, f"the time breaks its step of {usual:g}; resample the series evenly")
+    return float(steps.mean())
