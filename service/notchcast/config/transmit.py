@@ -1,25 +1,121 @@
 """The array, the waveform and the notches."""
 
-from pydantic import Field
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
 
 from notchcast.config.base import LocalPath, Section
+from notchcast.config.waveform_file import MAX_SAMPLES, load_waveform
+
+
+def _ascending(span: tuple[float, float]) -> tuple[float, float]:
+    if span[0] > span[1]:
+        raise ValueError("write the lower end first")
+    return span
+
+
+Span = Annotated[tuple[float, float], AfterValidator(_ascending)]
+Decibels = Annotated[float, Field(ge=-100, le=100)]
 
 
 class Array(Section):
     elements: int = Field(default=16, ge=1, le=1024, description="Elements, Q.")
-    spacing_wavelengths: float = Field(default=0.5, gt=0, description="At the carrier.")
-    look_deg: float = Field(default=0.0, description="Where the beam points, from broadside.")
+    spacing_wavelengths: float = Field(default=0.5, gt=0, le=1000, description="At the carrier.")
+    positions_wavelengths: tuple[float, ...] | None = Field(
+        default=None, description="Each element's place on the axis, in place of an even spacing."
+    )
+    gains_db: tuple[Decibels, ...] | None = Field(
+        default=None, description="Each element's measured gain."
+    )
+    phases_deg: tuple[float, ...] | None = Field(
+        default=None, description="Each element's measured phase."
+    )
+    taper: Literal["uniform", "hamming", "hann"] | tuple[float, ...] = Field(
+        default="uniform", description="Amplitudes across the array: a name, or one per element."
+    )
+    convention: Literal["broadside", "matlab", "endfire"] = Field(
+        default="broadside",
+        description="Of every angle, in and out. The phase at x wavelengths is −2πx·sin θ "
+        "(broadside), +2πx·sin θ (matlab) or −2πx·cos θ (endfire).",
+    )
+    look_deg: float = Field(
+        default_factory=lambda array: 90.0 if array.get("convention") == "endfire" else 0.0,
+        description="Where the beam points unless an observation says. Defaults to broadside.",
+    )
+
+    @model_validator(mode="after")
+    def _one_value_per_element(self) -> Self:
+        for name, values in self:
+            if isinstance(values, tuple) and len(values) != self.elements:
+                raise ValueError(f"{name} has {len(values)} values for {self.elements} elements")
+        if isinstance(self.taper, tuple) and (min(self.taper) < 0 or max(self.taper) == 0):
+            raise ValueError("taper needs amplitudes of 0 or more, and not all 0")
+        return self
+
+
+def _samples_in_file(waveform: dict[str, Any]) -> int:
+    return load_waveform(waveform["file"]).shape[-1] if waveform.get("file") else 1024
 
 
 class Waveform(Section):
-    samples: int = Field(default=1024, ge=16, description="Samples in a pulse, N.")
-    file: LocalPath | None = Field(default=None, description="A .npy or SigMF file; else a chirp.")
+    file: LocalPath | None = Field(
+        default=None,
+        description="A .npy or SigMF file of N samples, or Q × N for MIMO. Without one, a chirp.",
+    )
+    samples: int = Field(
+        default_factory=_samples_in_file,
+        ge=16,
+        le=MAX_SAMPLES,
+        description="Samples in a pulse, N. Defaults to the file's length, or 1024.",
+    )
+    constant_modulus: bool = Field(
+        default=False, description="Notch by phase alone, for saturated amplifiers."
+    )
 
 
 class Notch(Section):
+    method: Literal["deep", "article"] = Field(
+        default="deep",
+        description="Whole sub-channels and joint nulls, or the article's tones and bearings.",
+    )
     collision_cost: float = Field(
         default=4.0,
         gt=0,
         description="What a collision costs, counted in wasted sub-channels. "
         "A sub-channel is notched when p_busy exceeds 1 / (1 + cost).",
+    )
+    depth_db: float = Field(
+        default=60.0,
+        ge=30,
+        le=90,
+        description="The least depth across a notched sub-channel or a nulled sector.",
+    )
+    null_sigmas: float = Field(
+        default=2.0, gt=0, description="A null spans this many sigmas each side of its track."
+    )
+    max_look_loss_db: float = Field(
+        default=3.0,
+        ge=0,
+        le=20,
+        description="What nulls may cost the look direction. Dearer ones are narrowed or left out.",
+    )
+    barrage: Literal["keep", "mute"] = Field(
+        default="keep",
+        description="With no band left to work in: keep the one least likely to be hit, or mute.",
+    )
+    min_free_channels: int = Field(
+        default=1, ge=1, description="The fewest adjacent sub-channels that the radar can work in."
+    )
+    backoff_db: float | None = Field(
+        default=None,
+        ge=0,
+        le=60,
+        description="Send every pulse this far below full scale, for a steady gain. "
+        "Unset, each pulse is scaled only as far as its own peak needs.",
+    )
+    protected_bands_hz: tuple[Span, ...] = Field(
+        default=(), description="[low, high] radio frequencies, carrier included, always notched."
+    )
+    protected_sectors_deg: tuple[Span, ...] = Field(
+        default=(), description="[low, high] bearings that are always nulled."
     )

@@ -1,0 +1,1 @@
+"""Spectrum notches, beam nulls and the transmit matrix."""

@@ -1,0 +1,128 @@
+"""Array weights under a growing set of null constraints.
+
+The field toward direction u (the sine of the angle from broadside) is a(u)ᵀw, with
+a_q(u) = g_q·exp(−j2π·x_q·u). It is zero where w is orthogonal to conj(a(u)). Those vectors are made
+orthonormal one by one, and w is kept for every count of them, so that undoing a null costs nothing.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from notchcast_kernels.arrays import C128, F64
+from notchcast_kernels.jit import kernel
+
+_OVERSHOOT = 1.9  # over-relaxes alternating projections, which converge for anything under 2
+_PEAK_ROUNDS = 3
+_PHASE_ROUNDS = 150
+_PHASE_TOLERANCE = 1e-6
+
+
+class Aperture(NamedTuple):
+    positions: F64  # (Q,) x, in wavelengths
+    gains: C128  # (Q,) g, with Σ|g|² = 1
+    taper: F64  # (Q,) with a peak of 1
+    phase_only: bool
+    protected: int  # the first rows of the basis null the protected sectors, and never change
+    # Scratch:
+    basis: C128  # (rows, Q) orthonormal
+    weights: C128  # (rows + 1, Q); row r is orthogonal to the first r of the basis
+    look: C128  # (Q,) conj(a) of the look direction, scaled so that the plain beam's gain is 1
+
+
+@kernel
+def steer(aperture: Aperture, u: float, out: C128) -> None:
+    """conj(a(u)), good to 1e-10. A series vectorises, where a call for each sine does not."""
+    positions, gains = aperture.positions, aperture.gains
+    for q in range(len(out)):
+        turns = positions[q] * u
+        x = (turns - np.rint(turns)) * (math.pi / 2)  # a quarter of the phase
+        y = x * x
+        sin = x * (1 - y / 6 * (1 - y / 20 * (1 - y / 42 * (1 - y / 72 * (1 - y / 110)))))
+        cos = 1 - y / 2 * (1 - y / 12 * (1 - y / 30 * (1 - y / 56 * (1 - y / 90 * (1 - y / 132)))))
+        half = complex(cos * cos - sin * sin, 2 * sin * cos)
+        out[q] = half * half * gains[q].conjugate()
+
+
+@kernel
+def inner(x: C128, y: C128) -> complex:
+    """xᴴy"""
+    real = imag = 0.0
+    for q in range(len(x)):
+        real += x[q].real * y[q].real + x[q].imag * y[q].imag
+        imag += x[q].real * y[q].imag - x[q].imag * y[q].real
+    return complex(real, imag)
+
+
+@kernel
+def project(basis: C128, first: int, stop: int, x: C128) -> None:
+    """x −= b·bᴴx for each row b from `first` to `stop`."""
+    for row in range(first, stop):
+        b = basis[row]
+        along = inner(b, x)
+        for q in range(len(x)):
+            x[q] -= along * b[q]
+
+
+@kernel
+def add_null(aperture: Aperture, rows: int, u: float, slack: float) -> int:
+    """Null direction u, unless the first `rows` already hold it below `slack`. Returns the rows."""
+    b = aperture.basis[rows]
+    steer(aperture, u, b)
+    project(aperture.basis, np.int64(0), rows, b)
+    left = math.sqrt(inner(b, b).real)
+    if left < slack:
+        return rows
+    for q in range(len(b)):
+        b[q] = complex(b[q].real / left, b[q].imag / left)
+    return rows + 1
+
+
+@kernel
+def settle(aperture: Aperture, first: int, rows: int, floor: float) -> float:
+    """Find weights[rows] from weights[first]. Returns the size of their look gain.
+
+    Phase-only weights alternate between the taper's amplitudes and the nulls. If the two do not meet
+    with a gain above `floor`, the gain is 0.
+    """
+    w, before, taper = aperture.weights[rows], aperture.weights[first], aperture.taper
+    for q in range(len(w)):
+        w[q] = before[q]
+    project(aperture.basis, first, rows, w)
+    for _ in range(_PHASE_ROUNDS):
+        gain = size(inner(aperture.look, w))
+        if not aperture.phase_only:
+            return gain
+        error = 0.0
+        for q in range(len(w)):
+            excess = size(w[q]) - taper[q]
+            error += excess * excess
+            w[q] *= 1 - 1.5 * excess / (size(w[q]) + 1e-30)
+        project(aperture.basis, np.int64(0), rows, w)
+        if error < _PHASE_TOLERANCE**2:
+            return gain
+        if gain < floor * floor:  # it seldom recovers from so far below
+            break
+    return 0.0
+
+
+@kernel
+def lower_peak(aperture: Aperture, rows: int) -> None:
+    """Clip weights[rows] at full scale and null again, a few times, keeping the look gain."""
+    w = aperture.weights[rows]
+    gain = size(inner(aperture.look, w))
+    for _ in range(_PEAK_ROUNDS):
+        for q in range(len(w)):
+            keep = 1 - _OVERSHOOT * max(0.0, 1 - 1 / (size(w[q]) + 1e-30))
+            w[q] = complex(w[q].real * keep, w[q].imag * keep)
+        project(aperture.basis, np.int64(0), rows, w)
+    restore = gain / size(inner(aperture.look, w))
+    for q in range(len(w)):
+        w[q] *= restore
+
+
+@kernel
+def size(z: complex) -> float:
+    """|z|, without the cost of guarding against overflow."""
+    return math.sqrt(z.real * z.real + z.imag * z.imag)

@@ -1,0 +1,53 @@
+"""The article's notches: one tone a sub-channel and one term a bearing, each found on its own.
+
+    beam:     from each column subtract (aᵀψ / Q)·conj(a)
+    spectrum: from each row subtract mean(ψ·conj(e))·e, with e_n = exp(j2π·f·n·Ts)
+
+They are shallow between tones, and close bearings spoil each other. Protected bands keep full depth.
+"""
+
+import numpy as np
+
+from notchcast.config import Config
+from notchcast.engine.transmit.band import cell_edges, free_runs, mask_rules, notch_mask
+from notchcast.engine.transmit.beams import steering
+from notchcast.engine.transmit.leaks import find_leaks, keep_runs
+from notchcast.engine.transmit.transmission import Transmission
+from notchcast_kernels.arrays import C64, F64
+from notchcast_kernels.notch.weights import Aperture
+
+
+class Article:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        edges, samples = cell_edges(config)[: config.band.channels + 1], config.waveform.samples
+        centres = (edges[:-1] + edges[1:]) / 2
+        tones = np.exp(2j * np.pi * np.outer(centres, np.arange(samples)) / samples)
+        self._tones = tones.astype(np.complex64)
+        rules = mask_rules(config)
+        self._protected = rules.protected[:-1]
+        self._runs = free_runs(rules, self._protected)
+        self._leaks = find_leaks(config, self._runs[:, 1]) if rules.protected.any() else None
+
+    def apply(
+        self, sent: Transmission, samples: C64, aperture: Aperture, p_busy: F64, bearings_deg: F64
+    ) -> None:
+        """Replace the planned mask and weights with the article's, and make the samples."""
+        wanted = notch_mask(p_busy, self._config.notch.collision_cost)
+        tones = self._tones[wanted]
+        sent.samples = samples - (samples @ tones.conj().T / samples.shape[1]) @ tones
+        if self._leaks:
+            sent.samples = np.fft.ifft(keep_runs(self._leaks, np.fft.fft(sent.samples), self._runs))
+        sent.notched[:], sent.nulled[:] = wanted | self._protected, 1
+        sent.flags, sent.depth_db = 0, 0.0
+
+        a, plain = steering(self._config.array, bearings_deg), aperture.weights[0]
+        terms = a.conj().T / np.sum(np.abs(a) ** 2, axis=1)
+        if len(samples) > 1:
+            sent.samples -= (terms @ (a @ sent.samples)).astype(np.complex64)
+        weights, protected = plain - terms @ (a @ plain), aperture.basis[: aperture.protected]
+        weights -= protected.T @ (protected.conj() @ weights)
+        sent.scale = 1 / max(float(np.abs(weights).max()), 1.0)
+        sent.weights = (weights * sent.scale).astype(np.complex64)
+        sent.look_gain = complex(np.vdot(aperture.look, weights))
+        sent.energy_kept = float(np.vdot(weights, weights).real / np.vdot(plain, plain).real)

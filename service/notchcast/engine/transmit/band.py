@@ -1,0 +1,97 @@
+"""The band as cells of FFT bins, and the rules for notching them."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from notchcast.config import Config
+from notchcast.errors import InputError
+from notchcast_kernels.arrays import F64, I64, U8
+from notchcast_kernels.notch.mask import MaskRules, find_runs
+
+_DB_PER_BIN = 5  # a lone free sub-channel has nothing left if it has fewer bins than depth / this
+_MAX_CHANNELS_BY_SAMPLES = 1 << 22  # memory grows as their product
+
+
+def notch_mask(p_busy: F64, collision_cost: float) -> NDArray[np.bool_]:
+    """The decision rule: notch where p·cost, for a collision, exceeds 1 − p, for wasted band."""
+    return p_busy > _threshold(collision_cost)
+
+
+def _threshold(collision_cost: float) -> float:
+    return 1 / (1 + collision_cost)
+
+
+def bins_per_channel(config: Config) -> float:
+    band = config.band
+    return config.waveform.samples * band.bandwidth_hz / band.sample_rate_hz / band.channels
+
+
+def cell_edges(config: Config) -> F64:
+    """In bins from the carrier: the lower edges of the M + 1 cells, twice round the circle."""
+    channels = config.band.channels
+    edges = (np.arange(channels + 1) - channels / 2) * bins_per_channel(config)
+    return np.concatenate([edges, edges + config.waveform.samples]).round(6)
+
+
+def protected_cells(config: Config) -> U8:
+    """Every cell that a protected band touches, the gap outside the band included."""
+    band, protected = config.band, np.zeros(config.band.channels + 1, np.uint8)
+    edges_hz = np.linspace(-0.5, 0.5, band.channels + 1) * band.bandwidth_hz
+    nyquist_hz, touch_hz = band.sample_rate_hz / 2, band.bandwidth_hz * 1e-9
+    for span in config.notch.protected_bands_hz:
+        low, high = span[0] - band.center_hz, span[1] - band.center_hz
+        if high - low > 4 * touch_hz:  # a band that ends on an edge spares the next sub-channel
+            low, high = low + touch_hz, high - touch_hz
+        if high < -nyquist_hz or low > nyquist_hz:
+            raise InputError(
+                f"notch.protected_bands_hz: {list(span)} is outside what the radar sends, "
+                f"{band.center_hz - nyquist_hz:.10g} to {band.center_hz + nyquist_hz:.10g} Hz; "
+                "give radio frequencies, carrier included"
+            )
+        protected[:-1] |= (low <= edges_hz[1:]) & (high >= edges_hz[:-1])
+        if band.sample_rate_hz > band.bandwidth_hz:
+            protected[-1] |= low < edges_hz[0] or high > edges_hz[-1]
+    return protected
+
+
+def mask_rules(config: Config) -> MaskRules:
+    notch, channels = config.notch, config.band.channels
+    return MaskRules(
+        _threshold(notch.collision_cost),
+        notch.min_free_channels,
+        notch.barrage == "mute",
+        protected_cells(config),
+        lit=np.ones(channels, np.uint8),
+        runs=np.zeros((channels + 1, 2), np.int64),
+    )
+
+
+def free_runs(rules: MaskRules, notched: U8) -> I64:
+    return rules.runs[: find_runs(rules, notched)]
+
+
+def check_sizes(config: Config) -> None:
+    """Refuse a band that cannot be notched as asked, and say what would work."""
+    channels, samples, notch = config.band.channels, config.waveform.samples, config.notch
+    if notch.min_free_channels > channels:
+        raise InputError(f"notch.min_free_channels must be at most band.channels, {channels}")
+    if notch.method == "article" and config.waveform.constant_modulus:
+        raise InputError('waveform.constant_modulus needs notch.method = "deep"')
+    if notch.method == "article" and not notch.protected_bands_hz:
+        return
+    if channels * samples > _MAX_CHANNELS_BY_SAMPLES:
+        raise InputError(
+            f"{channels} sub-channels allow at most "
+            f"waveform.samples = {_MAX_CHANNELS_BY_SAMPLES // channels}"
+        )
+    room = round(bins_per_channel(config) * _DB_PER_BIN / notch.depth_db, 9)
+    if room < 1:
+        fewer = math.floor(channels * room)
+        raise InputError(
+            f"{channels} sub-channels are too narrow for a pulse of {samples} samples to be notched "
+            f"{notch.depth_db:g} dB deep; raise waveform.samples to at least "
+            f"{math.ceil(round(samples / room, 3))}"
+            + (f", or lower band.channels to at most {fewer}" if fewer else "")
+        )

@@ -1,0 +1,142 @@
+"""The array, as the null kernels see it."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from notchcast.config import Config
+from notchcast.config.transmit import Array
+from notchcast_kernels.arrays import C128, F64
+from notchcast_kernels.notch.nulls import MAX_TRACKS, MIN_LOOK_GAIN, Beams, Ladder, Memory
+from notchcast_kernels.notch.weights import Aperture
+
+# u = sign·sin(θ + turn), and element x has the phase −2πx·u.
+_CONVENTIONS = {"broadside": (1.0, 0.0), "matlab": (-1.0, 0.0), "endfire": (1.0, 90.0)}
+_RANKS = (1, 2, 3, 5, 7, 9, 13)  # odd ones have a Chebyshev node on the bearing itself
+_ACROSS = np.linspace(-1, 1, 27)
+
+
+def steering(array: Array, angles_deg: ArrayLike) -> C128:
+    """a(θ), (..., Q), at the carrier: the field toward θ is a(θ) @ matrix."""
+    return _gains(array) * _phasors(positions(array), _direction(array, angles_deg))
+
+
+def describe(config: Config) -> dict[str, Any]:
+    """The conventions that a controller must share, in plain types."""
+    array = config.array
+    phase = {"broadside": "-sin", "matlab": "sin", "endfire": "-cos"}[array.convention]
+    return {
+        "angles": array.convention,
+        "field": f"sum over q of matrix[q, n] * gain[q] * exp(j * 2 * pi * x[q] * {phase}(angle))",
+        "positions_wavelengths": positions(array).tolist(),
+        "channels": "equal parts of [-B/2, B/2), index 0 lowest",
+        "full_scale": 1.0,
+        "full_scale_int16": 32767,
+    }
+
+
+def positions(array: Array) -> F64:
+    if array.positions_wavelengths:
+        return np.array(array.positions_wavelengths)
+    return np.arange(array.elements) * array.spacing_wavelengths
+
+
+def taper(array: Array) -> F64:
+    windows = {"uniform": np.ones, "hamming": np.hamming, "hann": lambda n: np.hanning(n + 2)[1:-1]}
+    named = isinstance(array.taper, str)
+    amplitudes = windows[str(array.taper)](array.elements) if named else np.array(array.taper)
+    return amplitudes / amplitudes.max()
+
+
+def build_beams(config: Config) -> Beams:
+    array, notch, elements = config.array, config.notch, config.array.elements
+    x, gains = positions(array), _gains(array)
+    gains /= np.linalg.norm(gains)
+    squint = config.band.bandwidth_hz / (2 * config.band.center_hz)
+    depth = 10 ** (-notch.depth_db / 20)
+    protected = _protected_basis(config, x, gains, squint, depth)
+    basis = np.zeros((len(protected) + MAX_TRACKS * _RANKS[-1], elements), np.complex128)
+    basis[: len(protected)] = protected
+    aperture = Aperture(
+        x,
+        gains,
+        taper(array),
+        config.waveform.constant_modulus,
+        len(protected),
+        basis,
+        weights=np.zeros((len(basis) + 1, elements), np.complex128),
+        look=np.zeros(elements, np.complex128),
+    )
+    return Beams(
+        aperture,
+        _ladder(x, gains, depth),
+        Memory(np.zeros(MAX_TRACKS), np.zeros(MAX_TRACKS, int), np.zeros(1, int), np.zeros(1)),
+        *_CONVENTIONS[array.convention],
+        sigmas=notch.null_sigmas,
+        squint=squint,
+        floor=10 ** (-notch.max_look_loss_db / 20),
+        same_look_u=0.25 / (np.ptp(x).item() + 0.5),  # a quarter of a beamwidth
+        mimo=np.zeros(1, np.bool_),
+        covariance=np.zeros((elements, elements), np.complex64),
+        order=np.zeros(MAX_TRACKS, int),
+        limits=np.zeros(MAX_TRACKS, int),
+    )
+
+
+def _gains(array: Array) -> C128:
+    zeros = np.zeros(array.elements)
+    gains_db, phases_deg = np.array(array.gains_db or zeros), np.array(array.phases_deg or zeros)
+    return 10 ** (gains_db / 20) * np.exp(1j * np.radians(phases_deg))
+
+
+def _direction(array: Array, angles_deg: ArrayLike) -> F64:
+    sign, turn_deg = _CONVENTIONS[array.convention]
+    return sign * np.sin(np.radians(np.add(angles_deg, turn_deg)))
+
+
+def _phasors(x: F64, u: F64) -> C128:
+    return np.exp(-2j * np.pi * np.multiply.outer(u, x))
+
+
+def _ladder(x: F64, gains: C128, depth: float) -> Ladder:
+    """Half of the allowed level goes to the gaps between nodes, a quarter to nodes left out."""
+    nodes, reach, slack = np.zeros((len(_RANKS), _RANKS[-1])), [], []
+    for rung, rank in enumerate(_RANKS):
+        places = np.sin(np.pi * (np.arange(rank) - rank // 2) / rank)
+        if rank == 2:
+            places = np.array([0, 0.1])  # as good as a null of the slope
+        nodes[rung, :rank] = places
+        lagrange = np.vander(_ACROSS, rank) @ np.linalg.inv(np.vander(places))
+        slack.append(depth / 4 / np.abs(lagrange).sum(axis=1).max())
+        reach.append(_reach(x, gains, places, depth / 2))
+    return Ladder(nodes, np.array(reach), np.array(slack))
+
+
+def _reach(x: F64, gains: C128, places: F64, level: float) -> float:
+    """The widest ±u within which nulls at places·u hold any unit weights below `level`."""
+    low, high = 1e-9, 2.0
+    for _ in range(12):
+        middle = math.sqrt(low * high)
+        nulls = np.linalg.qr((gains * _phasors(x, places * middle)).T).Q
+        sector = (gains * _phasors(x, _ACROSS * middle)).T
+        left = np.linalg.norm(sector - nulls @ (nulls.conj().T @ sector), axis=0).max()
+        low, high = (middle, high) if left < level else (low, middle)
+    return low
+
+
+def _protected_basis(config: Config, x: F64, gains: C128, squint: float, depth: float) -> C128:
+    """The fewest orthonormal rows that null every protected sector, across the band."""
+    grids = []
+    for low_deg, high_deg in config.notch.protected_sectors_deg:
+        u = _direction(config.array, np.linspace(low_deg, min(high_deg, low_deg + 360), 3601))
+        low, high = u.min() - abs(u.min()) * squint, u.max() + abs(u.max()) * squint
+        points = 16 + math.ceil(8 * (high - low) * np.ptp(x))
+        grids.append(np.linspace(low, high, min(points, 16 * len(x) + 1024)))
+    if not grids:
+        return np.zeros((0, len(x)), np.complex128)
+    sectors = (gains * _phasors(x, np.concatenate(grids))).conj()
+    mix, strengths, basis = np.linalg.svd(sectors, full_matrices=False)
+    left = np.cumsum((np.abs(mix * strengths) ** 2)[:, ::-1], axis=1).max(axis=0)
+    return basis[: np.count_nonzero(left > depth**2 * MIN_LOOK_GAIN / 2)]

@@ -1,0 +1,149 @@
+"""Constant-modulus notches: designed by the worker, one mask at a time, and kept in a bank.
+
+A design is s = exp(jφ), with φ chosen by L-BFGS to minimise log Σ W(f)·|S(f)|² over the notches.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from notchcast.config import Config
+from notchcast.engine.transmit.band import cell_edges, protected_cells
+from notchcast.engine.transmit.transmission import Transmission
+from notchcast_kernels.arrays import C64, F64, U8
+from notchcast_kernels.notch.flags import MODULUS_FALLBACK, PROTECTION_UNMET
+
+_BANK_BYTES = 2 << 20
+_BATCH = 4  # masks to a request
+_PAD = 4  # spectrum points a bin, in a design
+_FINE_PAD = 16  # and in its measurement
+_STEPS = 600
+_ROUNDS = 6  # of these steps, while a protected band is too shallow
+_COARSE_LOSS_DB = 0.7  # by which a spectrum at _PAD can miss a peak
+
+
+class Meter:
+    """Measures the worst point in a set of cells, against the mean of the free sub-channels."""
+
+    def __init__(self, config: Config, pad: int) -> None:
+        samples, edges = config.waveform.samples, cell_edges(config)[: config.band.channels + 1]
+        bins = (np.arange(samples * pad) / pad - edges[0]) % samples + edges[0]
+        self._cells = np.searchsorted(edges, bins, side="right") - 1
+        self.protected = self._with_edges(protected_cells(config))
+
+    def stopband(self, notched: U8) -> NDArray[np.bool_]:
+        return self._with_edges(np.append(notched, 0)) | self.protected
+
+    def depths_db(self, waveform: np.ndarray, notched: U8) -> tuple[float, float]:
+        """Of every notch, and of the protected bands alone."""
+        power = np.abs(np.fft.fft(waveform, len(self._cells))) ** 2
+        level = power[np.append(notched == 0, False)[self._cells]].mean()
+        worst = [
+            power[points].max(initial=0) for points in (self.stopband(notched), self.protected)
+        ]
+        every, protected = -10 * np.log10(np.maximum(np.array(worst) / level, 1e-15))
+        return float(every), float(protected)
+
+    def _with_edges(self, cells: np.ndarray) -> NDArray[np.bool_]:
+        points = cells[self._cells] != 0
+        return points | np.roll(points, 1) | np.roll(points, -1)
+
+
+def design(config: Config, waveform: C64, notched: U8) -> tuple[C64, float]:
+    """A waveform and its depth, which is NaN if it cannot spare the protected bands."""
+    from scipy.optimize import minimize
+
+    meter, fine = Meter(config, _PAD), Meter(config, _FINE_PAD)
+    stopband, size = meter.stopband(notched), len(waveform)
+    weight = stopband + 30.0 * meter.protected
+
+    def leak(phase: F64) -> tuple[float, F64]:
+        s = np.exp(1j * phase)
+        terms = s.conj() * np.fft.ifft(np.fft.fft(s, len(weight)) * weight)[:size]
+        total = terms.real.sum() + 1e-12
+        return np.log(total), 2 * terms.imag / total
+
+    phase = np.angle(np.fft.ifft(np.fft.fft(waveform, len(weight)) * ~stopband)[:size]).astype(
+        float
+    )
+    for _ in range(_ROUNDS):
+        options = {"maxiter": _STEPS, "ftol": 0, "gtol": 1e-9}
+        phase = minimize(leak, phase, jac=True, method="L-BFGS-B", options=options).x
+        designed = np.exp(1j * phase).astype(np.complex64)
+        depth_db, protected_db = fine.depths_db(designed, notched)
+        if protected_db >= config.notch.depth_db:
+            return designed, depth_db
+        power = np.abs(np.fft.fft(designed, len(weight))) ** 2 * meter.protected
+        weight *= 1 + 4 * meter.protected + 40 * power / power.max()  # most where it is worst
+    return designed, np.nan
+
+
+def first_bank(config: Config, waveform: C64) -> dict[str, np.ndarray]:
+    """A bank with one design, for the protected bands alone. It is never dropped."""
+    notched = protected_cells(config)[:-1]
+    designed, depth_db = (waveform, np.nan) if notched.all() else design(config, waveform, notched)
+    return {"masks": notched[None], "designs": designed[None], "depths_db": np.array([depth_db])}
+
+
+def extend_bank(config: Config, request: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Add the designs that `Bank.request` asked for. The oldest make room."""
+    waveform, wanted = request["samples"][0], request["wanted"]
+    designs, depths_db = zip(*(design(config, waveform, mask) for mask in wanted), strict=True)
+    room, bank = max(16, _BANK_BYTES // waveform.nbytes), {"digest": request["digest"]}
+    for name, new in ("masks", wanted), ("designs", designs), ("depths_db", depths_db):
+        rows = np.concatenate([request[name], np.array(new)])
+        bank[name] = np.concatenate([rows[:1], rows[1:][-room:]])
+    return bank
+
+
+class Bank:
+    """The designs in hand. What it wants next is no part of any decision, so of no checkpoint."""
+
+    def __init__(self, config: Config) -> None:
+        self._meter, self._depth_db = Meter(config, _PAD), config.notch.depth_db
+        self._wanted: dict[bytes, U8] = {}
+
+    def restart(self, arrays: dict[str, np.ndarray]) -> None:
+        """Take a new waveform, and its first bank."""
+        self._waveform = {name: arrays[name] for name in ("digest", "samples")}
+        self.install(arrays)
+
+    def install(self, arrays: dict[str, np.ndarray]) -> None:
+        if arrays["digest"].tobytes() != self._waveform["digest"].tobytes():
+            return  # designed for a waveform that has since been replaced
+        self._rows = {name: arrays[name] for name in ("masks", "designs", "depths_db")}
+        keys = arrays["masks"].view(f"V{arrays['masks'].shape[1]}").ravel().tolist()
+        self._index = dict(zip(keys, range(len(keys)), strict=True))
+        self._wanted = {key: mask for key, mask in self._wanted.items() if key not in self._index}
+
+    def request(self) -> dict[str, np.ndarray] | None:
+        if not self._wanted:
+            return None
+        wanted, self._wanted = np.array([*self._wanted.values()]), {}
+        return self._waveform | self._rows | {"wanted": wanted}
+
+    def apply(self, sent: Transmission, ordinary: Callable[[], C64]) -> None:
+        """Give `sent` its mask's design. Failing that, the ordinary notch, hard-limited; and if
+        that does not spare the protected bands, the design for them alone."""
+        row = self._index.get(key := sent.notched.tobytes())
+        if row is None and len(self._wanted) < _BATCH:
+            self._wanted[key] = sent.notched.copy()
+        if row is not None and self._take(row, sent):
+            return
+        sent.flags |= MODULUS_FALLBACK
+        sent.samples = np.exp(1j * np.angle(ordinary()))
+        depths_db = self._meter.depths_db(sent.samples, sent.notched)
+        sent.depth_db = depths_db[0] - _COARSE_LOSS_DB
+        if depths_db[1] - _COARSE_LOSS_DB < self._depth_db and not self._take(0, sent):
+            sent.flags |= PROTECTION_UNMET
+
+    def _take(self, row: int, sent: Transmission) -> bool:
+        mask, waveform, depth_db = (rows[row] for rows in self._rows.values())
+        if usable := not np.isnan(depth_db):
+            sent.notched, sent.samples, sent.depth_db = (
+                mask.copy(),
+                waveform.copy(),
+                float(depth_db),
+            )
+        return usable

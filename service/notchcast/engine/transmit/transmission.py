@@ -1,0 +1,65 @@
+"""What the radar is to send on one pulse, and what its notches cost."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from notchcast_kernels.arrays import C64, I16, U8
+from notchcast_kernels.notch.samples import outer, quantise
+
+FLAGS = {  # in the order of notchcast_kernels.notch.flags
+    "barrage": "No band was free; the one least likely to be hit is kept, unless muted.",
+    "muted": "The matrix is zeros, because of barrage and notch.barrage = 'mute'.",
+    "main_beam": "A bearing is too near the look direction to null.",
+    "too_many_bearings": "There are more bearings than the array can afford to null.",
+    "null_narrowed": "A null is on its bearing, but narrower than the track's uncertainty.",
+    "protection_costs_look": "Protected sectors cost more than notch.max_look_loss_db.",
+    "protection_unmet": "The matrix is zeros: no useful pulse spares the protected bands and sectors.",
+    "backoff_exceeded": "The pulse is scaled below notch.backoff_db, or it would have clipped.",
+    "modulus_fallback": "This mask's constant-modulus design is not ready; see depth_db and notched.",
+}
+
+
+@dataclass(slots=True, eq=False)
+class Transmission:
+    """Owns its data: no later pulse changes it."""
+
+    notched: U8  # (M,)
+    nulled: U8  # (K,)
+    valid: bool
+    flags: int
+    scale: float  # the gain applied to fit full scale
+    energy_kept: float  # before the scale, as a share of the pulse with no notch or null
+    look_gain: complex  # of the array, before the scale; 1 with no null
+    depth_db: float  # the worst point of a notched sub-channel is at least this far down
+    weights: C64 | None  # (Q,), or None for a full-rank matrix
+    samples: C64  # (N,) with weights, else (Q, N)
+
+    @property
+    def waveform(self) -> C64 | None:
+        return None if self.weights is None else self.samples
+
+    def matrix(self, out: C64 | None = None) -> C64:
+        """The (Q, N) samples, in a fresh array or in `out`, which must be C-contiguous."""
+        weights, samples = self.weights, self.samples
+        shape = samples.shape if weights is None else (len(weights), len(samples))
+        if out is None:
+            out = np.empty(shape, np.complex64)
+        elif out.shape != shape:
+            raise ValueError(f"out has shape {out.shape}, not {shape}")
+        if weights is None:
+            out[...] = samples
+        else:
+            outer(weights, samples, out)
+        return out
+
+    def matrix_int16(self, out: I16 | None = None) -> I16:
+        """(Q, N, 2) I and Q, with full scale at 32767, in a fresh array or in `out`."""
+        matrix = self.samples if self.weights is None else self.matrix()
+        shape = (*matrix.shape, 2)
+        if out is None:
+            out = np.empty(shape, np.int16)
+        elif out.shape != shape or not out.flags.c_contiguous:
+            raise ValueError(f"out must be C-contiguous, with shape {shape}")
+        quantise(matrix.view(np.float32).ravel(), out.ravel())
+        return out
