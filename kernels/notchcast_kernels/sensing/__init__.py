@@ -1,0 +1,1 @@
+"""From a power spectrum to busy sub-channels. docs/sensing.md explains the method."""

@@ -1,0 +1,202 @@
+"""The energy detector: busy when mean power > threshold · noise level, once leakage is taken off."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from notchcast_kernels.arrays import F32, F64, I8, I64
+from notchcast_kernels.jit import kernel
+from notchcast_kernels.sensing import leakage, noise
+from notchcast_kernels.sensing.cells import Cells, measure, new_cells
+from notchcast_kernels.sensing.thresholds import threshold
+
+MISSING_BINS, LEAKAGE, NOISE_UNCONFIRMED, NOISE_UNTRUSTED = 1, 2, 4, 8
+NEGATIVE_POWER = -1
+TRACKED = -1.0  # in place of a noise level
+
+_WINDOW_PENALTY = 3.0  # a window multiplies a mean's variance: Hann 1.9, Blackman–Harris 2.8
+_PRIOR_PAIRS, _MEMORY_PAIRS = 8, 4096
+_PAIR_LAG = 16  # pulses, at most: consecutive spectra may share samples
+_DYNAMIC_RANGE = 1e-12  # further below the strongest sub-channel is rounding error
+_FAR_BELOW = 4.0  # a floor this far under a stated noise level contradicts it
+
+
+class Memory(NamedTuple):
+    noise: noise.Noise
+    bin_variance: F64  # bins × the relative variance of their mean: 1 for one unwindowed FFT
+    pairs: I64  # behind it
+    earlier: F64  # each sub-channel's power on a recent pulse; 0 if it was not quiet
+    pulses: I64
+    stated: I64  # 1 if the latest noise level was given, not tracked
+    contradicted: I64  # 1 if the floor then lay far below it
+    busy: I8
+
+
+class Detector(NamedTuple):
+    memory: Memory
+    cells: Cells
+    quiet: I8  # scratch: 1 where a sub-channel is under the threshold as measured
+    skirt: F64  # scratch
+    blocks: F64  # scratch
+    thresholds: F64
+    margin: float
+    least_variance: float
+    most_variance: float
+
+
+def new_detector(channels: int, thresholds: F64, margin: float, averages: float | None) -> Detector:
+    """`thresholds` is a table from that module. No threshold is below the ratio `margin`."""
+    most_variance = _WINDOW_PENALTY / (averages or 1)
+    memory = Memory(
+        noise=noise.new_noise(),
+        bin_variance=np.full(1, most_variance),
+        pairs=np.full(1, _PRIOR_PAIRS, np.int64),
+        earlier=np.zeros(channels),
+        pulses=np.zeros(1, np.int64),
+        stated=np.zeros(1, np.int64),
+        contradicted=np.zeros(1, np.int64),
+        busy=np.full(channels, -1, np.int8),
+    )
+    cells = new_cells(channels)
+    return Detector(
+        memory,
+        cells,
+        quiet=np.zeros(channels, np.int8),
+        skirt=np.zeros_like(cells.energy),
+        blocks=noise.new_blocks(),
+        thresholds=thresholds,
+        margin=margin,
+        least_variance=min(1 / (averages or 1e6), most_variance),
+        most_variance=most_variance,
+    )
+
+
+@kernel
+def sense(detector: Detector, spectrum: F32, noise_power: float) -> int:
+    """Write `memory.busy` and return flags, or change no memory and return NEGATIVE_POWER."""
+    memory, cells = detector.memory, detector.cells
+    if not measure(cells, spectrum):
+        return NEGATIVE_POWER
+    strongest, bins = _survey(cells)
+    peak, tracked = cells.channel_power[strongest], memory.noise
+    flags = MISSING_BINS if bins < spectrum.size else 0
+    memory.stated[0] = noise_power != TRACKED
+    if memory.stated[0]:
+        noise.state(tracked, noise_power, spectrum.size)
+        flags |= NOISE_UNTRUSTED * memory.contradicted[0]
+    else:
+        if tracked.bins[0] != spectrum.size and peak > 0:
+            floor, _ = noise.band_floor(cells, memory.bin_variance[0], detector.blocks)
+            noise.change_bins(tracked, spectrum.size, floor)
+        flags |= NOISE_UNTRUSTED * tracked.hidden[0]
+        flags |= 0 if noise.confirm(tracked, peak) else NOISE_UNCONFIRMED
+    level = max(tracked.level[0], peak * _DYNAMIC_RANGE)
+    if _compare(detector, level) * leakage.CONTRAST < peak:
+        flags |= _clear_leakage(detector, strongest, level)
+    return flags
+
+
+@kernel
+def _survey(cells: Cells) -> tuple[int, float]:
+    """The strongest sub-channel, and the number of finite bins."""
+    power, count = cells.channel_power, cells.channel_count
+    strongest, bins = 0, 0.0
+    for channel in range(power.size):
+        bins += count[channel]
+        if power[channel] > power[strongest]:
+            strongest = channel
+    return strongest, bins
+
+
+@kernel
+def _busy_ratio(detector: Detector, bins: float) -> float:
+    """The threshold for a mean over `bins`. A young noise estimate adds a variance of its own."""
+    memory = detector.memory
+    variance = min(memory.bin_variance[0] / bins, detector.most_variance / _WINDOW_PENALTY)
+    if not memory.stated[0]:
+        variance *= 1 + 1 / (1 + memory.noise.pulses[0] + memory.busy.size / 4)
+    return max(threshold(detector.thresholds, variance), detector.margin)
+
+
+@kernel
+def _compare(detector: Detector, level: float) -> float:
+    """Set every sub-channel by its threshold. Returns the weakest busy power."""
+    power, count = detector.cells.channel_power, detector.cells.channel_count
+    busy, quiet = detector.memory.busy, detector.quiet
+    weakest, bins, limit = math.inf, 0.0, 0.0
+    for channel in range(busy.size):
+        if count[channel] == 0:
+            busy[channel], quiet[channel] = -1, 0
+            continue
+        if count[channel] != bins:
+            bins = count[channel]
+            limit = level * _busy_ratio(detector, bins)
+        busy[channel], quiet[channel] = power[channel] > limit, power[channel] <= limit
+        if busy[channel]:
+            weakest = min(weakest, power[channel])
+    return weakest
+
+
+@kernel
+def _clear_leakage(detector: Detector, strongest: int, level: float) -> int:
+    """First the skirts of the strongest sources, then, if need be, those of all the others."""
+    cells, busy, skirt, flag = detector.cells, detector.memory.busy, detector.skirt, 0
+    if cells.per_channel[0] < leakage.MIN_CELLS:
+        return flag
+    for cell in range(skirt.size):
+        skirt[cell] = 0.0
+    for turn in range(2):
+        leakage.trace_skirts(cells, strongest, turn == 1, level, skirt)
+        weakest = math.inf
+        for channel in range(busy.size):
+            if busy[channel] == 1:
+                limit = level * _busy_ratio(detector, cells.channel_count[channel])
+                if leakage.power_less_leakage(cells, channel, level, skirt) <= limit:
+                    busy[channel], flag = 0, LEAKAGE
+                else:
+                    weakest = min(weakest, cells.channel_power[channel])
+        if weakest * leakage.CONTRAST**2 > cells.channel_power[strongest]:
+            break
+    return flag
+
+
+@kernel
+def learn(detector: Detector) -> None:
+    """Update the noise level and its variance from the spectrum that `sense` last took."""
+    memory, cells = detector.memory, detector.cells
+    peak = cells.channel_power[_survey(cells)[0]]
+    if peak == 0:  # a blanked receiver says nothing about its noise
+        return
+    _learn_variance(detector)
+    floor, variance = noise.band_floor(cells, memory.bin_variance[0], detector.blocks)
+    if memory.stated[0]:
+        reach = max(_FAR_BELOW, 1 + 100 * variance)
+        memory.contradicted[0] = 0 < floor * reach < memory.noise.level[0]
+    else:
+        noise.track(memory.noise, floor, variance, peak)
+
+
+@kernel
+def _learn_variance(detector: Detector) -> None:
+    """Two means a, b of k samples each have E[((a − b)/(a + b))²] = 1/(2k + 1), at any level.
+
+    That measures averaging and windowing together. A quiet sub-channel is paired with its earlier
+    self or, if the same spectrum came again, with one that is clear of its window's main lobe.
+    """
+    power, count = detector.cells.channel_power, detector.cells.channel_count
+    memory, quiet, earlier = detector.memory, detector.quiet, detector.memory.earlier
+    variance, total, pairs = memory.bin_variance[0], 0.0, 0
+    for channel in range(power.size):
+        a, b = power[channel] * quiet[channel], earlier[channel]
+        if a == b:
+            b = power[channel - 2] * quiet[channel - 2] if channel >= 2 else 0.0
+        if a > 0 and b > 0:
+            total += ((a - b) / (a + b)) ** 2 * (2 * count[channel] + variance)
+            pairs += 1
+        if earlier[channel] == 0 or (memory.pulses[0] + channel) % _PAIR_LAG == 0:
+            earlier[channel] = a
+    memory.pulses[0] += 1
+    memory.pairs[0] = min(memory.pairs[0] + pairs, _MEMORY_PAIRS)
+    variance += (total - pairs * variance) / memory.pairs[0]
+    memory.bin_variance[0] = min(max(variance, detector.least_variance), detector.most_variance)

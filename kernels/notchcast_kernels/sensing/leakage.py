@@ -1,0 +1,73 @@
+"""Tells a strong interferer's skirt from a weaker interferer.
+
+Whatever the window, leakage only falls with the distance d from its source, and at least as fast as
+1/d (a wide source through an unwindowed FFT). So a skirt is traced outward from each source,
+
+    skirt(d + 1) = min(skirt(d), measured(d)) · d / (d + 1),
+
+and whatever stays under it is leakage. Following the measurement down means that no window has to
+be assumed: a clean spectrum has no skirt, and hides nothing.
+"""
+
+import math
+
+from notchcast_kernels.arrays import F64
+from notchcast_kernels.jit import kernel
+from notchcast_kernels.sensing.cells import Cells
+
+CONTRAST = 6.0  # only a sub-channel this much weaker than a source can be its leakage
+MIN_CELLS = 3  # a sub-channel with fewer has no shape to judge by
+_HEADROOM = 3.0  # the skirts of several tones add in amplitude
+_NULL_BINS, _NULL_DEPTH = 5, 1e-4  # Hamming's skirt comes back up after a null this near
+
+
+@kernel
+def trace_skirts(cells: Cells, strongest: int, weak_too: bool, noise: float, skirt: F64) -> None:
+    """Raise `skirt` to the most power that leakage explains in each cell."""
+    for step in (1, -1):
+        _trace(cells, strongest, step, weak_too, noise, skirt)
+
+
+@kernel
+def _trace(cells: Cells, channel: int, step: int, weak_too: bool, noise: float, skirt: F64) -> None:
+    """Go once round the band, as an FFT's leakage does, from the strongest sub-channel.
+
+    With `weak_too`, whatever stands clear of the skirt takes over as its source.
+    """
+    energy, count, channel_power = cells.energy, cells.count, cells.channel_power
+    per_channel, channels = cells.per_channel[0], channel_power.size
+    source, summit, reach, distance = channel_power[channel], 0.0, 0.0, 0.5
+    for _ in range(channels):
+        outshone = source > CONTRAST * channel_power[channel]
+        first = channel * per_channel + (0 if step > 0 else per_channel - 1)
+        for offset in range(per_channel):
+            cell = first + step * offset
+            bins = max(count[cell], 1.0)
+            power, level = energy[cell] / bins, reach / distance
+            if outshone:
+                skirt[cell] = max(skirt[cell], _HEADROOM * level)
+            if outshone and weak_too and power > 2 * _HEADROOM * (level + noise):
+                outshone = False
+            if not outshone and power > level:
+                source = channel_power[channel] if weak_too else source
+                summit, reach, distance = power, power / 2, 0.5
+                continue
+            if count[cell]:
+                # What the skirt may be here, had the noise happened to cancel part of it.
+                most = max(power, noise) + 2 * math.sqrt(power * noise / bins)
+                if distance * bins < _NULL_BINS:
+                    most = max(most, _NULL_DEPTH * summit)
+                reach = min(reach, most * distance)
+            distance += 1
+        channel = channel + step if 0 <= channel + step < channels else channels - 1 - channel
+
+
+@kernel
+def power_less_leakage(cells: Cells, channel: int, noise: float, skirt: F64) -> float:
+    """A sub-channel's mean power with the skirts taken off, down to the noise level at most."""
+    energy, count, per_channel = cells.energy, cells.count, cells.per_channel[0]
+    total = 0.0
+    for cell in range(channel * per_channel, (channel + 1) * per_channel):
+        rest = energy[cell] - skirt[cell] * count[cell]
+        total += max(rest, min(energy[cell], noise * count[cell]))
+    return total / cells.channel_count[channel]
