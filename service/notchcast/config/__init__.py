@@ -1,5 +1,7 @@
 """Every setting. `Config()` is the defaults, `Config.load` a file, `Config.parse` a dict."""
 
+from typing import Any
+
 from pydantic import Field
 
 from notchcast.config.band import Band
@@ -8,7 +10,7 @@ from notchcast.config.bearings import Bearings
 from notchcast.config.positions import Positions
 from notchcast.config.prediction import Prediction
 from notchcast.config.sensing import Sensing
-from notchcast.config.service import Sockets
+from notchcast.config.service import Metrics, Realtime, Security, Sockets, Storage
 from notchcast.config.transmit import Array, Notch, Waveform
 
 
@@ -22,3 +24,12 @@ class Config(Section):
     bearings: Bearings = Field(default_factory=Bearings)
     positions: Positions = Field(default_factory=Positions)
     sockets: Sockets = Field(default_factory=Sockets)
+    security: Security = Field(default_factory=Security)
+    storage: Storage = Field(default_factory=Storage)
+    metrics: Metrics = Field(default_factory=Metrics)
+    realtime: Realtime = Field(default_factory=Realtime)
+
+    def signal_path(self) -> dict[str, Any]:
+        """The settings that shape decisions, in plain types: all but those of the service."""
+        service = {"sockets", "security", "storage", "metrics", "realtime"}
+        return self.model_dump(mode="json", exclude=service)

@@ -6,7 +6,14 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self, get_args
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 
 from notchcast.errors import InputError
 
@@ -23,6 +30,15 @@ class Section(BaseModel):
     """A TOML table. Each field is declared once, with its type, default and description."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _takes_no_boolean_for_a_number(cls, table: Any) -> Any:
+        for name, field in cls.model_fields.items() if isinstance(table, dict) else ():
+            kinds = field.annotation, *get_args(field.annotation)
+            if isinstance(table.get(name), bool) and bool not in kinds:
+                raise ValueError(f"{name} is not a true or false setting")
+        return table
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
@@ -54,12 +70,15 @@ def _explain(root: type[Section], fault: Mapping[str, Any]) -> str:
 
 
 def _suggest(key: str, known: list[str]) -> str:
-    name = key.rpartition(".")[2].lower()
-    misplaced = [other for other in known if other.rpartition(".")[2] == name]
-    if close := misplaced or difflib.get_close_matches(key.lower(), known, n=1, cutoff=0.75):
-        return f"did you mean {close[0]!r}?"
-    table = key.partition(".")[0] if "." in key else ""
-    return "the keys are " + ", ".join(k for k in known if k.rpartition(".")[0] == table)
+    table, _, name = key.lower().rpartition(".")
+    table = table.partition(".")[0]
+    names = {other: other.rpartition(".")[2] for other in known}
+    beside = [other for other in known if other.rpartition(".")[0] == table]
+    similar = difflib.get_close_matches(name, set(names.values()), cutoff=0.7)
+    similar += [full for full in names.values() if full.startswith(f"{name}_")]  # unit left off
+    if similar:
+        return f"did you mean {next(k for k in beside + known if names[k] == similar[0])!r}?"
+    return "the keys are " + ", ".join(beside)
 
 
 def _keys(annotation: Any, prefix: str = "") -> Iterator[str]:

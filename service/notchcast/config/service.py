@@ -1,11 +1,86 @@
-"""The running service: its sockets, files and place on the machine."""
+"""The running service: its sockets, its files and its place on the machine."""
 
-from pydantic import Field
+import re
+from typing import Annotated
 
-from notchcast.config.base import Section
+from pydantic import AfterValidator, Field
+
+from notchcast.config.base import LocalPath, Section
+
+
+def _shaped(pattern: str, expected: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"write {expected}")
+        return text
+
+    return AfterValidator(check)
+
+
+Endpoint = Annotated[str, _shaped(r"tcp://.+:(\d+|\*)|ipc://.+", "tcp://HOST:PORT or ipc://PATH")]
+CurveKey = Annotated[
+    str, _shaped(r"[!-~]{40}", "the 40 characters that `notchcast keygen` printed")
+]
 
 
 class Sockets(Section):
-    observations: str = Field(default="tcp://127.0.0.1:5550", description="The service binds PULL.")
-    decisions: str = Field(default="tcp://127.0.0.1:5551", description="The service binds XPUB.")
-    control: str = Field(default="tcp://127.0.0.1:5552", description="The service binds ROUTER.")
+    observations: Endpoint = Field(
+        default="tcp://127.0.0.1:5550", description="The service binds PULL: tcp:// or ipc://."
+    )
+    decisions: Endpoint = Field(
+        default="tcp://127.0.0.1:5551", description="The service binds XPUB."
+    )
+    control: Endpoint = Field(
+        default="tcp://127.0.0.1:5552", description="The service binds ROUTER."
+    )
+
+
+class Security(Section):
+    key_file: LocalPath | None = Field(
+        default=None, description="The service's .key_secret. Turns CURVE on for all three sockets."
+    )
+    client_keys: tuple[CurveKey, ...] = Field(
+        default=(), description="The public keys that may connect, besides the service's own."
+    )
+    isolated_network: bool = Field(
+        default=False,
+        description="Allow addresses beyond loopback without CURVE. "
+        "Anyone who reaches them can then steer the transmitter.",
+    )
+
+
+class Storage(Section):
+    state_file: LocalPath | None = Field(
+        default=None, description="Where what was learned is kept between runs."
+    )
+    checkpoint_interval_s: float = Field(
+        default=10.0, ge=0.1, description="How often the state file is written."
+    )
+    capture_folder: LocalPath | None = Field(
+        default=None, description="Where `notchcast record` has captures written."
+    )
+
+
+class Metrics(Section):
+    port: int | None = Field(
+        default=None, ge=1, le=65535, description="Serve Prometheus metrics on this port."
+    )
+    host: str = Field(
+        default="127.0.0.1", description="Beyond loopback, this needs security.isolated_network."
+    )
+    deadline_us: float = Field(
+        default=1000.0, gt=0, description="A pulse that takes longer counts as a missed deadline."
+    )
+
+
+class Realtime(Section):
+    spin_ms: float = Field(
+        default=20.0, ge=0, description="How long after a pulse the service polls before it sleeps."
+    )
+    cpus: tuple[Annotated[int, Field(ge=0, lt=4096)], ...] = Field(
+        default=(), description="The cores of the pulse process. The worker keeps off them."
+    )
+    fifo_priority: int | None = Field(
+        default=None, ge=1, le=99, description="Run the pulse process under SCHED_FIFO."
+    )
+    lock_memory: bool = Field(default=False, description="Keep the pulse process out of swap.")

@@ -8,3 +8,8 @@ import numpy as np
 class Parcel(NamedTuple):
     kind: str
     arrays: dict[str, np.ndarray]
+
+    @property
+    def learned(self) -> bool:
+        """A trained model, as opposed to something for the transmitter."""
+        return self.kind.startswith("positions")

@@ -1,0 +1,62 @@
+"""What the engine answers. Its attributes have the names that a client's `Decision` has."""
+
+from dataclasses import dataclass
+from operator import attrgetter
+
+import numpy as np
+
+from notchcast.engine.transmit import Transmission
+from notchcast_kernels.arrays import C64, F64, I8, I16, I64
+from notchcast_protocol import Observation
+
+
+@dataclass(slots=True, eq=False)
+class Decision:
+    """Owns its data: no later pulse changes it."""
+
+    observation: Observation
+    elapsed: int  # pulses since the observation before; 0 in a new count
+    pulse: int
+    covers: tuple[int, int]  # the first and last pulse that the notch is for
+    flags: tuple[str, ...]
+    setup: str
+    busy: I8
+    p_busy: F64
+    p_busy_ahead: F64 | None
+    tracks: F64  # a row each: id, bearing_deg, sigma_deg, power
+    positions_m: F64 | None
+    transmission: Transmission
+
+    observed_pulse = property(attrgetter("observation.pulse"))
+    run = property(attrgetter("observation.run"))
+    t_ns = property(attrgetter("observation.t_ns"))
+    valid = property(attrgetter("transmission.valid"))
+    notched = property(attrgetter("transmission.notched"))
+    nulled = property(attrgetter("transmission.nulled"))
+    scale = property(attrgetter("transmission.scale"))
+    energy_kept = property(attrgetter("transmission.energy_kept"))
+    look_gain = property(attrgetter("transmission.look_gain"))
+    depth_db = property(attrgetter("transmission.depth_db"))
+    weights = property(attrgetter("transmission.weights"))
+    waveform = property(attrgetter("transmission.waveform"))
+
+    @property
+    def track_ids(self) -> I64:
+        return self.tracks[:, 0].astype(np.int64)
+
+    @property
+    def doa_deg(self) -> F64:
+        return self.tracks[:, 1]
+
+    @property
+    def doa_sigma_deg(self) -> F64:
+        return self.tracks[:, 2]
+
+    @property
+    def matrix(self) -> C64:
+        """A fresh (Q, N) array on each use."""
+        return self.transmission.matrix()
+
+    @property
+    def matrix_int16(self) -> I16:
+        return self.transmission.matrix_int16()
