@@ -1,0 +1,1 @@
+"""Bearing tracks. `association.observe` decides; `track.learn` does everything that can wait."""

@@ -1,0 +1,175 @@
+"""Which bearing belongs to which track, and the birth and death of tracks."""
+
+import math
+
+from notchcast_kernels.arrays import F64
+from notchcast_kernels.bearings.records import SLOTS, Scratch, Track, Tracks
+from notchcast_kernels.bearings.samples import LEAST_NOISE, relative_noise
+from notchcast_kernels.bearings.table import fill_table, wrapped
+from notchcast_kernels.jit import kernel
+
+_BIRTHS = 0.01  # new emitters a round, a priori
+_LEAST_CLUTTER = 0.005  # false bearings a round
+_CLUTTER_MEMORY = 100
+_MISS_CHANCE = 0.1
+_CONFIRMING_HITS, _CONFIRMING_ODDS = 3, 300.0
+_CANDIDATE_MISSES = 5
+_JUMP_CHANCE, _JUMP_VARIANCE = 0.02, 2.0**2  # of a bearing that is far off, yet its track's own
+_SURPRISE_SIGMAS = 4.5
+_SURPRISE_HITS = 12  # before this, a track does not know what is ordinary
+_TRUSTING = 2.0  # odd bearings that lasted, less those that did not
+_FIRST_NOISE = 0.15**2  # until it is stated or measured
+_STATED_NOISE_COUNT = 4.0  # a stated sigma is worth this many measured differences
+
+
+@kernel
+def observe(tracks: Tracks, measured: bool, bearings: F64, sigmas: F64, powers: F64) -> int:
+    """Take one pulse's bearings and fill the table. `sigmas` and `powers` may be empty."""
+    if measured:
+        slots, scene, scratch = tracks.slots, tracks.scene[0], tracks.scratch[0]
+        density = (scene.clutter + _LEAST_CLUTTER) / 360.0
+        _match(slots, bearings, sigmas, density, scratch)
+        false = 0.0
+        for slot in range(SLOTS):
+            track, found = slots[slot], int(scratch.match[slot])
+            if found >= 0:
+                _hit(track, bearings[found], _variance(sigmas, found), density)
+                track.power = powers[found] if powers.size else track.power
+            elif track.hits > 0.0:
+                false += track.hits == 1.0 and track.misses == 0.0
+                _miss(track, tracks.drop_after_misses)
+        scene.rounds = min(scene.rounds + 1.0, _CLUTTER_MEMORY)
+        scene.clutter += (
+            (false - scene.clutter) / scene.rounds if scene.clutter + false > 1e-9 else 0
+        )
+        _start_tracks(tracks, bearings, sigmas, powers)
+    return fill_table(tracks)
+
+
+@kernel
+def _variance(sigmas: F64, index: int) -> float:
+    """Zero stands for not stated."""
+    return min(max(sigmas[index] ** 2, LEAST_NOISE), 180.0**2) if sigmas.size else 0.0
+
+
+@kernel
+def _spread(track: Track, stated_variance: float) -> float:
+    """The variance of an ordinary innovation, for a bearing that may say it is worse than usual."""
+    return track.ordinary_variance + max(stated_variance - track.usual_stated_variance, 0.0)
+
+
+@kernel
+def _likelihood(track: Track, bearing: float, stated_variance: float) -> float:
+    """Density a degree: Student's t with 3 degrees of freedom, and a wider one for jumps."""
+    square, usual = wrapped(bearing - track.expected) ** 2, 3.0 * _spread(track, stated_variance)
+    wide = usual + 3.0 * _JUMP_VARIANCE
+    near = usual * math.sqrt(usual) / (usual + square) ** 2
+    return 2 / math.pi * (near + _JUMP_CHANCE * wide * math.sqrt(wide) / (wide + square) ** 2)
+
+
+@kernel
+def _match(slots: Track, bearings: F64, sigmas: F64, density: float, scratch: Scratch) -> None:
+    """Pair off the likeliest first, while a hit is likelier than a miss and a false bearing."""
+    match, taken, fit = scratch.match, scratch.taken, scratch.fit
+    for index in range(bearings.size):
+        taken[index] = 0.0
+    for slot in range(SLOTS):
+        match[slot], fit[slot] = -1.0, math.inf if slots[slot].hits > 0.0 else 0.0
+    while True:
+        slot = 0
+        for other in range(1, SLOTS):
+            slot = other if fit[other] > fit[slot] else slot
+        if fit[slot] == 0.0:
+            return
+        track, choice = slots[slot], int(match[slot])
+        if choice >= 0 and not taken[choice]:
+            taken[choice], fit[slot] = 1.0, 0.0
+            continue
+        best, match[slot] = _MISS_CHANCE * density, -1.0
+        for index in range(bearings.size):
+            if not taken[index]:
+                likelihood = _likelihood(track, bearings[index], _variance(sigmas, index))
+                if likelihood > best:
+                    best, match[slot] = likelihood, index
+        standing = (1.0 if track.confirmed else 0.05) / (1.0 + track.misses) ** 2
+        fit[slot] = best * standing if match[slot] >= 0.0 else 0.0
+
+
+@kernel
+def _hit(track: Track, bearing: float, stated_variance: float, density: float) -> None:
+    track.seen, track.stated_variance = 1.0, stated_variance
+    track.innovation = wrapped(bearing - track.expected)
+    track.surprised = track.hits >= _SURPRISE_HITS and (
+        track.innovation**2 > _SURPRISE_SIGMAS**2 * _spread(track, stated_variance)
+    )
+    if track.surprised:  # follow it if the last surprises were real, or this is a second like it
+        second = track.held_back > 0.0 and track.innovation * track.doubt > 0.5 * track.doubt**2
+        track.belief = second or track.trust >= _TRUSTING or track.resumed > 0.0
+    else:  # the gain was planned for the usual noise
+        noise = track.noise * relative_noise(track)
+        track.belief = (track.expected_variance + track.noise) / (track.expected_variance + noise)
+        track.misses = 0.0
+    track.hits += 1.0
+    if not track.confirmed:
+        track.odds *= _likelihood(track, bearing, stated_variance) / density
+        track.confirmed = track.hits >= _CONFIRMING_HITS and track.odds > _CONFIRMING_ODDS
+        track.odds = min(track.odds, 1e9)
+
+
+@kernel
+def _miss(track: Track, drop_after_misses: int) -> None:
+    """A young track survives only as many misses as it has had hits."""
+    track.misses += 1.0
+    if not track.confirmed:
+        track.odds *= _MISS_CHANCE
+    if track.misses >= min(max(track.hits, _CANDIDATE_MISSES), drop_after_misses):
+        track.hits = 0.0
+
+
+@kernel
+def _start_tracks(tracks: Tracks, bearings: F64, sigmas: F64, powers: F64) -> None:
+    """Each bearing that is left over starts a track, the strongest first, while there is room."""
+    slots, scene, taken = tracks.slots, tracks.scene[0], tracks.scratch[0].taken
+    while True:
+        index = -1
+        for other in range(bearings.size):
+            if not taken[other] and (index < 0 or (powers.size and powers[other] > powers[index])):
+                index = other
+        if index < 0:
+            return
+        power = powers[index] if powers.size else 1.0
+        slot = _room(slots, power)
+        if slot < 0:
+            return
+        track, taken[index] = slots[slot], 1.0
+        track.id, track.power = scene.births, power
+        scene.births += 1.0
+        track.odds = _BIRTHS / (scene.clutter + _LEAST_CLUTTER)
+        _begin(track, wrapped(bearings[index]), _variance(sigmas, index))
+
+
+@kernel
+def _room(slots: Track, power: float) -> int:
+    """A free slot; else the least likely candidate just missed; else a far weaker track; or -1."""
+    missed = weakest = -1
+    for slot in range(SLOTS):
+        track = slots[slot]
+        if track.hits == 0.0:
+            return slot
+        if not track.confirmed and not track.seen:
+            missed = slot if missed < 0 or track.odds < slots[missed].odds else missed
+        elif not track.confirmed and 2.0 * track.power < power:
+            weakest = slot
+    return missed if missed >= 0 else weakest
+
+
+@kernel
+def _begin(track: Track, bearing: float, stated_variance: float) -> None:
+    track.hits = track.seen = track.belief = track.round_pulses = 1.0
+    track.misses = track.confirmed = track.surprised = track.innovation = track.clock = 0.0
+    track.mean_square = track.doubt = track.trust = track.sample_count = track.resumed = 0.0
+    track.expected = track.outlook.measured = bearing
+    track.stated_variance = stated_variance
+    track.noise = track.outlook.measured_variance = stated_variance or _FIRST_NOISE
+    track.recent_noise = track.noise
+    track.noise_count = _STATED_NOISE_COUNT if stated_variance else 0.0

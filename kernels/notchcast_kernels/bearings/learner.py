@@ -1,0 +1,140 @@
+"""OS-ELM-AP on one track: it learns whatever repeats in the bearings, with no model of the motion.
+
+Its inputs are the slopes between the means of ever longer blocks of the history, and its output is
+the next step. Both are in units of the track's ordinary error, so one ridge suits every emitter.
+To see further than one round, it is fed its own predictions.
+"""
+
+import math
+
+from notchcast_kernels import oselm
+from notchcast_kernels.bearings.records import (
+    BLOCK_EDGES,
+    FEATURES,
+    HIDDEN,
+    HISTORY,
+    INPUTS,
+    Outlook,
+    Scratch,
+    Track,
+    Tracks,
+)
+from notchcast_kernels.jit import kernel
+
+_MOST_ODDS = 1e3
+_HEARD_ODDS = 2e-2
+
+
+@kernel
+def start(track: Track, ridge: float) -> None:
+    for i in range(HISTORY):
+        track.history[i] = track.samples[0].bearing
+    for i in range(FEATURES):
+        track.readout[i] = 0.5 if i == HIDDEN else 0.0  # until it knows: half the last step
+        for j in range(FEATURES):
+            track.readout_covariance[i, j] = 1.0 / ridge if i == j else 0.0
+    track.learner_odds, track.learner_clock = 1.0 / _MOST_ODDS, track.clock
+
+
+@kernel
+def say(track: Track) -> float:
+    """The learner's weight in the track's answer."""
+    odds = track.learner_odds
+    return odds / (1.0 + odds) if odds > _HEARD_ODDS else 0.0
+
+
+@kernel
+def judge(track: Track, bearing: float) -> None:
+    """Multiply its odds against the bank by their likelihood ratio (Student's t)."""
+    scale = 7.0 * track.ordinary_variance
+    ratio = (scale + (bearing - track.bank_next) ** 2) / (
+        scale + (bearing - track.learner_next) ** 2
+    )
+    track.learner_odds = min(max(track.learner_odds * ratio**4, 1.0 / _MOST_ODDS), _MOST_ODDS)
+
+
+@kernel
+def remember(track: Track, bearing: float) -> None:
+    history = track.history
+    for i in range(HISTORY - 1):
+        history[i] = history[i + 1]
+    history[HISTORY - 1] = bearing
+
+
+@kernel
+def train(tracks: Tracks, track: Track, bearing: float) -> None:
+    """One least-squares update. The track lends its own β and P to the shared machine."""
+    machine, target = tracks.machine, tracks.target
+    features, readout, covariance = machine.features, machine.readout, machine.covariance
+    for i in range(FEATURES):
+        features[i], readout[0, i] = track.features[i], track.readout[i]
+        for j in range(FEATURES):
+            covariance[i, j] = track.readout_covariance[i, j]
+    machine.updates[0] = int(track.learner_updates)
+    target[0] = (bearing - track.history[HISTORY - 1]) / track.learner_unit
+    oselm.update(machine, features, target)
+    track.learner_updates += 1.0
+    for i in range(FEATURES):
+        track.readout[i] = readout[0, i]
+        for j in range(FEATURES):
+            track.readout_covariance[i, j] = covariance[i, j]
+
+
+@kernel
+def roll(tracks: Tracks, track: Track, rounds: int) -> None:
+    """Predict the next round, and `rounds` more along two paths.
+
+    The second path has its first round one unit higher, which shows what a measurement would do.
+    """
+    machine, inputs, paths = tracks.machine, tracks.inputs, tracks.scratch[0].paths
+    features = machine.features
+    for path in range(2 if rounds > 0 else 1):
+        for i in range(HISTORY):
+            paths[path, i] = track.history[i]
+        for now in range(HISTORY, HISTORY + rounds + 1):
+            newer, steepest = paths[path, now - 1], 0.0
+            for i in range(INPUTS):
+                near, far, total = BLOCK_EDGES[i + 1], BLOCK_EDGES[i + 2], 0.0
+                for age in range(near, far):
+                    total += paths[path, now - 1 - age]
+                inputs[i] = (newer - total / (far - near)) * 2 / (far - BLOCK_EDGES[i])
+                newer, steepest = total / (far - near), max(steepest, abs(inputs[i]))
+            unit = max(math.sqrt(track.ordinary_variance), 1e-3 * steepest)
+            for i in range(INPUTS):
+                inputs[i] /= unit
+            oselm.activate(machine, inputs)
+            step = 0.0
+            for i in range(FEATURES):
+                step += unit * track.readout[i] * features[i]
+            step = min(max(step, -180.0), 180.0)  # so that a path that diverges stays finite
+            paths[path, now] = paths[path, now - 1] + step
+            if now == HISTORY and path == 0:
+                track.learner_next, track.learner_unit = paths[0, now], unit
+                for i in range(FEATURES):
+                    track.features[i] = features[i]
+            elif now == HISTORY:
+                paths[1, now] += unit
+
+
+@kernel
+def blend(track: Track, rounds: float, scratch: Scratch, out: Outlook) -> None:
+    """Give the learner its say in the bank's outlook, from the paths that `roll` left."""
+    weight = say(track)
+    since = (track.clock - track.learner_clock) / track.round_pulses
+    coasted = _along(scratch, 0, since + rounds)
+    measured = _along(scratch, 0, 1.0 + rounds)
+    gain = (_along(scratch, 1, 1.0 + rounds) - measured) / track.learner_unit
+    measured += gain * (track.expected - track.learner_next)
+    disagreement = weight * (1.0 - weight) * (coasted - out.coasted) ** 2
+    out.coasted_variance += disagreement
+    out.measured_variance += disagreement
+    out.coasted += weight * (coasted - out.coasted)
+    out.measured += weight * (measured - out.measured)
+    out.gain += weight * (gain - out.gain)
+
+
+@kernel
+def _along(scratch: Scratch, path: int, rounds: float) -> float:
+    before = HISTORY - 1 + int(rounds)
+    step = scratch.paths[path, before + 1] - scratch.paths[path, before]
+    return scratch.paths[path, before] + (rounds - int(rounds)) * step

@@ -1,0 +1,89 @@
+"""A track's last few measurements, and what they say of its noise and its cadence."""
+
+from notchcast_kernels.bearings.records import SAMPLES, Track
+from notchcast_kernels.jit import kernel
+
+LEAST_NOISE = 1e-7**2
+_NOISE_MEMORY, _RECENT_MEMORY = 100, 8
+_NOISE_CHANGE = 5.0
+
+
+@kernel
+def keep(track: Track, bearing: float) -> None:
+    samples = track.samples
+    for i in range(SAMPLES - 1, 0, -1):
+        samples[i] = samples[i - 1]
+    track.usual_stated_variance += (track.stated_variance - track.usual_stated_variance) / min(
+        track.hits, _NOISE_MEMORY
+    )
+    samples[0].time, samples[0].bearing = track.clock, bearing
+    samples[0].relative_noise = relative_noise(track)
+    track.sample_count = min(track.sample_count + 1.0, SAMPLES)
+
+
+@kernel
+def drop_newest(track: Track) -> None:
+    for i in range(SAMPLES - 1):
+        track.samples[i] = track.samples[i + 1]
+    track.sample_count -= 1.0
+
+
+@kernel
+def relative_noise(track: Track) -> float:
+    """A stated sigma says how one bearing compares with the rest; the level itself is measured.
+
+    Sigmas that are far above the measured noise describe something else, and are ignored.
+    """
+    if track.stated_variance == 0.0 or not 0.0 < track.usual_stated_variance < 6.0 * track.noise:
+        return 1.0
+    return min(max(track.stated_variance / track.usual_stated_variance, 1e-4), 1e8)
+
+
+@kernel
+def measure_noise(track: Track) -> None:
+    """Average the square of a third divided difference, in which smooth motion cancels.
+
+    With cᵢ = 1 / Πⱼ (tᵢ − tⱼ), the variance of Σ cᵢ·θᵢ is the noise variance times Σ cᵢ².
+    """
+    samples, count = track.samples, min(int(track.sample_count), 4)
+    if count < 3:
+        return
+    difference = gain = 0.0
+    for i in range(count):
+        product = 1.0
+        for j in range(count):
+            product *= 1.0 if i == j else samples[i].time - samples[j].time
+        difference += (samples[i].bearing - samples[0].bearing) / product
+        gain += samples[i].relative_noise / (product * product)
+    variance = max(difference * difference / gain, LEAST_NOISE)
+    if count == 4:
+        _average_noise(track, variance)
+    elif track.noise_count == 0.0:  # curvature is still in it, but it is all there is
+        track.noise = variance
+
+
+@kernel
+def _average_noise(track: Track, variance: float) -> None:
+    """A long average, which starts again when a short one says that the level has changed."""
+    track.noise_count = min(track.noise_count + 1.0, _NOISE_MEMORY)
+    if track.noise_count > _RECENT_MEMORY:
+        variance = min(variance, 10.0 * max(track.noise, track.recent_noise))
+    track.noise += (variance - track.noise) / track.noise_count
+    track.recent_noise += (variance - track.recent_noise) / min(track.noise_count, _RECENT_MEMORY)
+    if not track.noise / _NOISE_CHANGE < track.recent_noise < track.noise * _NOISE_CHANGE:
+        track.noise, track.noise_count = track.recent_noise, min(track.noise_count, _RECENT_MEMORY)
+
+
+@kernel
+def settle_cadence(track: Track) -> bool:
+    """Make a round the shortest recent gap, if it is now far from all of them. True if changed."""
+    shortest, longest = 1e300, 0.0
+    for i in range(1, int(track.sample_count)):
+        gap = track.samples[i - 1].time - track.samples[i].time
+        shortest, longest = min(shortest, gap), max(longest, gap)
+    unfit = shortest >= 4.0 * track.round_pulses or longest < track.round_pulses
+    young = track.hits <= SAMPLES and shortest != track.round_pulses
+    if longest > 0.0 and (young or (unfit and track.sample_count == SAMPLES)):
+        track.round_pulses = shortest
+        return True
+    return False

@@ -1,0 +1,57 @@
+"""The table of tracks that a decision is made from."""
+
+import math
+
+from notchcast_kernels.arrays import F64
+from notchcast_kernels.bearings.records import MAX_SHOWN, SLOTS, Outlook, Track, Tracks
+from notchcast_kernels.jit import kernel
+
+
+@kernel
+def wrapped(angle_deg: float) -> float:
+    """The same direction in [-180, 180)."""
+    return angle_deg - 360.0 * math.floor((angle_deg + 180.0) / 360.0)
+
+
+@kernel
+def fill_row(track: Track, outlook: Outlook, table: F64, row: int) -> None:
+    bearing, variance = outlook.coasted, outlook.coasted_variance
+    if track.seen and track.belief > 0.0:
+        gain = max(outlook.gain, 1.0) if track.surprised else outlook.gain * track.belief
+        bearing, variance = outlook.measured + gain * track.innovation, outlook.measured_variance
+    table[row, 0], table[row, 3] = track.id, track.power
+    table[row, 1], table[row, 2] = wrapped(bearing), min(math.sqrt(variance), 180.0)
+
+
+@kernel
+def outranks(track: Track, other: Track) -> bool:
+    """Confirmed first; then the one that is twice as strong; then the older."""
+    if track.confirmed != other.confirmed:
+        return track.confirmed > other.confirmed
+    if track.power > 2.0 * other.power or other.power > 2.0 * track.power:
+        return track.power > other.power
+    return track.id < other.id
+
+
+@kernel
+def fill_table(tracks: Tracks) -> int:
+    """Show the tracks that are more likely real than not, oldest first. Returns how many."""
+    slots, shown, table, count = tracks.slots, tracks.shown, tracks.table, 0
+    for slot in range(SLOTS):
+        track = slots[slot]
+        if track.hits == 0.0 or not (track.confirmed or (track.odds > 1.0 and not track.misses)):
+            continue
+        row = count
+        if count == MAX_SHOWN:
+            row = 0
+            for other in range(1, count):
+                row = other if outranks(slots[shown[row]], slots[shown[other]]) else row
+            if not outranks(track, slots[shown[row]]):
+                continue
+        shown[row], count = slot, min(count + 1, MAX_SHOWN)
+    for row in range(count):
+        for later in range(row + 1, count):
+            if slots[shown[later]].id < slots[shown[row]].id:
+                shown[row], shown[later] = shown[later], shown[row]
+        fill_row(slots[shown[row]], slots[shown[row]].outlook, table, row)
+    return count
