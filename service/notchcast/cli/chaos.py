@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from notchcast.cli._options import AsJson
 from notchcast.errors import InputError
 
 
@@ -15,7 +16,7 @@ def chaos(
         str | None, typer.Option(help="Its name or number from 1, if there are several.")
     ] = None,
     plot: Annotated[Path | None, typer.Option(help="Write a figure: .png, .svg or .pdf.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Find a series' embedding and Lyapunov exponent, and say whether it is chaotic."""
     from rich.console import Console

@@ -101,7 +101,7 @@ SYSTEMS = {
     "Lorenz, dt 0.02": System(_lorenz(0.02), 0.906 * 0.02),
     "Lorenz, dt 0.05": System(_lorenz(0.05), 0.906 * 0.05),
     "Rössler, dt 0.25": System(_rossler(5.7, 0.25), 0.0714 * 0.25),
-    "Mackey–Glass, dt 2": System(_mackey_glass, 0.0052 * 2),
+    "Mackey–Glass, dt 2": System(_mackey_glass, 0.0050 * 2),
     "white noise": System(_filtered([1], [1])),
     "random walk": System(_filtered([1], [1, -1])),
     "AR(1) noise": System(_filtered([1], [1, -0.95])),

@@ -1,0 +1,1 @@
+"""The published Volterra neural network and the filter that it is compared with."""
