@@ -1,0 +1,1 @@
+"""Forecasts of a platform's position: a tracking filter, and a network that corrects it."""

@@ -1,0 +1,141 @@
+"""Follows one platform through raw fixes: stale repeats, glitches, gaps and an uneven clock."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from notchcast_kernels.arrays import C128, F64, I64
+from notchcast_kernels.jit import kernel
+from notchcast_kernels.motion.imm import BLEND, Imm, new_imm, power, restart, stretch, update
+
+USED, RESTART, REPEAT, STOP, GLITCH = range(5)  # what became of a fix
+MEMORY = 16  # fixes kept; a power of two
+SETTLED = 5  # fixes after a restart, before which errors say little
+TREND_FIXES = (10, 40)
+GAP_STEPS = 30.0  # after a longer silence the motion is found afresh
+STALE_STEPS = 5.5  # a position repeated for longer is a real stop
+_GLITCH_RUN = 2  # one more wild fix in a row is a real jump
+_JUMP_TRAVELS, _JUMP_MISSES = 8.0, 12.0
+_STEP_RATE = 0.125
+
+
+class Follower(NamedTuple):
+    level: Imm
+    height: Imm
+    own_step: bool  # measure the step, where no training track has set it
+    step: F64  # (1,) the usual time between fixes
+    fixes: I64  # (1,) used since the restart
+    glitches: I64  # (1,) in a row
+    miss_m: F64  # (1,) the mean distance of a fix from where it was expected
+    trends: C128  # for each of TREND_FIXES: the mean speed + j × the mean turn
+    recent: F64  # (MEMORY, 4) a ring of time, x, y, z
+
+
+def new_follower(step: float | None) -> Follower:
+    return Follower(
+        level=new_imm(axes=2),
+        height=new_imm(axes=1),
+        own_step=step is None,
+        step=np.full(1, step or 1.0),
+        fixes=np.zeros(1, np.int64),
+        glitches=np.zeros(1, np.int64),
+        miss_m=np.zeros(1),
+        trends=np.zeros(len(TREND_FIXES), complex),
+        recent=np.zeros((MEMORY, 4)),
+    )
+
+
+@kernel
+def row(follower: Follower, age: int) -> int:
+    """Where `recent` has the fix `age` before the newest, or the oldest if there are fewer."""
+    return max(follower.fixes[0] - 1 - age, 0) & (MEMORY - 1)
+
+
+@kernel
+def steps_since_fix(follower: Follower, time: float) -> float:
+    return (time - follower.recent[(follower.fixes[0] - 1) & (MEMORY - 1), 0]) / follower.step[0]
+
+
+@kernel
+def follow(
+    follower: Follower, level: F64, height: F64, time: float, point: complex, z: float
+) -> int:
+    """Take one fix, with the tunings of both planes. Returns what became of it."""
+    fixes, steps = follower.fixes[0], steps_since_fix(follower, time)
+    fate = _judge(follower, steps, point, z) if fixes else RESTART
+    if fate == USED:
+        if follower.own_step and steps != 1.0:
+            steps = _measure_step(follower, steps)
+        heading = follower.level.heading[0]
+        update(follower.level, level, point, steps, fixes)
+        update(follower.height, height, complex(z), steps, fixes)
+        _follow_trends(follower, heading, steps)
+    elif fate == RESTART:
+        restart(follower.level, point, follower.level.mean[BLEND, 1])
+        restart(follower.height, complex(z), follower.height.mean[BLEND, 1])
+        fixes = 0
+    elif fate == STOP:  # it has been there since its last fix, whose time therefore stands
+        time = follower.recent[(fixes - 1) & (MEMORY - 1), 0]
+        restart(follower.level, point, 0j)
+        restart(follower.height, complex(z), 0j)
+        fixes = 0
+    else:
+        return fate
+    recent, newest = follower.recent, fixes & (MEMORY - 1)
+    recent[newest, 0], recent[newest, 3] = time, z
+    recent[newest, 1], recent[newest, 2] = point.real, point.imag
+    follower.fixes[0], follower.glitches[0] = fixes + 1, 0
+    return fate
+
+
+@kernel
+def _judge(follower: Follower, steps: float, point: complex, z: float) -> int:
+    fixes, recent, mean = follower.fixes[0], follower.recent, follower.level.mean
+    velocity, climb = mean[BLEND, 1], follower.height.mean[BLEND, 1].real
+    last, speed = (fixes - 1) & (MEMORY - 1), math.sqrt(power(velocity))
+    if point.real == recent[last, 1] and point.imag == recent[last, 2]:
+        same = z == recent[last, 3]
+        if same and fixes == 1 and speed == 0 and climb == 0:
+            return REPEAT
+        cannot_have_stopped = speed > 1.5 * max(
+            follower.miss_m[0], math.sqrt(power(mean[BLEND, 2]))
+        )
+        if cannot_have_stopped or (same and follower.own_step):
+            return REPEAT if steps < STALE_STEPS else STOP
+    if follower.own_step and fixes <= 2:  # the step is no more than a guess
+        return USED if fixes == 1 or 1 / GAP_STEPS < steps < GAP_STEPS else RESTART
+    if steps > GAP_STEPS:
+        return RESTART
+
+    drop = z - follower.height.mean[BLEND, 0].real - steps * climb
+    miss_m = math.sqrt(power(point - mean[BLEND, 0] - steps * velocity) + drop * drop)
+    reach_m = _JUMP_TRAVELS * (speed + abs(climb)) + _JUMP_MISSES * follower.miss_m[0]
+    if fixes >= SETTLED and miss_m > reach_m * max(steps, 1.0):
+        follower.glitches[0] += 1
+        return GLITCH if follower.glitches[0] <= _GLITCH_RUN else RESTART
+    if fixes >= 2:
+        follower.miss_m[0] += max(0.05, 1.0 / fixes) * (miss_m - follower.miss_m[0])
+    return USED
+
+
+@kernel
+def _measure_step(follower: Follower, steps: float) -> float:
+    """Move the step towards the latest interval, which is returned in the new steps."""
+    ratio = 1.0 + max(_STEP_RATE, 1.0 / follower.fixes[0]) * (steps - 1.0)
+    follower.step[0] *= ratio
+    if follower.fixes[0] > 1:  # until then the velocity is unknown in any unit
+        stretch(follower.level, ratio)
+        stretch(follower.height, ratio)
+    return steps / ratio
+
+
+@kernel
+def _follow_trends(follower: Follower, old_heading: complex, steps: float) -> None:
+    speed = math.sqrt(power(follower.level.mean[BLEND, 1]))
+    turn = (follower.level.heading[0] * old_heading.conjugate()).imag / max(steps, 1.0)
+    for trend in range(len(TREND_FIXES)):
+        rate = 1.0 / min(TREND_FIXES[trend], follower.fixes[0])
+        follower.trends[trend] += rate * (
+            complex(speed + 1e-30, turn + 1e-30) - follower.trends[trend]
+        )

@@ -1,0 +1,1 @@
+"""Trajectory forecasting: track files, the default model, the published one, chaos analysis."""

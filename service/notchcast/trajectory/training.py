@@ -1,0 +1,137 @@
+"""Training the default model: tune the filter, then teach the network the filter's errors."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from notchcast.errors import InputError
+from notchcast.trajectory import network
+from notchcast.trajectory.track import Track
+from notchcast.trajectory.tuning import Plane, tune
+from notchcast_kernels.arrays import F64, I64
+from notchcast_kernels.motion.features import FEATURES
+from notchcast_kernels.motion.follower import GAP_STEPS, RESTART, SETTLED, STOP, USED, new_follower
+from notchcast_kernels.motion.forecaster import (
+    COVERAGE,
+    NEAR_STEPS,
+    Model,
+    untrained_model,
+)
+from notchcast_kernels.motion.replay import survey
+from notchcast_kernels.state import view
+
+LEAST_SAMPLES = 24  # beyond the longest horizon
+LEAST_FOR_NETWORK = 150
+MOST_FOR_FILTER, MOST_FOR_NETWORK = 6000, 12000  # the latest samples
+
+
+class Run(NamedTuple):
+    """A model's pass over the samples of a track that it could use."""
+
+    track: Track
+    fixes: I64  # before each, since a restart
+    truth: F64  # (N, horizons, 3); NaN where unknown, or before the filter has settled
+    out: F64  # (N, horizons, 4): the filter's forecast and RMS error
+    seen: F64  # (N, FEATURES + 4)
+
+    def lessons(self) -> network.Lessons:
+        miss = self.truth - self.out[..., :3]
+        level = _complex(miss) * _complex(self.seen[:, None, -2:]).conj()
+        misses = np.stack([level.real, level.imag, miss[..., 2]], axis=-1)
+        return network.Lessons(self.seen[:, :FEATURES], self.seen[:, None, [-4, -4, -3]], misses)
+
+
+def require_trainable(track: Track, horizons: Sequence[int]) -> None:
+    needed = LEAST_SAMPLES + max(horizons)
+    if len(track) < needed:
+        raise InputError(
+            f"the track is too short: {len(track)} samples to train on, "
+            f"where a horizon of {max(horizons)} needs {needed}"
+        )
+    if not np.ptp(track.position_m, axis=0).any():
+        raise InputError("the track is constant: it never moves in the samples to train on")
+
+
+def join(others: Sequence[Track], track: Track) -> Track:
+    """End to end, with gaps that restart the filter, and `track` last."""
+    times, end = [track.time_s], track.time_s[0]
+    for other in reversed(others):
+        if len(other) < 2 or not 0.8 < other.step_s / track.step_s < 1.25:
+            raise InputError(f"every track to learn from needs a step near {track.step_s:g} s")
+        times.insert(0, other.time_s - other.time_s[-1] + end - 1e4 * GAP_STEPS * track.step_s)
+        end = times[0][0]
+    return Track.of(np.concatenate(times), np.concatenate([t.position_m for t in (*others, track)]))
+
+
+def fit(
+    track: Track, step: float, horizons: Sequence[int], progress: Callable[[float], None]
+) -> Model:
+    """What there is too little data to train stays untrained."""
+    model = untrained_model(horizons)
+    run = _run(model, track[-MOST_FOR_NETWORK:], step)
+    if _scored(run) < 8:
+        return model
+    with threadpool_limits(1):  # small matrices: threads only slow them, and change the sums
+        level = tune(_plane(run, step, model.horizons, axes=2))
+        progress(0.25)
+        model = model._replace(level=level, height=tune(_plane(run, step, model.horizons, axes=1)))
+        progress(0.4)
+        run = _run(model, run.track, step)
+        lessons = run.lessons()
+        left = lessons.misses
+        if _scored(run) >= LEAST_FOR_NETWORK:
+            backwards = Track.of(-run.track.time_s[::-1], run.track.position_m[::-1])
+            reversed_run = _run(model, backwards, step)
+            taught = network.teach(
+                lessons,
+                reversed_run.lessons(),
+                len(backwards) - 1 - reversed_run.track.rows,
+                lambda share: progress(0.4 + 0.6 * share),
+            )
+            model, left = model._replace(**taught.weights), taught.left
+    progress(1.0)
+    return model._replace(width=_widths(np.linalg.norm(left, axis=-1) / run.out[..., 3]))
+
+
+def _run(model: Model, track: Track, step: float) -> Run:
+    state = new_follower(step)
+    count, horizons = len(track), model.horizons
+    fates, out = np.empty(count, np.int64), np.empty((count, len(horizons), 4))
+    seen = np.empty((count, FEATURES + 4))
+    survey(view(state), view(model), track.samples, fates, out, seen)
+    usable = (fates == USED) | (fates == RESTART)
+    track, index = track[usable], np.arange(usable.sum())
+    stretch = np.cumsum((fates == RESTART) | (fates == STOP))[usable]
+    first = np.searchsorted(stretch, stretch)
+    last = np.searchsorted(stretch, stretch, side="right") - 1
+    due = track.time_s[:, None] + horizons * step
+    truth = track.at(due, step)
+    truth[due > track.time_s[last, None] + NEAR_STEPS * step] = np.nan
+    truth[index - first < SETTLED] = np.nan
+    return Run(track, index - first, truth, out[usable], seen[usable])
+
+
+def _scored(run: Run) -> int:
+    return int(np.isfinite(run.truth[..., 0]).sum(axis=0).min())
+
+
+def _plane(run: Run, step: float, horizons: F64, axes: int) -> Plane:
+    part = slice(-MOST_FOR_FILTER, None)
+    points, truth = (
+        _complex(xyz[part]) if axes == 2 else xyz[part][..., 2] + 0j
+        for xyz in (run.track.position_m, run.truth)
+    )
+    fixes = np.minimum(run.fixes[part], np.arange(len(points)))
+    truth[fixes < SETTLED] = np.nan
+    steps = np.diff(run.track.time_s[part], prepend=0.0) / step
+    return Plane(axes, points, steps, fixes, horizons, truth)
+
+
+def _widths(ratios: F64) -> F64:
+    return np.maximum(np.nanquantile(ratios, COVERAGE, axis=0), 1e-3)
+
+
+def _complex(xy: F64) -> np.ndarray:
+    return xy[..., 0] + 1j * xy[..., 1]
