@@ -82,9 +82,13 @@ class Textbook(NamedTuple):
 
 
 def constant_velocity(track: Track, trained: int, horizons: Sequence[int]) -> F64:
+    return straight_on(track, np.array(horizons) * track[:trained].step_s)
+
+
+def straight_on(track: Track, ahead_s: F64) -> F64:
+    """Along the line through each sample and the one before."""
     velocity = np.zeros_like(track.position_m)
     velocity[1:] = np.diff(track.position_m, axis=0) / np.diff(track.time_s)[:, None]
-    ahead_s = np.array(horizons) * track[:trained].step_s
     return track.position_m[:, None] + ahead_s[:, None] * velocity[:, None]
 
 

@@ -1,7 +1,5 @@
 """The worker's half of the live stage: trains a model on one emitter's recent positions."""
 
-import numpy as np
-
 from notchcast.config import Config
 from notchcast.engine.parcel import Parcel
 from notchcast.engine.positions import HORIZONS
@@ -11,6 +9,6 @@ from notchcast.trajectory.training import fit
 
 def prepare(config: Config, parcel: Parcel) -> Parcel:
     samples = parcel.arrays["samples"]
-    track = Track(samples[:, 0], samples[:, 1:], np.arange(len(samples)))
+    track = Track.of(samples[:, 0], samples[:, 1:])
     model = fit(track, track.step_s, HORIZONS, lambda share: None)
     return Parcel(parcel.kind, model._asdict() | {"id": parcel.arrays["id"]})

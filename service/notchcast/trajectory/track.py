@@ -18,6 +18,7 @@ class Track:
     time_s: F64  # (N,) rising
     position_m: F64  # (N, 3), z up
     rows: I64  # (N,) each sample's 0-based data row in its file
+    file_rows: int  # usable or not
     anchor: tuple[float, float] | None = None  # the latitude and longitude of x = y = 0
     notes: tuple[str, ...] = ()  # what its reader assumed and left out
 
@@ -30,7 +31,7 @@ class Track:
             raise InputError(f"times must be finite, and positions within {FARTHEST_M:g} m")
         if (np.diff(times) <= 0).any():
             raise InputError("a track's times must rise")
-        return cls(times, positions, np.arange(len(times)))
+        return cls(times, positions, np.arange(len(times)), len(times))
 
     def __len__(self) -> int:
         return len(self.time_s)
@@ -50,6 +51,14 @@ class Track:
     def samples(self) -> F64:
         """(N, 4): time, x, y, z."""
         return np.column_stack([self.time_s, self.position_m])
+
+    def require_step(self, step_s: float) -> None:
+        if len(self) < 2:
+            raise InputError("the track is too short: it has one sample")
+        if not 0.75 < self.step_s / step_s < 1.33:
+            raise InputError(
+                f"the track's samples are {self.step_s:g} s apart; the model's are {step_s:g} s"
+            )
 
     def at(self, time_s: F64, step_s: float) -> F64:
         """Positions to score against: linear between samples, NaN in a gap or past either end."""

@@ -58,8 +58,7 @@ def join(others: Sequence[Track], track: Track) -> Track:
     """End to end, with gaps that restart the filter, and `track` last."""
     times, end = [track.time_s], track.time_s[0]
     for other in reversed(others):
-        if len(other) < 2 or not 0.8 < other.step_s / track.step_s < 1.25:
-            raise InputError(f"every track to learn from needs a step near {track.step_s:g} s")
+        other.require_step(track.step_s)
         times.insert(0, other.time_s - other.time_s[-1] + end - 1e4 * GAP_STEPS * track.step_s)
         end = times[0][0]
     return Track.of(np.concatenate(times), np.concatenate([t.position_m for t in (*others, track)]))

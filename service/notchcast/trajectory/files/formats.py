@@ -135,6 +135,10 @@ def _list_of_records(text: str) -> list[dict[str, Any]]:
         nested = [value for value in lists.values() if isinstance(value[0], dict)]
         if len(nested) == 1:
             document = nested[0]
+        elif document and all(isinstance(column, dict) for column in document.values()):
+            labels = dict.fromkeys(label for column in document.values() for label in column)
+            _require_within_limit(len(labels) * len(document) // 32)
+            document = [{key: cells.get(row) for key, cells in document.items()} for row in labels]
         elif len(set(map(len, lists.values()))) == 1:
             document = [
                 dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)

@@ -69,7 +69,7 @@ def _to_track(fixes: Fixes) -> Track:
         anchor = float(position_m[0, 0]), float(position_m[0, 1])
         position_m = np.column_stack(pymap3d.geodetic2enu(*position_m.T, *anchor, 0.0))
         notes.append(f"x, y, z are east, north, up from {anchor[0]:.6f}°, {anchor[1]:.6f}°, 0 m.")
-    return Track(time_s, position_m, rows, anchor, tuple(notes))
+    return Track(time_s, position_m, rows, len(whole), anchor, tuple(notes))
 
 
 def _past_midnight(time_s: F64) -> F64:
