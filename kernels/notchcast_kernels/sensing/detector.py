@@ -1,4 +1,4 @@
-"""The energy detector: busy when mean power > threshold · noise level, once leakage is taken off."""
+"""The energy detector: busy when mean power, less leakage, passes threshold · noise level."""
 
 import math
 from typing import NamedTuple
@@ -142,8 +142,6 @@ def _compare(detector: Detector, level: float) -> float:
 def _clear_leakage(detector: Detector, strongest: int, level: float) -> int:
     """First the skirts of the strongest sources, then, if need be, those of all the others."""
     cells, busy, skirt, flag = detector.cells, detector.memory.busy, detector.skirt, 0
-    if cells.per_channel[0] < leakage.MIN_CELLS:
-        return flag
     for cell in range(skirt.size):
         skirt[cell] = 0.0
     for turn in range(2):

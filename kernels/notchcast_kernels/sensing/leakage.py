@@ -16,7 +16,7 @@ from notchcast_kernels.jit import kernel
 from notchcast_kernels.sensing.cells import Cells
 
 CONTRAST = 6.0  # only a sub-channel this much weaker than a source can be its leakage
-MIN_CELLS = 3  # a sub-channel with fewer has no shape to judge by
+_ENOUGH_CELLS = 8  # with fewer, a source's neighbour shows too little shape to be cleared
 _HEADROOM = 3.0  # the skirts of several tones add in amplitude
 _NULL_BINS, _NULL_DEPTH = 5, 1e-4  # Hamming's skirt comes back up after a null this near
 
@@ -37,6 +37,7 @@ def _trace(cells: Cells, channel: int, step: int, weak_too: bool, noise: float, 
     energy, count, channel_power = cells.energy, cells.count, cells.channel_power
     per_channel, channels = cells.per_channel[0], channel_power.size
     source, summit, reach, distance = channel_power[channel], 0.0, 0.0, 0.5
+    nearest = 0.0 if per_channel >= _ENOUGH_CELLS else _HEADROOM
     for _ in range(channels):
         outshone = source > CONTRAST * channel_power[channel]
         first = channel * per_channel + (0 if step > 0 else per_channel - 1)
@@ -44,7 +45,7 @@ def _trace(cells: Cells, channel: int, step: int, weak_too: bool, noise: float, 
             cell = first + step * offset
             bins = max(count[cell], 1.0)
             power, level = energy[cell] / bins, reach / distance
-            if outshone:
+            if outshone and distance > nearest:
                 skirt[cell] = max(skirt[cell], _HEADROOM * level)
             if outshone and weak_too and power > 2 * _HEADROOM * (level + noise):
                 outshone = False

@@ -1,7 +1,5 @@
 """The first stage: a power spectrum in, busy sub-channels out."""
 
-import math
-
 from notchcast.config import Config
 from notchcast_kernels.arrays import F32
 from notchcast_kernels.sensing import detector, thresholds
@@ -42,20 +40,16 @@ class Sensor:
     def sense(self, spectrum: F32, noise_power: float | None) -> int:
         if len(spectrum) < self._channels:
             raise ObservationError(
-                "spectrum",
+                "length",
                 f"spectrum has {len(spectrum)} bins; send at least {self._channels}, "
                 "one for each sub-channel",
             )
         if noise_power is None:
             noise_power = self._default_noise
-        elif not 0 <= noise_power < math.inf:
-            raise ObservationError(
-                "noise_power", f"noise_power is {noise_power}; send finite linear power, not dB"
-            )
         flags = detector.sense(self._view, spectrum, float(noise_power))
         if flags == detector.NEGATIVE_POWER:
             raise ObservationError(
-                "spectrum",
+                "value",
                 "spectrum has negative values, so it looks like dB; "
                 "send linear power, 10 ** (dB / 10)",
             )

@@ -18,7 +18,11 @@ def _in_angle(*bearings: paths.BearingPath) -> Scenario:
 
 
 SCENARIOS: dict[str, Scenario] = {
-    "demo": _in_angle(paths.Weave(from_deg=30, rate_deg=0, amplitude_deg=12, noise_deg=0.01)),
+    "demo": Scenario(
+        emitters=[_SWEEP],
+        bearings=[paths.Weave(from_deg=38, rate_deg=0, amplitude_deg=15, noise_deg=0.01)],
+        noise_known=False,
+    ),
     # The article's four.
     "sweep": _in_frequency(_SWEEP),
     "markov": _in_frequency(emitters.Markov()),
@@ -33,6 +37,7 @@ SCENARIOS: dict[str, Scenario] = {
     "two": _in_frequency(_SWEEP, emitters.Hops(period=11)),
     "follower": Scenario(emitters=[emitters.Follower(delay=2)], radar_channels=1),
     "regimes": _in_frequency(emitters.Regimes(emitters=[_SWEEP, emitters.Hops(period=13)])),
+    "ofdm": Scenario(emitters=[_SWEEP], signal="ofdm"),
     "unreliable": Scenario(emitters=[_SWEEP], p_flip=0.02, p_lost=0.05),
     # Bearings.
     "ship": _in_angle(paths.Ship()),

@@ -1,5 +1,7 @@
 """A scenario describes a world; an episode is one seeded run of it."""
 
+from typing import Literal
+
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
@@ -20,6 +22,10 @@ class Scenario(Section):
     radar_channels: int | None = Field(
         default=None, ge=1, description="Free sub-channels that the radar picks; by default all."
     )
+    signal: Literal["tones", "ofdm"] = Field(
+        default="tones", description="What a simulated interferer sends in its sub-channels."
+    )
+    noise_known: bool = Field(default=True, description="Whether spectra come with `noise_power`.")
     inr_db: float = Field(
         default=50,
         ge=-50,

@@ -1,0 +1,44 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from notchcast.cli._options import ConfigFile, load_config
+from notchcast.cli._simulation import Pulses, RateHz, ScenarioName, Seed
+from notchcast.errors import InputError
+
+
+def demo(
+    scenario: ScenarioName = "demo",
+    config: ConfigFile = None,
+    pulses: Pulses = 2000,
+    rate_hz: RateHz = 1000.0,
+    seed: Seed = 0,
+    picture: Annotated[Path, typer.Option(help="A .png, .svg or .pdf.")] = Path(
+        "notchcast-demo.png"
+    ),
+) -> None:
+    """Start a private service, and compare no notch, sense-and-react and prediction on it."""
+    from rich.console import Console
+
+    from notchcast.config import Config
+    from notchcast.rig.launch import running_service
+    from notchcast.rig.scenarios import find_scenario
+    from notchcast.rig.simulation import compare
+    from notchcast.rig.simulation.picture import save_picture
+    from notchcast.rig.simulation.report import print_summary
+
+    if picture.suffix.lower() not in (".png", ".svg", ".pdf") or not picture.parent.is_dir():
+        raise InputError(f"--picture {picture}: give a .png, .svg or .pdf in a folder that exists")
+    world, private = find_scenario(scenario), Config.parse(load_config(config).signal_path())
+    typer.echo("Starting the service. Its first start compiles, for up to a minute.", err=True)
+    with (
+        Console(stderr=True).status("Starting") as status,
+        running_service(private) as service,
+        service.client() as client,
+    ):
+        status.stop()  # its thread would disturb the timing
+        comparison = compare(client, world, pulses, rate_hz=rate_hz, seed=seed, patient=True)
+    print_summary(comparison.summary())
+    save_picture(comparison, picture)
+    typer.echo(f"Saved {picture}")

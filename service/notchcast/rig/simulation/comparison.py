@@ -1,0 +1,102 @@
+"""One scenario three ways: no notch, a notch on what was last sensed, and the service's."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from notchcast.config import Config
+from notchcast.engine.transmit import Transmitter
+from notchcast.errors import InputError
+from notchcast.rig.scenarios import Episode, Scenario
+from notchcast.rig.simulation.judge import Judge
+from notchcast.rig.simulation.radar import Radar
+from notchcast.rig.simulation.signals import Receiver, draw_carriers
+from notchcast_kernels.arrays import F64
+from notchcast_kernels.notch.nulls import MAX_TRACKS
+from notchcast_protocol import Client
+
+POLICIES = {"no_notch": "No notch", "react": "Sense and react", "predict": "Predict"}
+
+_LEARNING_PULSES = 100
+_PERCENTILES = {"p50": 50, "p90": 90, "p99": 99, "max": 100}
+_NO_TRACKS = np.zeros((0, 4))
+
+
+@dataclass(frozen=True)
+class Comparison:
+    config: Config
+    episode: Episode
+    radar: Radar
+    judges: dict[str, Judge]  # by the keys of POLICIES
+    rate_hz: float
+
+    @property
+    def scored(self) -> slice:
+        return slice(min(_LEARNING_PULSES, len(self.episode.busy) // 2), None)
+
+    def summary(self) -> dict[str, Any]:
+        """In plain types."""
+        pulses, sent_ns = len(self.episode.busy), self.radar.sent_ns
+        times_us = self.radar.round_trip_us[~self.episode.lost]
+        answered_us = times_us[np.isfinite(times_us)]
+        deadline_us = self.config.prediction.lead * 1e6 / self.rate_hz
+        return {
+            "pulses": pulses,
+            "learning_pulses": self.scored.start,
+            "rate_hz": self.rate_hz,
+            "achieved_rate_hz": float((pulses - 1) * 1e9 / (sent_ns[-1] - sent_ns[0])),
+            "deadline_us": deadline_us,
+            "lost": int(self.episode.lost.sum()),
+            "late": int(np.sum(times_us > deadline_us)),
+            "round_trip_us": {
+                name: float(np.percentile(answered_us, percent)) if answered_us.size else None
+                for name, percent in _PERCENTILES.items()
+            },
+            **{name: judge.figures(self.scored)._asdict() for name, judge in self.judges.items()},
+        }
+
+
+def compare(
+    client: Client,
+    scenario: Scenario,
+    pulses: int,
+    *,
+    rate_hz: float,
+    seed: int = 0,
+    patient: bool = False,
+) -> Comparison:
+    """Drive the service of `client`, which must have the topics `state` and `matrix`."""
+    config = Config.parse(client.command("describe")["config"])
+    episode = scenario.draw(pulses, config.band.channels, seed)
+    rng = np.random.default_rng(seed)
+    carriers, transmitter = draw_carriers(scenario, rng), Transmitter(config)
+    unnotched = transmitter.decide(np.zeros(config.band.channels), _NO_TRACKS, None).matrix()
+    if not unnotched.any():
+        raise InputError("the protected bands and sectors leave no pulse to simulate")
+    judges = {
+        name: Judge(config, episode, carriers, unnotched, np.random.default_rng(seed + 1))
+        for name in POLICIES
+    }
+    receiver, lead = Receiver(scenario, carriers, config.band, rng), config.prediction.lead
+    radar = Radar(client, lead, episode, receiver, judges["predict"])
+    with threadpool_limits(1):  # BLAS threads would spin on the service's core
+        radar.run(rate_hz, patient)
+
+    # The other two are made here, afterwards, by the same notching code from the same sensing.
+    reaction = unnotched
+    for pulse in range(pulses):
+        judges["no_notch"].add(pulse, unnotched)
+        if (seen := pulse - lead) >= 0 and np.isfinite(radar.round_trip_us[seen]):
+            busy = (radar.sensed[seen] == 1).astype(float)
+            reaction = transmitter.decide(busy, _as_measured(episode, seen), None).matrix()
+        judges["react"].add(pulse, reaction)
+    return Comparison(config, episode, radar, judges, rate_hz)
+
+
+def _as_measured(episode: Episode, pulse: int) -> F64:
+    """A table of tracks that stay where they were seen. It is spared the false bearings."""
+    paths = zip(episode.measured_deg[pulse], episode.scenario.bearings, strict=True)
+    rows = [(i, deg, path.noise_deg, 1) for i, (deg, path) in enumerate(paths) if np.isfinite(deg)]
+    return np.array(rows[:MAX_TRACKS], float).reshape(-1, 4)

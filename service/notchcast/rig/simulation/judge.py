@@ -1,0 +1,98 @@
+"""Scores transmit matrices by their samples alone, whatever the decision claims about them.
+
+With x the field sent in the look direction, i the interference and x₀ the unnotched field, the
+matched filter's peak holds
+
+    signal = SNR·N·‖x‖² / ‖x₀‖²,   interference = |xᴴ·i|² / ‖x‖²,   noise = 1.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from notchcast.config import Config
+from notchcast.engine.transmit import steering
+from notchcast.rig.scenarios import Episode
+from notchcast.rig.scoring import score
+from notchcast.rig.simulation.signals import NOISE_POWER, Interference
+from notchcast_kernels.arrays import C64, F64
+
+_IN_USE = 0.01  # of an even share of the pulse's energy
+_TINY = 1e-30
+
+
+class Figures(NamedTuple):
+    """None where there was nothing to measure."""
+
+    collisions: float | None
+    bandwidth_kept: float | None
+    sir_db: float | None  # total signal over total interference: every collision weighs on it
+    sir_median_db: float | None  # of the pulses that met interference
+    sinr_db: float | None
+    null_depth_db: float | None  # median power toward the true bearings, over the look direction's
+
+
+class Judge:
+    """Of one way of notching. Judges given equal generators meet the same interference."""
+
+    def __init__(
+        self, config: Config, episode: Episode, carriers: F64, unnotched: C64, rng: Generator
+    ) -> None:
+        band, samples, scenario = config.band, config.waveform.samples, episode.scenario
+        self._array, self._episode, self._rng = config.array, episode, rng
+        self._interference = Interference(scenario, carriers, band, band.sample_rate_hz, samples)
+        self._look = steering(config.array, config.array.look_deg).astype(np.complex64)
+        self._gain = 10 ** (scenario.snr_db / 10) * samples / _energy(self._look @ unnotched)
+        place = np.fft.fftfreq(2 * samples, 1 / band.sample_rate_hz) / band.bandwidth_hz + 0.5
+        self._channel_of_bin = (
+            np.floor(place * band.channels).astype(int).clip(-1, band.channels) + 1
+        )
+        self.used = np.zeros_like(episode.busy)
+        self.matrix = unnotched  # the latest
+        self._signal, self._interfering = np.zeros((2, len(episode.busy)))
+        self._toward_emitters = np.full_like(episode.true_deg, np.nan)
+
+    def add(self, pulse: int, matrix: C64) -> None:
+        self.matrix = matrix
+        field = self._look @ matrix
+        heard = self._interference.samples(self._episode.busy[pulse], self._rng)
+        energy, channels = _energy(field), self.used.shape[1]
+        power = np.abs(np.fft.fft(field, len(self._channel_of_bin))) ** 2
+        shares = np.bincount(self._channel_of_bin, power, channels + 2)[1:-1]
+        self.used[pulse] = shares > _IN_USE * power.sum() / channels
+        self._signal[pulse] = self._gain * energy
+        self._interfering[pulse] = abs(np.vdot(field.astype(complex), heard)) ** 2 / energy
+        if self._toward_emitters.size:
+            self._toward_emitters[pulse] = self.pattern(self._episode.true_deg[pulse])
+
+    def pattern(self, angles_deg: F64) -> F64:
+        """The latest matrix's power toward each angle, over its power in the look direction."""
+        fields = steering(self._array, angles_deg).astype(np.complex64) @ self.matrix
+        return np.sum(np.abs(fields) ** 2, axis=-1) / _energy(self._look @ self.matrix)
+
+    def figures(self, scored: slice) -> Figures:
+        used, busy = self.used[scored], self._episode.busy[scored]
+        signal, interfering = self._signal[scored], self._interfering[scored]
+        met, toward = interfering > 0, self._toward_emitters[scored]
+        counts = score(~used, ~used, busy)
+        return Figures(
+            collisions=counts.collisions,
+            bandwidth_kept=None if busy.all() else counts.bandwidth_kept,
+            sir_db=float(decibels(signal.sum() / interfering.sum())) if met.any() else None,
+            sir_median_db=_median_db(signal[met] / interfering[met]),
+            sinr_db=float(decibels(signal.sum() / (interfering + NOISE_POWER).sum())),
+            null_depth_db=_median_db(toward[~np.isnan(toward)]),
+        )
+
+
+def decibels(ratio: F64) -> F64:
+    return 10 * np.log10(np.maximum(ratio, _TINY))
+
+
+def _median_db(ratios: F64) -> float | None:
+    return float(np.median(decibels(ratios))) if ratios.size else None
+
+
+def _energy(field: C64) -> float:
+    return max(float(np.vdot(field, field).real), _TINY)

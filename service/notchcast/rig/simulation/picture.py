@@ -1,0 +1,83 @@
+"""A comparison in one picture: the spectrum three ways, the null, and the round trips."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator, NullFormatter
+
+from notchcast.rig.simulation.comparison import POLICIES, Comparison
+from notchcast.rig.simulation.judge import decibels
+
+_SHOWN_PULSES = 32
+_SHOWN_DEG = 3.0  # each side of the emitter
+_CELLS = {  # in the order of used + 2·busy
+    "Notch on an idle sub-channel": "white",
+    "Radar transmits": "#c9dcee",
+    "Interferer, inside the notch": "#00795c",
+    "Collision": "#f0592b",
+}
+_LINES = {"no_notch": "#8a8a8a", "react": "#f0592b", "predict": "#00795c"}
+
+
+def save_picture(comparison: Comparison, path: Path) -> None:
+    figure = Figure(figsize=(11, 6.6), layout="constrained")
+    figure.suptitle("notchcast notches where the interference will be", size=16, weight="bold")
+    top, bottom = figure.subfigures(2, height_ratios=[1.4, 1])
+    waterfalls = top.subplots(1, len(POLICIES), sharey=True)
+    for axes, name in zip(waterfalls, POLICIES, strict=True):
+        _draw_waterfall(axes, comparison, name)
+    waterfalls[0].set_ylabel("Sub-channel")
+    keys = [Patch(facecolor=colour, edgecolor="0.6", label=key) for key, colour in _CELLS.items()]
+    top.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
+    beam, times = bottom.subplots(1, 2, width_ratios=[1.3, 1])
+    _draw_beam(beam, comparison)
+    _draw_round_trips(times, comparison)
+    for axes in beam, times:
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path, dpi=110)
+
+
+def _draw_waterfall(axes: Axes, comparison: Comparison, name: str) -> None:
+    judge, busy = comparison.judges[name], comparison.episode.busy
+    cells = (judge.used + 2 * busy)[-_SHOWN_PULSES:]
+    pulses, channels = np.arange(len(busy))[-_SHOWN_PULSES:], np.arange(busy.shape[1])
+    edges = np.append(pulses, len(busy)) - 0.5, np.append(channels, len(channels)) - 0.5
+    axes.pcolormesh(*edges, cells.T, cmap=ListedColormap(list(_CELLS.values())), vmin=0, vmax=3)
+    figures = judge.figures(comparison.scored)
+    sir = "" if figures.sir_db is None else f", SIR {figures.sir_db:.0f} dB"
+    axes.set(title=f"{POLICIES[name]}\n{figures.collisions:.0%} collide{sir}", xlabel="Pulse")
+    for axis in axes.xaxis, axes.yaxis:
+        axis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
+
+
+def _draw_beam(axes: Axes, comparison: Comparison) -> None:
+    true_deg = comparison.episode.true_deg[-1]
+    true_deg = true_deg[~np.isnan(true_deg)]
+    if true_deg.size:
+        angles_deg = true_deg[0] + np.linspace(-_SHOWN_DEG, _SHOWN_DEG, 1201)
+        axes.axvline(true_deg[0], color="black", ls=":", label="The emitter")
+    else:
+        angles_deg = comparison.config.array.look_deg + np.linspace(-90, 90, 1201)
+    for name, judge in comparison.judges.items():
+        axes.plot(
+            angles_deg, decibels(judge.pattern(angles_deg)), _LINES[name], label=POLICIES[name]
+        )
+    axes.set(title="The last pulse's beam", xlabel="Bearing, degrees", ylim=(-100, 3))
+    axes.set_ylabel("dB from the look direction")
+    axes.legend(loc="lower left", frameon=False)
+
+
+def _draw_round_trips(axes: Axes, comparison: Comparison) -> None:
+    times_us = comparison.radar.round_trip_us
+    times_us = times_us[np.isfinite(times_us)]
+    axes.set(xscale="log", xlabel="µs, over ZeroMQ between two processes", ylabel="Pulses")
+    if times_us.size:
+        bins = np.geomspace(min(50, times_us.min()), max(1200, times_us.max()), 80)
+        axes.hist(times_us, bins, color=_LINES["predict"])
+        axes.set_title(f"Spectrum in, matrix out: median {np.median(times_us):.0f} µs")
+    axes.xaxis.set_major_formatter("{x:.0f}")
+    axes.xaxis.set_minor_formatter(NullFormatter())

@@ -1,0 +1,76 @@
+"""The simulated controller: transmit, sense, send, and wait for the next decision."""
+
+import secrets
+from time import perf_counter_ns
+
+import numpy as np
+
+from notchcast.errors import InputError
+from notchcast.rig.pacing import wait_until
+from notchcast.rig.scenarios import Episode
+from notchcast.rig.simulation.judge import Judge
+from notchcast.rig.simulation.signals import NOISE_POWER, Receiver
+from notchcast_protocol import NOT_SENSED, Client, Observation
+from notchcast_protocol.decision import Decision
+
+_PATIENCE_NS = 5_000_000_000
+
+
+class Radar:
+    """A pulse whose decision is late or missing repeats the matrix before it."""
+
+    def __init__(
+        self, client: Client, lead: int, episode: Episode, receiver: Receiver, judge: Judge
+    ) -> None:
+        self._client, self._lead, self._episode = client, lead, episode
+        self._receiver, self._judge = receiver, judge
+        self._run = secrets.randbits(52)
+        self._arrived: dict[int, Decision] = {}
+        self.sent_ns = np.zeros(len(episode.busy), np.int64)
+        self.round_trip_us = np.full(len(episode.busy), np.inf)  # inf without an answer
+        self.sensed = np.full(episode.busy.shape, NOT_SENSED, np.int8)  # as the service says
+
+    def run(self, rate_hz: float, patient: bool) -> None:
+        """If `patient`, time stands still until each decision has come.
+
+        The schedule slips whenever the simulator itself falls behind, so that the service always
+        gets its full `lead` intervals.
+        """
+        interval_ns, due_ns = round(1e9 / rate_hz), 0
+        for pulse, lost in enumerate(self._episode.lost):
+            observation = self._transmit_and_sense(pulse)
+            wait_until(due_ns)
+            self.sent_ns[pulse] = sent_ns = perf_counter_ns()
+            due_ns = sent_ns + interval_ns
+            if not lost:
+                self._client.send(observation)
+                last = pulse == len(self.sent_ns) - 1
+                self._collect(pulse, sent_ns + _PATIENCE_NS if patient or last else due_ns)
+
+    def _transmit_and_sense(self, pulse: int) -> Observation:
+        episode, judge = self._episode, self._judge
+        decision = self._arrived.pop(pulse, None)
+        judge.add(pulse, judge.matrix if decision is None else decision.matrix)
+        return Observation(
+            pulse,
+            self._run,
+            transmitted=episode.transmit(pulse, ~judge.used[pulse]),
+            spectrum=self._receiver.spectrum(episode.sensed(pulse)),
+            noise_power=NOISE_POWER if episode.scenario.noise_known else None,
+            doa_deg=episode.doa_deg(pulse),
+        )
+
+    def _collect(self, pulse: int, deadline_ns: int) -> None:
+        """Take decisions until the one that answers `pulse`, or until the deadline."""
+        while decision := self._client.next_decision((deadline_ns - perf_counter_ns()) / 1e9):
+            observed = decision.observed_pulse
+            self.round_trip_us[observed] = (perf_counter_ns() - self.sent_ns[observed]) / 1e3
+            self.sensed[observed] = decision.busy
+            if observed + self._lead > pulse:
+                self._arrived[observed + self._lead] = decision
+            if observed == pulse:
+                return
+        if refusals := self._client.refusals():
+            raise InputError(f"the service refused a pulse: {refusals[0]['detail']}")
+        if not self._client.alive:
+            raise InputError(f"the service stopped answering at pulse {pulse}")
