@@ -12,9 +12,10 @@ import numpy as np
 from notchcast_kernels import oselm
 from notchcast_kernels.arrays import F64, I8, I64
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.occupancy import COASTING, LEARNING, STARTUP_PULSES
+from notchcast_kernels.occupancy import COASTING, LEARNING
 from notchcast_kernels.occupancy.react import react
 
+STARTUP_SAMPLES = 10  # until then, it reacts to what was sensed
 LONGEST_COAST = 256  # after a longer gap, the intervals carry on from where this many leave them
 
 
@@ -58,7 +59,7 @@ def observe(model: IdleModel, elapsed: int, busy: I8) -> int:
         if busy[channel] < 0:
             target[channel] = math.nan
     model.pending[0] = elapsed == 1 and flags != COASTING
-    return flags | (LEARNING if model.samples[0] < STARTUP_PULSES else 0)
+    return flags | (LEARNING if model.samples[0] < STARTUP_SAMPLES else 0)
 
 
 @kernel
@@ -75,7 +76,7 @@ def roll_out(model: IdleModel, lead: int, idle: F64, out: F64) -> None:
 @kernel
 def _predict(model: IdleModel, idle: F64, out: F64) -> None:
     oselm.predict(model.elm, idle, out)
-    trained = model.samples[0] >= STARTUP_PULSES
+    trained = model.samples[0] >= STARTUP_SAMPLES
     for channel in range(out.size):
         out[channel] = min(max(out[channel], 0.0), 1.0) if trained else model.latest[channel]
 

@@ -7,7 +7,7 @@ import numpy as np
 from notchcast.config import Config
 from notchcast_kernels import oselm
 from notchcast_kernels.arrays import F64, I8
-from notchcast_kernels.occupancy import STARTUP_PULSES, idle
+from notchcast_kernels.occupancy import ensemble, idle
 from notchcast_kernels.occupancy.react import react
 from notchcast_kernels.state import named_arrays, view
 
@@ -105,8 +105,8 @@ class Article(PlainOsElm):
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
-        self._features = np.zeros((STARTUP_PULSES, self.HIDDEN_UNITS))
-        self._targets = np.zeros((STARTUP_PULSES, config.band.channels))
+        self._features = np.zeros((idle.STARTUP_SAMPLES, self.HIDDEN_UNITS))
+        self._targets = np.zeros((idle.STARTUP_SAMPLES, config.band.channels))
         self.arrays |= {"startup_features": self._features, "startup_targets": self._targets}
 
     def _new_elm(self, channels: int, seed: int) -> oselm.OsElm:
@@ -114,15 +114,37 @@ class Article(PlainOsElm):
 
     def _update(self, features: F64, target: F64) -> None:
         sample = self._state.samples[0]
-        if sample >= STARTUP_PULSES:
+        if sample >= idle.STARTUP_SAMPLES:
             oselm.project(self._elm, features, target)
             return
         self._features[sample], self._targets[sample] = features, self._state.latest
-        if sample == STARTUP_PULSES - 1:
+        if sample == idle.STARTUP_SAMPLES - 1:
             self._state.elm.readout[:] = (np.linalg.pinv(self._features) @ self._targets).T
 
 
-MODELS = {"ensemble": PlainOsElm, "oselm": PlainOsElm, "article": Article, "react": React}
+class Ensemble(Predictor):
+    """An OS-ELM among experts on cycles, repeats, motion and Markov chains."""
+
+    def __init__(self, config: Config) -> None:
+        settings = config.prediction
+        state = ensemble.new_ensemble(config.band.channels, settings.lead, settings.seed)
+        self._model = view(state)
+        self.p_busy = state.p_busy
+        self.arrays = named_arrays(state)
+
+    def observe(self, elapsed: int, busy: I8, transmitted: I8) -> int:
+        return ensemble.observe(self._model, elapsed, busy, transmitted)
+
+    def forecast(self, pulses: int) -> F64:
+        rows = np.tile(self.p_busy, (pulses, 1))
+        ensemble.forecast(self._model, rows)
+        return rows
+
+    def learn(self) -> None:
+        ensemble.learn(self._model)
+
+
+MODELS = {"ensemble": Ensemble, "oselm": PlainOsElm, "article": Article, "react": React}
 
 
 def new_predictor(config: Config) -> Predictor:

@@ -1,0 +1,123 @@
+"""Turns the experts' opinions into one calibrated probability.
+
+Stacking fits weights w ≥ 0 by least squares, to p = p₀ + Σ wₑ·(pₑ − p₀), where expert 0 is the
+default. It adds up experts that each know a part. It is slow to change its mind, so the answer is
+an average over the stack and the experts alone, with shares ∝ exp(−η·squared error). A floor under
+each share lets an expert take over within two or three pulses. η = η₀ / (1 + e²), with e the recent
+error of the best expert: when nobody is right, being less wrong on one pulse says little.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from notchcast_kernels.arrays import F64, I8, I64
+from notchcast_kernels.jit import kernel
+from notchcast_kernels.occupancy import TINY
+
+MEMORY_PULSES = 1024
+RIDGE = 1.0
+LEARNING_RATE = 3.0  # η₀
+SHARE_FLOOR = 2e-4
+
+
+class Blend(NamedTuple):
+    opinions: F64  # (ahead + 1, experts + 1, M) by target pulse; the last row is the stack's
+    targets: I64  # (ahead + 1,) those pulses
+    gram: F64  # (experts, experts) of pₑ − p₀; row 0 stands for what was sensed
+    weights: F64  # (experts,) w
+    shares: F64  # (experts + 1,)
+    losses: F64  # (experts + 1,) squared error a pulse, of late
+    deviations: F64  # scratch
+    ahead: int
+
+
+def new_blend(experts: int, channels: int, ahead: int) -> Blend:
+    shares = np.full(experts + 1, 0.5 / experts)
+    shares[-1] = 0.5
+    return Blend(
+        opinions=np.zeros((ahead + 1, experts + 1, channels)),
+        targets=np.full(ahead + 1, -1),
+        gram=np.zeros((experts, experts)),
+        weights=np.zeros(experts),
+        shares=shares,
+        losses=np.zeros(experts + 1),
+        deviations=np.zeros((experts, channels)),
+        ahead=ahead,
+    )
+
+
+@kernel
+def reserve(blend: Blend, now: int) -> F64:
+    """Where to write opinions on the pulse `ahead` of now, to be judged when it comes."""
+    slot = (now + blend.ahead) % blend.targets.size
+    blend.targets[slot] = now + blend.ahead
+    return blend.opinions[slot]
+
+
+@kernel
+def combine(blend: Blend, opinions: F64, out: F64) -> None:
+    weights, shares, stack = blend.weights, blend.shares, blend.weights.size
+    for channel in range(out.size):
+        opinions[stack, channel] = opinions[0, channel]
+        out[channel] = 0.0
+    for expert in range(stack):
+        weight, share = weights[expert], shares[expert]
+        for channel in range(out.size):
+            opinion = opinions[expert, channel]
+            opinions[stack, channel] += weight * (opinion - opinions[0, channel])
+            out[channel] += share * opinion
+    for channel in range(out.size):
+        opinions[stack, channel] = min(max(opinions[stack, channel], 0.0), 1.0)
+        out[channel] = min(max(out[channel] + shares[stack] * opinions[stack, channel], 0.0), 1.0)
+
+
+@kernel
+def learn(blend: Blend, now: int, runs: I8) -> bool:
+    """Judge the opinions on this pulse. False if there were none."""
+    slot = now % blend.targets.size
+    if blend.targets[slot] != now:
+        return False
+    _reshare(blend.shares, blend.losses, blend.opinions[slot], runs)
+    _restack(blend, blend.opinions[slot], runs)
+    return True
+
+
+@kernel
+def _reshare(shares: F64, losses: F64, opinions: F64, runs: I8) -> None:
+    total = 0.0
+    least = math.inf
+    for expert in range(losses.size):
+        least = min(least, losses[expert])
+    eta = LEARNING_RATE / (1.0 + least**2)
+    for expert in range(shares.size):
+        loss = 0.0
+        for channel in range(runs.size):
+            loss += (runs[channel] != 0) * (opinions[expert, channel] - (runs[channel] > 0)) ** 2
+        losses[expert] += (loss + TINY - losses[expert]) / 16
+        shares[expert] *= math.exp(-min(eta * loss, 600.0))
+        total += shares[expert]
+    for expert in range(shares.size):
+        shares[expert] = SHARE_FLOOR + (1.0 - SHARE_FLOOR * shares.size) * shares[expert] / total
+
+
+@kernel
+def _restack(blend: Blend, opinions: F64, runs: I8) -> None:
+    """Add the pulse to the normal equations, then take one sweep of coordinate descent."""
+    gram, weights, deviations = blend.gram, blend.weights, blend.deviations
+    for row in range(weights.size):
+        for channel in range(runs.size):
+            value = opinions[row, channel] if row else runs[channel] > 0
+            deviations[row, channel] = (runs[channel] != 0) * (value - opinions[0, channel])
+        for column in range(row + 1):
+            product = TINY
+            for channel in range(runs.size):
+                product += deviations[row, channel] * deviations[column, channel]
+            product += (1.0 - 1.0 / MEMORY_PULSES) * gram[row, column]
+            gram[row, column] = gram[column, row] = product
+    for row in range(1, weights.size):
+        slope = gram[row, 0] - RIDGE * weights[row]
+        for column in range(1, weights.size):
+            slope -= gram[row, column] * weights[column]
+        weights[row] = max(weights[row] + slope / (gram[row, row] + RIDGE), 0.0)

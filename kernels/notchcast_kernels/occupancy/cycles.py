@@ -1,0 +1,179 @@
+"""Periodic emitters, one template each: the chance that it is on, by phase and sub-channel.
+
+A sub-channel is busy if any template is on there, or else at a background rate r. Each pulse updates
+one row of each template by Bayes' rule. With o the chance that another template is on,
+
+    odds ×= P(x | on) / P(x | off),   P(busy | on) = 1 − ε,   P(busy | off) = o·(1 − ε) + (1 − o)·r
+
+so what one emitter explains is no evidence for another, and unrelated periods come apart. A template
+counts only while its claims come true. Every phase of it is scored, and the best is used.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from notchcast_kernels.arrays import F32, F64, I8, I64
+from notchcast_kernels.jit import kernel
+from notchcast_kernels.occupancy import TINY
+from notchcast_kernels.occupancy.history import DEPTH, I32, U32, History, best_index, common_bits
+
+SLOTS = 4
+LONGEST_PERIOD = 640
+MISREAD = 0.03  # ε
+DOUBT = 1e-6  # no cell gets surer than this, so that a few cycles can overturn it
+REPLAY_ROWS = 16  # a new template catches up on this much history a pulse
+SETTLING_PULSES = 8  # after a restart, templates only look for their phase
+PHASE_MARGIN = 12  # no phase falls further behind the best
+
+# A template's miss rate is how often a cell that it claims turns out idle.
+TRUSTED_MISS_RATE, NEW_MISS_RATE, DROPPED_MISS_RATE = 0.25, 0.33, 0.5
+SLIP_PENALTY = 0.08  # added to it by a change of phase: one that keeps slipping has no period
+
+
+class Cycles(NamedTuple):
+    periods: I64  # (SLOTS,) 0 if free
+    phases: I64  # pulse t is row (t + phase) mod period
+    started_at: I64  # the first pulse learned
+    learned_to: I64  # and the last
+    miss_rates: F64
+    credit: F64  # busy sub-channels a pulse that only this template explains
+    on: F32  # (SLOTS, LONGEST_PERIOD, M)
+    bits: U32  # (SLOTS, words, 2·LONGEST_PERIOD) `on` rounded, stored twice
+    phase_scores: I32  # (SLOTS, LONGEST_PERIOD)
+    background: F64  # (M,) r
+    others: F64  # scratch
+
+
+def new_cycles(channels: int, words: int) -> Cycles:
+    return Cycles(
+        periods=np.zeros(SLOTS, np.int64),
+        phases=np.zeros(SLOTS, np.int64),
+        started_at=np.zeros(SLOTS, np.int64),
+        learned_to=np.zeros(SLOTS, np.int64),
+        miss_rates=np.zeros(SLOTS),
+        credit=np.zeros(SLOTS),
+        on=np.zeros((SLOTS, LONGEST_PERIOD, channels), np.float32),
+        bits=np.zeros((SLOTS, words, 2 * LONGEST_PERIOD), np.uint32),
+        phase_scores=np.zeros((SLOTS, LONGEST_PERIOD), np.int32),
+        background=np.full(channels, min(1.0 / channels, 0.2)),
+        others=np.zeros(channels),
+    )
+
+
+@kernel
+def explain(cycles: Cycles, pulse: int, left_out: int, out: F64) -> None:
+    """The chance that a trusted template, other than the slot `left_out`, is on."""
+    on, periods = cycles.on, cycles.periods
+    for channel in range(out.size):
+        out[channel] = 0.0
+    for slot in range(SLOTS):
+        if periods[slot] and slot != left_out and cycles.miss_rates[slot] < TRUSTED_MISS_RATE:
+            row = (pulse + cycles.phases[slot]) % periods[slot]
+            for channel in range(out.size):
+                out[channel] += (1.0 - out[channel]) * on[slot, row, channel]
+
+
+@kernel
+def skip(cycles: Cycles, pulses: int) -> None:
+    """Account for pulses that the history has no rows for."""
+    for slot in range(SLOTS):
+        period = max(cycles.periods[slot], 1)
+        cycles.phases[slot] = (cycles.phases[slot] + pulses % period) % period
+
+
+@kernel
+def adopt(cycles: Cycles, period: int, first_pulse: int) -> None:
+    """Start a template in a free slot, or in place of the least useful one."""
+    on, bits, credit, slot = cycles.on, cycles.bits, cycles.credit, 0
+    for other in range(SLOTS):
+        if credit[other] < credit[slot]:
+            slot = other
+    cycles.periods[slot], cycles.phases[slot] = period, 0
+    cycles.started_at[slot], cycles.learned_to[slot] = first_pulse, first_pulse - 1
+    cycles.miss_rates[slot], credit[slot] = NEW_MISS_RATE, 0.1
+    for row in range(period):
+        cycles.phase_scores[slot, row] = -PHASE_MARGIN * (row != 0)
+        for channel in range(on.shape[2]):
+            on[slot, row, channel] = min(max(cycles.background[channel], 1.0 / on.shape[2]), 0.4)
+        for word in range(bits.shape[1]):
+            bits[slot, word, row] = bits[slot, word, row + period] = 0
+
+
+@kernel
+def learn(cycles: Cycles, history: History, explained: F64, restarted_at: int) -> None:
+    now, runs, background = history.now[0], history.runs, cycles.background
+    learned_to, miss_rates = cycles.learned_to, cycles.miss_rates
+    settled = now - restarted_at >= SETTLING_PULSES
+    for slot in range(SLOTS):
+        if not cycles.periods[slot]:
+            continue
+        if not settled:
+            _find_phase(cycles, history, slot, now == restarted_at)
+            learned_to[slot] = now
+        elif learned_to[slot] - cycles.started_at[slot] >= 4 * cycles.periods[slot]:
+            miss_rates[slot] += SLIP_PENALTY * _find_phase(cycles, history, slot, not settled)
+        first = max(learned_to[slot] + 1, now - DEPTH + 1)
+        for pulse in range(first, min(first + REPLAY_ROWS, now + 1)):
+            _absorb(cycles, slot, pulse, runs[pulse % DEPTH])
+        if miss_rates[slot] > DROPPED_MISS_RATE:
+            cycles.periods[slot], cycles.credit[slot] = 0, 0.0
+    for channel in range(background.size):
+        run = runs[now % DEPTH, channel]
+        rate = (run != 0) * (1.0 - explained[channel]) / 128
+        background[channel] += rate * ((1.0 - MISREAD if run > 0 else 0.005) - background[channel])
+
+
+@kernel
+def _absorb(cycles: Cycles, slot: int, pulse: int, runs: I8) -> None:
+    on, bits, others, background = cycles.on, cycles.bits, cycles.others, cycles.background
+    explain(cycles, pulse, slot, others)
+    period = cycles.periods[slot]
+    row = (pulse + cycles.phases[slot]) % period
+    hits = claims = 0.0
+    for word in range(bits.shape[1]):
+        packed = 0
+        for channel in range(32 * word, min(32 * word + 32, runs.size)):
+            if runs[channel]:
+                prior, busy, other = on[slot, row, channel], runs[channel] > 0, others[channel]
+                if_off = other * (1.0 - MISREAD) + (1.0 - other) * background[channel]
+                on[slot, row, channel] = _posterior(prior, busy, if_off)
+                claims += (prior > 0.75) * (1.0 - other)
+                hits += (prior > 0.75) * (1.0 - other) * busy
+            packed |= (on[slot, row, channel] > 0.5) << channel % 32
+        bits[slot, word, row] = bits[slot, word, row + period] = packed
+    surprise = claims * (1.0 - cycles.miss_rates[slot]) - hits + TINY
+    cycles.miss_rates[slot] += surprise / (24 * max(claims, 1.0))
+    cycles.credit[slot] += (hits + TINY - cycles.credit[slot]) / (64 + period)
+    cycles.learned_to[slot] = pulse
+
+
+@kernel
+def _posterior(prior: float, busy: bool, busy_if_off: float) -> float:
+    for_on = prior * (1.0 - MISREAD if busy else MISREAD)
+    for_off = (1.0 - prior) * (busy_if_off if busy else 1.0 - busy_if_off)
+    return min(max(for_on / (for_on + for_off), DOUBT), 1.0 - 10 * DOUBT)
+
+
+@kernel
+def _find_phase(cycles: Cycles, history: History, slot: int, restarted: bool) -> bool:
+    """A phase gains 1 for each cell that is on and busy, and loses 2 for each that is on and idle.
+
+    Returns whether another phase took the lead.
+    """
+    scores, bits = cycles.phase_scores[slot], cycles.bits
+    period, phase, now = cycles.periods[slot], cycles.phases[slot], history.now[0]
+    top, floor = scores[phase], np.int32(0 if restarted else -PHASE_MARGIN)
+    for other in range(period):
+        scores[other] = min(max(np.int32(scores[other] - top), floor), np.int32(0))
+    row = np.uint64(now % period)
+    for word in range(bits.shape[1]):
+        busy = np.uint32(history.bits[word, -now % DEPTH] & history.sensed[word])
+        idle = np.uint32(~busy & history.sensed[word])
+        for index in range(np.uint64(period)):
+            on = bits[slot, word, row + index]
+            scores[index] += common_bits(on, busy) - 2 * common_bits(on, idle)
+    leader = best_index(scores, np.int64(0), period)
+    if scores[leader] > scores[phase]:
+        cycles.phases[slot] = leader
+    return cycles.phases[slot] != phase

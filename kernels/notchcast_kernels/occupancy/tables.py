@@ -1,0 +1,54 @@
+"""Turns a context, such as a run length or a number of votes, into the rate at which it was busy."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from notchcast_kernels.arrays import F64, I8, I16
+from notchcast_kernels.jit import kernel
+from notchcast_kernels.occupancy import TINY
+
+PRIOR_COUNT = 2.0
+
+
+class Table(NamedTuple):
+    """Shared by all sub-channels, so that it fills M times as fast."""
+
+    rates: F64
+    counts: F64
+    contexts: I16  # (M,) to be looked up
+    asked: I16  # (lead + 1, M) the contexts of the pulses whose answer is still to come
+    memory: float
+
+
+def new_table(contexts: int, channels: int, lead: int, memory: float) -> Table:
+    return Table(
+        rates=np.zeros(contexts),
+        counts=np.zeros(contexts),
+        contexts=np.zeros(channels, np.int16),
+        asked=np.zeros((lead + 1, channels), np.int16),
+        memory=float(memory),
+    )
+
+
+@kernel
+def look_up(table: Table, now: int, prior: F64, out: F64) -> None:
+    """The rate for each of `table.contexts`, drawn toward `prior` while it has few samples."""
+    rates, counts, contexts, asked = table.rates, table.counts, table.contexts, table.asked
+    row = now % asked.shape[0]
+    for channel in range(out.size):
+        context = asked[row, channel] = contexts[channel]
+        trust = counts[context] / (counts[context] + PRIOR_COUNT)
+        out[channel] = prior[channel] + trust * (rates[context] - prior[channel])
+
+
+@kernel
+def learn(table: Table, now: int, runs: I8) -> None:
+    """Answer the look-up of `lead` pulses before."""
+    rates, counts, asked = table.rates, table.counts, table.asked
+    row = (now + 1) % asked.shape[0]
+    for channel in range(runs.size):
+        if runs[channel]:
+            context = asked[row, channel]
+            counts[context] = min(counts[context] + 1.0, table.memory)
+            rates[context] += ((runs[channel] > 0) + TINY - rates[context]) / counts[context]
