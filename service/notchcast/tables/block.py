@@ -28,7 +28,7 @@ class Block:
     def rows(self) -> list[list[str]]:
         return [split(line, self.layout.delimiter) for line in self.lines]
 
-    def error(self, row: int, cause: str) -> InputError:
+    def error(self, row: int | np.integer, cause: str) -> InputError:
         """An error that names the file and the line of one of these rows."""
         return InputError(f"{self.path}, line {self.line_numbers[row]}: {cause}")
 

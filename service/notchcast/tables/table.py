@@ -77,14 +77,18 @@ class Table:
             raise InputError(f"{self.path}: no column {names[0]!r}; the header {found}")
         return column
 
-    def blocks(self, ragged: bool = False) -> Iterator[Block]:
-        """Every row once, in blocks of bounded size. Rows differ in length only if `ragged`."""
+    def skip_first_row(self) -> None:
+        """For a header of numbers only, which a caller that knows the format may recognise."""
+        del self._ahead[0]
+        self.head = self._block(self._ahead)
+
+    def blocks(self) -> Iterator[Block]:
+        """Every row once, in blocks of bounded size."""
         rest = (line for line in self._lines if self._is_data(line[1]))
         lines = self._ahead
         while lines:
             block = self._block(lines)
-            if not ragged:
-                self._check_widths(block)
+            self._check_widths(block)
             yield block
             if self._next is None:
                 return

@@ -1,0 +1,112 @@
+import math
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from notchcast.cli._options import AsJson, ConfigFile, load_config
+from notchcast.errors import InputError
+
+
+def _about_the_file(text: str, **limits: Any) -> Any:
+    return typer.Option(help=text, rich_help_panel="What the file does not say", **limits)
+
+
+def replay(
+    file: Annotated[
+        Path | None,
+        typer.Argument(
+            help="rtl_power, hackrf_sweep or soapy_power CSV; a waterfall as CSV or .npy; SigMF; "
+            "a bearing or KrakenSDR log; or a .capture. It may be gzipped."
+        ),
+    ] = None,
+    bearings: Annotated[
+        Path | None, typer.Option(help="A bearing log, alone or beside FILE's spectrum.")
+    ] = None,
+    config: ConfigFile = None,
+    html: Annotated[Path | None, typer.Option(help="Also write the report as a page.")] = None,
+    as_json: AsJson = False,
+    service: Annotated[
+        bool, typer.Option("--service", help="Pace it into the running service.")
+    ] = False,
+    rate: Annotated[
+        float | None, typer.Option(min=0.001, help="Pulses a second. Implies --service.")
+    ] = None,
+    send_spectra: Annotated[
+        bool, typer.Option("--send-spectra", help="Let the service's detector say what is busy.")
+    ] = False,
+    export: Annotated[
+        Path | None, typer.Option(help="For a capture: save its matrices as SigMF or .mat.")
+    ] = None,
+    channels: Annotated[int | None, _about_the_file("Sub-channels.", min=1, max=256)] = None,
+    units: Annotated[
+        Literal["db", "linear", "bits"] | None, _about_the_file("Of a waterfall's readings.")
+    ] = None,
+    threshold_db: Annotated[
+        float | None, _about_the_file("Busy above this mean power per bin.")
+    ] = None,
+    skip_columns: Annotated[
+        int | None, _about_the_file("Columns before a waterfall's first bin.", min=0)
+    ] = None,
+    slots_per_row: Annotated[
+        float | None,
+        _about_the_file(
+            "The columns are time slots of one channel, and a row lasts this many.", min=1, max=1e6
+        ),
+    ] = None,
+    pulse_samples: Annotated[
+        int, _about_the_file("IQ samples in a pulse.", min=16, max=2**20)
+    ] = 1024,
+) -> None:
+    """Find out whether prediction helps against the interference in a recording."""
+    if file and file.suffix == ".capture":
+        from notchcast.rig.captures import replay_capture
+
+        if bearings or html or service or rate:
+            raise InputError("a capture is checked in process; it takes --json and --export only")
+        raise typer.Exit(replay_capture(file, export, as_json))
+    if not file and not bearings:
+        raise InputError("name a recording: notchcast replay FILE")
+    if export:
+        raise InputError("--export saves the matrices of a capture; `notchcast record` makes one")
+    if not all(math.isfinite(value or 0) for value in (rate, threshold_db, slots_per_row)):
+        raise InputError("--rate, --threshold-db and --slots-per-row take finite numbers")
+    if html:
+        _check_page(html, file, bearings, config)
+
+    from rich.console import Console
+    from rich.progress import Progress
+
+    errors = Console(stderr=True)
+    with Progress(console=errors, transient=True, disable=not errors.is_terminal) as progress:
+        task = progress.add_task("Loading (the first run compiles)", total=None)
+        from notchcast.rig import replay as rig
+        from notchcast.rig.recordings import Hints
+
+        hints = Hints(channels, units, threshold_db, skip_columns, slots_per_row, pulse_samples)
+        result = rig.replay(
+            rig.Job(file, bearings, hints, service or bool(rate), rate, send_spectra),
+            load_config(config),
+            lambda share: progress.update(task, description="Replaying", total=1, completed=share),
+        )
+
+    from notchcast.rig.report import terminal, wording
+
+    if as_json:
+        print(wording.as_json(result.summary))
+    else:
+        terminal.print_report(result.summary)
+    if html:
+        from notchcast.rig.report import page
+
+        html.write_text(page.render(result), encoding="utf-8")
+
+
+def _check_page(page: Path, *inputs: Path | None) -> None:
+    """Before a long replay, not after it."""
+    if page.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--html {page}: give a name that ends in .html")
+    if not page.parent.is_dir():
+        raise InputError(f"--html {page}: there is no folder {page.parent}")
+    if page.exists() and any(path and path.exists() and page.samefile(path) for path in inputs):
+        raise InputError(f"--html {page} would overwrite an input")

@@ -1,0 +1,35 @@
+"""Consecutive pulses of a recording."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from notchcast_kernels.arrays import F64, I8, I64
+from notchcast_protocol import Observation
+
+
+class Stretch(NamedTuple):
+    pulses: I64  # ascending; a gap is lost pulses
+    spectra: F64 | None  # (pulses, bins) of linear power, if the file has them
+    levels_db: F64  # (pulses, sub-channels); no columns without a spectrum
+    busy: I8  # likewise: 1, 0, or -1 where there is no reading
+    bearings: F64  # (pulses, emitters, 3): degrees, their sigma, linear power; NaN if not seen
+    has_bearings: np.ndarray  # (pulses,) whether bearings were looked for
+
+    def observations(self, send_spectra: bool = False) -> Iterator[Observation]:
+        """With the busy sub-channels found here, or with spectra for the engine to judge."""
+        name, sensed = "busy", self.busy if self.busy.size else [None] * len(self.pulses)
+        if send_spectra and self.spectra is not None:
+            name, sensed = "spectrum", self.spectra.astype(np.float32)
+        seen = ~np.isnan(self.bearings[..., 0])
+        # Sigmas and powers are sent only if every bearing of the pulse has one.
+        _, sigmas, powers = (~np.isnan(self.bearings) | ~seen[..., None]).all(axis=1).T.tolist()
+        looked = self.has_bearings.tolist()
+        for row, pulse in enumerate(self.pulses.tolist()):
+            fields: dict[str, Any] = {name: sensed[row]}
+            if looked[row]:
+                fields["doa_deg"], sigma_deg, power = self.bearings[row, seen[row]].T
+                fields["doa_sigma_deg"] = sigma_deg if sigmas[row] else None
+                fields["doa_power"] = power if powers[row] else None
+            yield Observation(pulse, **fields)

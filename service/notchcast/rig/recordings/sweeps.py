@@ -1,0 +1,160 @@
+"""rtl_power, hackrf_sweep and soapy_power: a row for each hop of the tuner.
+
+A row is `date, time, Hz low, Hz high, Hz step, samples, dB, dB, ...`. Nothing marks the start of
+a sweep, and rtl_power prints its last bin twice.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from notchcast.rig.recordings.reading import BLOCK_CELLS, Band, Reading, Rows, Timing
+from notchcast.rig.recordings.units import from_db
+from notchcast.tables import Block, Table
+from notchcast_kernels.arrays import F64
+
+MAX_BINS = 1 << 24
+_HEAD_SWEEPS = 32  # read ahead to learn the hops and their order
+_EXTRA_CELLS = 3  # the repeated bin, and one on each side when rtl_power crops
+
+
+class _Hop(NamedTuple):
+    low_hz: int
+    time_s: float
+    step_hz: float
+    power: F64
+    block: Block
+    row: int
+
+
+Rule = Callable[[_Hop, _Hop], bool]  # whether the second of two rows starts a sweep
+
+
+def recognises(table: Table) -> bool:
+    dates = _date_columns(table)
+    if not dates or table.width < len(dates) + 5:
+        return False
+    columns = range(len(dates), len(dates) + 4)
+    if any(map(table.head.is_time, columns)):
+        return False
+    low, high, step, samples = table.head.numbers(columns).T
+    fits = (low >= -step) & (step > 0) & (high - low >= 0.99 * step) & (samples % 1 == 0)
+    return bool(np.mean(fits & (high >= 1000)) > 0.5)
+
+
+def read(table: Table) -> Reading:
+    hops = _hops(table)
+    head = _read_ahead(hops)
+    plan = {hop.low_hz: hop.step_hz for hop in head}
+    lows = sorted(plan)
+    offsets = np.arange(len(head[0].power)) + 0.5
+    centers_hz = np.concatenate([low + plan[low] * offsets for low in lows])
+    order = np.argsort(centers_hz, kind="stable")  # hops may overlap
+    sweeps = _sweeps(chain(head, hops), _choose_rule(head))
+    return Reading(
+        table.path,
+        f"rtl_power-style sweeps of {len(lows)} hop{'s' * (len(lows) > 1)}",
+        _rows(sweeps, lows, order, table.notes),
+        lambda: table.progress,
+        Timing(1.0, counts=False),
+        table.notes,
+        bins=len(order),
+        band=Band(centers_hz[order], head[0].step_hz),
+        units="dB",
+    )
+
+
+def _date_columns(table: Table) -> range:
+    return range(sum(map(table.head.is_time, (0, 1))))
+
+
+def _hops(table: Table) -> Iterator[_Hop]:
+    dates, bins = _date_columns(table), 0
+    for block in table.blocks():
+        values = block.numbers(range(len(dates), table.width))
+        low, high, step = values[:, :3].T
+        with np.errstate(all="ignore"):
+            counts = np.rint((high - low) / step)
+        cells = values.shape[1] - 4
+        for row in np.flatnonzero(~((counts >= max(1, cells - _EXTRA_CELLS)) & (counts <= cells))):
+            span = f"{low[row]:.0f} to {high[row]:.0f} Hz in steps of {step[row]:g} Hz"
+            raise block.error(row, f"{span} does not fit its {cells} readings")
+        bins = bins or int(counts[0])
+        for row in np.flatnonzero(counts != bins):
+            raise block.error(row, f"{counts[row]:.0f} bins, where the first hop has {bins}")
+        power = from_db(values[:, 4 : 4 + bins], block.error)
+        lows, times = np.rint(low).astype(int).tolist(), block.seconds(*dates).tolist()
+        for row, fields in enumerate(zip(lows, times, step.tolist(), power, strict=True)):
+            yield _Hop(*fields, block, row)
+
+
+def _read_ahead(hops: Iterator[_Hop]) -> list[_Hop]:
+    head, seen = [], Counter[int]()
+    for hop in hops:
+        head.append(hop)
+        seen[hop.low_hz] += 1
+        bins, sweeps = len(seen) * len(hop.power), seen[hop.low_hz]
+        if bins > MAX_BINS:
+            raise hop.block.error(hop.row, f"a sweep of more than {MAX_BINS} bins")
+        if sweeps > max(2, min(_HEAD_SWEEPS, 8 * BLOCK_CELLS // bins)):
+            break
+    return head
+
+
+def _sweeps(hops: Iterable[_Hop], starts_sweep: Rule) -> Iterator[list[_Hop]]:
+    sweep: list[_Hop] = []
+    seen: set[int] = set()
+    for hop in hops:
+        if sweep and (hop.low_hz in seen or starts_sweep(sweep[-1], hop)):
+            yield sweep
+            sweep, seen = [], set()
+        sweep.append(hop)
+        seen.add(hop.low_hz)
+    yield sweep
+
+
+def _choose_rule(head: list[_Hop]) -> Rule:
+    """A repeated hop always starts a sweep, but after a missing hop that comes a row too late.
+
+    A new time or a step back in the order of hops is exact. Take the first of these signs that
+    does not break this file's sweeps into pieces.
+    """
+
+    def never(before: _Hop, hop: _Hop) -> bool:
+        return False
+
+    def time_changes(before: _Hop, hop: _Hop) -> bool:
+        return hop.time_s != before.time_s
+
+    def steps_back(order: list[int]) -> Rule:
+        rank = {low: place for place, low in enumerate(order)}
+        return lambda before, hop: rank.get(hop.low_hz, 0) < rank.get(before.low_hz, 0)
+
+    fewest = list(_sweeps(head, never))
+    usual = [hop.low_hz for hop in max(fewest, key=len)]
+    lowest = usual.index(min(usual))
+    orders = (sorted({hop.low_hz for hop in head}), usual[lowest:] + usual[:lowest], usual)
+    for rule in (time_changes, *map(steps_back, orders)):
+        if len(list(_sweeps(head, rule))) <= len(fewest) + len(fewest) // 12:
+            return rule
+    return never
+
+
+def _rows(
+    sweeps: Iterator[list[_Hop]], lows: list[int], order: np.ndarray, notes: list[str]
+) -> Iterator[Rows]:
+    places, incomplete = {low: place for place, low in enumerate(lows)}, 0
+    for sweep in sweeps:
+        power = np.full((len(lows), len(order) // len(lows)), np.nan)
+        for hop in sweep:
+            if hop.low_hz not in places:
+                cause = f"a hop at {hop.low_hz} Hz, which the first sweeps do not have"
+                raise hop.block.error(hop.row, f"{cause}; split the file where the scan changes")
+            power[places[hop.low_hz]] = hop.power
+        incomplete += len(sweep) < len(lows)
+        yield Rows(np.array([sweep[0].time_s]), power.ravel()[None, order], np.empty((1, 0, 3)))
+    if incomplete:
+        notes.append(f"Sweeps that lack a hop, whose bins count as not sensed: {incomplete}.")

@@ -1,0 +1,108 @@
+"""Plays a recording to the engine or to a running service, and scores what comes back."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from notchcast.config import Config
+from notchcast.engine.engine import Engine
+from notchcast.errors import InputError
+from notchcast.rig.launch import connect, require_idle
+from notchcast.rig.recordings import Hints, Recording, open_recording
+from notchcast.rig.replay.bearings import BearingScores
+from notchcast.rig.replay.outcomes import Decide, Pairing, answer
+from notchcast.rig.replay.paced import PacedService
+from notchcast.rig.replay.spectrum import SpectrumScores
+
+__all__ = ["Job", "Replay", "replay", "warm_start"]
+
+
+class Job(NamedTuple):
+    path: Path | None
+    bearing_log: Path | None = None
+    hints: Hints = Hints()
+    into_service: bool = False
+    rate_hz: float | None = None  # into a service; by default near the recording's own
+    send_spectra: bool = False
+
+
+class Replay(NamedTuple):
+    summary: dict[str, Any]  # every figure, in plain types
+    spectrum: SpectrumScores | None  # what the pictures need
+    bearings: BearingScores | None
+
+
+def replay(
+    job: Job, config: Config, on_progress: Callable[[float], object] = lambda share: None
+) -> Replay:
+    with (_into_service if job.into_service else _in_process)(job, config) as started:
+        recording, config, decide = started
+        lead, cost = config.prediction.lead, config.notch.collision_cost
+        spectrum = SpectrumScores(recording.channels, cost) if recording.channels else None
+        bearings = BearingScores() if recording.has_bearings else None
+        pairing = Pairing(lead)
+        for stretch in recording.stretches():
+            answers = answer(stretch, decide, job.send_spectra, recording.has_bearings)
+            outcomes = pairing.pair(stretch, answers)
+            for scores in filter(None, (spectrum, bearings)):
+                scores.add(outcomes)
+            on_progress(recording.progress)
+    last_deg = answers.doa_deg[-1]
+    summary = {
+        "recording": recording.describe(),
+        "lead": lead,
+        "collision_cost": cost,
+        "detector": "service" if job.send_spectra else "recording",
+        "spectrum": spectrum.summary() if spectrum else None,
+        "bearings": bearings.summary() if bearings else None,
+        "next": {
+            "pulse": int(stretch.pulses[-1]) + lead,
+            "p_busy": answers.p_busy[-1].tolist(),
+            "doa_deg": last_deg[~np.isnan(last_deg)].tolist(),
+        },
+        "service": decide.summary() if isinstance(decide, PacedService) else None,
+    }
+    return Replay(summary, spectrum, bearings)
+
+
+def warm_start(engine: Engine, path: Path) -> int:
+    """Let `engine` learn from a recording, cut into its own sub-channels. Returns the pulses."""
+    pulses = 0
+    with open_recording(path, Hints(channels=engine.config.band.channels)) as recording:
+        for observation in recording.observations():
+            engine.step(observation)
+            pulses += 1
+    return pulses
+
+
+Started = Iterator[tuple[Recording, Config, Decide]]
+
+
+@contextmanager
+def _in_process(job: Job, config: Config) -> Started:
+    hints = job.hints
+    if "channels" in config.band.model_fields_set:
+        hints = replace(hints, channels=hints.channels or config.band.channels)
+    with open_recording(job.path, hints, job.bearing_log) as recording:
+        table = config.model_dump(exclude_unset=True)
+        table.setdefault("band", {})["channels"] = recording.channels or 1
+        config = Config.parse(table)
+        yield recording, config, Engine(config).step
+
+
+@contextmanager
+def _into_service(job: Job, config: Config) -> Started:
+    with connect(config, topics=["state"]) as client:
+        require_idle(client)
+        config = Config.parse(client.command("describe")["config"])
+        channels = config.band.channels
+        if job.hints.channels not in (None, channels):
+            raise InputError(f"the service has {channels} sub-channels; leave out --channels")
+        hints = replace(job.hints, channels=channels)
+        with open_recording(job.path, hints, job.bearing_log) as recording:
+            paced = PacedService(client, config.prediction.lead, job.rate_hz, recording.interval_s)
+            yield recording, config, paced

@@ -1,0 +1,86 @@
+"""Sets each decision beside the pulse that it was made for."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from notchcast.rig.recordings import Stretch
+from notchcast_kernels.arrays import F64, I8, I64
+from notchcast_protocol import NOT_SENSED, Observation
+
+Decide = Callable[[Observation], Any]  # the engine's decision, or a client's
+MOST_BEARINGS = 16  # scored on one pulse
+
+
+class Answers(NamedTuple):
+    """The decisions made on a stretch's pulses."""
+
+    busy: I8
+    p_busy: F64
+    doa_deg: F64
+
+
+class Forecasts(NamedTuple):
+    pulses: I64  # that they are for
+    p_busy: F64
+    doa_deg: F64  # NaN pads every table of bearings
+    sensed_busy: I8  # what sense-and-react would act on
+    sensed_deg: F64
+
+
+class Outcomes(NamedTuple):
+    """The pulses that had a decision, with what then happened."""
+
+    forecasts: Forecasts
+    levels_db: F64
+    busy: I8
+    doa_deg: F64
+
+
+def answer(stretch: Stretch, decide: Decide, send_spectra: bool, has_bearings: bool) -> Answers:
+    busy, p_busy = stretch.busy.copy(), np.zeros(stretch.busy.shape)
+    doa_deg = np.full((len(busy), MOST_BEARINGS), np.nan)
+    has_spectrum = bool(busy.size)
+    for row, observation in enumerate(stretch.observations(send_spectra)):
+        decision = decide(observation)
+        if has_spectrum:
+            p_busy[row] = decision.p_busy
+        if observation.spectrum is not None:
+            busy[row] = decision.busy
+        if has_bearings:
+            bearings = decision.doa_deg
+            doa_deg[row, : len(bearings)] = bearings
+    return Answers(busy, p_busy, doa_deg)
+
+
+class Pairing:
+    """The decision made on pulse n is for pulse n + lead. If either was lost, it is not scored."""
+
+    def __init__(self, lead: int) -> None:
+        self._lead = lead
+        self._waiting: Forecasts | None = None
+
+    def pair(self, stretch: Stretch, answers: Answers) -> Outcomes:
+        measured = np.full_like(answers.doa_deg, np.nan)
+        degrees = np.sort(stretch.bearings[..., 0], axis=1)[:, :MOST_BEARINGS]  # NaN sorts last
+        measured[:, : degrees.shape[1]] = degrees
+        made = Forecasts(
+            stretch.pulses + self._lead, answers.p_busy, answers.doa_deg, answers.busy, measured
+        )
+        if self._waiting:
+            made = Forecasts(*map(np.concatenate, zip(self._waiting, made, strict=True)))
+        made = made._replace(
+            sensed_busy=_hold(made.sensed_busy, made.sensed_busy != NOT_SENSED),
+            sensed_deg=_hold(made.sensed_deg, ~np.isnan(made.sensed_deg[:, :1])),
+        )
+        self._waiting = Forecasts(*(part[-self._lead :] for part in made))
+        _, due, rows = np.intersect1d(made.pulses, stretch.pulses, True, return_indices=True)
+        forecasts = Forecasts(*(part[due] for part in made))
+        return Outcomes(forecasts, stretch.levels_db[rows], answers.busy[rows], measured[rows])
+
+
+def _hold(values: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Carry the last known value down each column."""
+    latest = np.maximum.accumulate(known * np.arange(len(values))[:, None], axis=0)
+    return np.take_along_axis(values, latest, axis=0)

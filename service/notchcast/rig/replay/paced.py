@@ -1,0 +1,59 @@
+"""Sends observations to a running service on the recording's schedule."""
+
+from time import perf_counter_ns
+from typing import Any
+
+from hdrh.histogram import HdrHistogram
+
+from notchcast.errors import InputError
+from notchcast.rig.pacing import wait_until
+from notchcast_protocol import Client, Decision, Observation
+
+# A sweep every ten seconds need not be waited for, and IQ frames come faster than any radar's.
+DEFAULT_RATES_HZ = (100.0, 2000.0)
+_PATIENCE_S = 5.0
+_LONGEST_GAP_PULSES = 1000
+
+
+class PacedService:
+    """Waits for every decision, so the scores do not depend on the machine; lateness is counted."""
+
+    def __init__(
+        self, client: Client, lead: int, rate_hz: float | None, interval_s: float | None
+    ) -> None:
+        slowest, fastest = DEFAULT_RATES_HZ
+        self._rate_hz = rate_hz or min(max(1 / (interval_s or 1e-3), slowest), fastest)
+        self._interval_ns = round(1e9 / self._rate_hz)
+        self._client, self._lead = client, lead
+        self._round_trips_us = HdrHistogram(1, int(2e6 * _PATIENCE_S), 3)
+        self._pulse: int | None = None
+        self._due_ns = self._late = 0
+
+    def __call__(self, observation: Observation) -> Decision:
+        if self._pulse is None:
+            self._due_ns = perf_counter_ns()
+        else:
+            elapsed = min(observation.pulse - self._pulse, _LONGEST_GAP_PULSES)
+            # Reading the file takes time too. That delays the schedule; the service is not blamed.
+            self._due_ns = max(self._due_ns + elapsed * self._interval_ns, perf_counter_ns())
+        self._pulse = observation.pulse
+        wait_until(self._due_ns)
+        sent_ns = perf_counter_ns()
+        self._client.send(observation)
+        decision = self._client.decision(observation.pulse + self._lead, _PATIENCE_S)
+        round_trip_ns = perf_counter_ns() - sent_ns
+        if decision is None:
+            causes = [refusal["detail"] for refusal in self._client.refusals()] or ["no answer"]
+            raise InputError(f"the service did not decide pulse {observation.pulse}: {causes[-1]}")
+        self._round_trips_us.record_value(round_trip_ns // 1000)
+        self._late += round_trip_ns > self._lead * self._interval_ns
+        return decision
+
+    def summary(self) -> dict[str, Any]:
+        percentile = self._round_trips_us.get_value_at_percentile
+        return {
+            "rate_hz": self._rate_hz,
+            "decisions": self._round_trips_us.get_total_count(),
+            "late": self._late,
+            "round_trip_us": {"p50": percentile(50), "p99": percentile(99), "max": percentile(100)},
+        }

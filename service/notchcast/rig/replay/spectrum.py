@@ -1,0 +1,119 @@
+"""Scores prediction beside what a radar could do without it. All follow one decision rule."""
+
+from typing import Any
+
+import numpy as np
+
+from notchcast.engine.transmit import notch_mask
+from notchcast.rig.replay.outcomes import Outcomes
+from notchcast.rig.replay.tallies import FEWEST_PULSES, Contest, Thinned
+from notchcast.rig.scoring import Scorer
+from notchcast_kernels.arrays import F64
+
+STRATEGIES = {
+    "none": "no notch",
+    "fixed": "a fixed notch",
+    "react": "sense-and-react",
+    "predict": "prediction",
+}
+_COSTS = tuple(2.0**power for power in range(-3, 8))
+_CALIBRATION_BINS = 10
+_RECENT_PULSES = 200
+
+
+class SpectrumScores:
+    def __init__(self, channels: int, cost: float) -> None:
+        self.cost = cost
+        self._scorers = {
+            name: {each: Scorer() for each in sorted({cost, *_COSTS} if varies else {cost})}
+            for name, varies in zip(STRATEGIES, (False, True, False, True), strict=True)
+        }
+        self._contests = {name: Contest() for name in STRATEGIES if name != "predict"}
+        self._calibration = {name: np.zeros((3, _CALIBRATION_BINS)) for name in STRATEGIES}
+        self._busy, self._sensed = np.zeros(channels), np.zeros(channels)
+        self._losses = np.zeros(len(STRATEGIES))
+        self.history = Thinned(1 + len(STRATEGIES))  # the pulse, and each strategy's loss so far
+        self.recent: dict[str, np.ndarray] = {}  # the last pulses, whole
+
+    def add(self, outcomes: Outcomes) -> None:
+        forecasts, levels_db, busy, _ = outcomes
+        if not len(busy):
+            return
+        on, off = busy == 1, busy == 0
+        known = on | off
+        self._busy += on.sum(axis=0)
+        self._sensed += known.sum(axis=0)
+        beliefs = {
+            "none": np.zeros(busy.shape),
+            # Placed with hindsight, from all that is read so far: no fixed notch could know more.
+            "fixed": np.broadcast_to(self._busy / self._sensed.clip(min=1), busy.shape),
+            "react": (forecasts.sensed_busy == 1).astype(float),
+            "predict": forecasts.p_busy,
+        }
+        losses = {}
+        for name, p_busy in beliefs.items():
+            for cost, scorer in self._scorers[name].items():
+                scorer.add(p_busy, notch_mask(p_busy, cost), busy)
+            notched = notch_mask(p_busy, self.cost)
+            losses[name] = self.cost * (on & ~notched).sum(axis=1) + (off & notched).sum(axis=1)
+            self._calibrate(name, p_busy[known], on[known])
+        for name, contest in self._contests.items():
+            contest.add(losses["predict"], losses[name])
+        totals = self._losses + np.cumsum(np.column_stack(list(losses.values())), axis=0)
+        self._losses = totals[-1]
+        self.history.add(np.column_stack((forecasts.pulses, totals)))
+        self._keep_recent(pulses=forecasts.pulses, levels_db=levels_db, busy=busy, **beliefs)
+
+    def summary(self) -> dict[str, Any]:
+        strategies = {}
+        for (name, scorers), loss in zip(self._scorers.items(), self._losses, strict=True):
+            score = scorers[self.cost].score()
+            counts, predicted, observed = self._calibration[name][:, self._calibration[name][0] > 0]
+            strategies[name] = score._asdict() | {
+                "loss_per_pulse": float(loss / score.pulses) if score.pulses else np.nan,
+                "by_cost": [
+                    {"cost": cost, "collisions": at.collisions, "bandwidth_kept": at.bandwidth_kept}
+                    for cost, at in ((cost, scorer.score()) for cost, scorer in scorers.items())
+                ],
+                "calibration": [
+                    {"p_busy": float(p / n), "busy": float(hits / n), "count": int(n)}
+                    for n, p, hits in zip(counts, predicted, observed, strict=True)
+                ],
+            }
+        helps, verdict = self._verdict(strategies["predict"]["pulses"])
+        return {
+            "prediction_helps": helps,
+            "verdict": verdict,
+            "busy_share": (self._busy / np.where(self._sensed, self._sensed, np.nan)).tolist(),
+            "strategies": strategies,
+        }
+
+    def _verdict(self, pulses: int) -> tuple[bool | None, str]:
+        if pulses < FEWEST_PULSES:
+            return (
+                None,
+                f"Too short to judge: {pulses} scored, and it takes {FEWEST_PULSES} pulses.",
+            )
+        if not self._busy.any():
+            return False, "Prediction does not help here: nothing passes the threshold."
+        name, best = min(self._contests.items(), key=lambda item: item[1].rival_loss)
+        rival = STRATEGIES[name]
+        if best.won:
+            return (
+                True,
+                f"Prediction helps: it loses {best.gain:.0%} less than {rival}, the next best.",
+            )
+        if best.gain > 0:
+            lead = f"its lead of {best.gain:.0%} over {rival} is too small to rely on"
+            return False, f"Prediction does not clearly help here: {lead}."
+        return False, f"Prediction does not help here: {rival} does as well or better."
+
+    def _calibrate(self, name: str, p_busy: F64, on: np.ndarray) -> None:
+        bins = (p_busy * _CALIBRATION_BINS).astype(int).clip(max=_CALIBRATION_BINS - 1)
+        for total, weights in zip(self._calibration[name], (None, p_busy, on), strict=True):
+            total += np.bincount(bins, weights, _CALIBRATION_BINS)
+
+    def _keep_recent(self, **arrays: np.ndarray) -> None:
+        for name, array in arrays.items():
+            joined = np.concatenate((self.recent.get(name, array[:0]), array[-_RECENT_PULSES:]))
+            self.recent[name] = joined[-_RECENT_PULSES:]

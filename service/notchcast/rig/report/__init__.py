@@ -1,0 +1,1 @@
+"""A replay's report: for a terminal, as JSON, or as one HTML page."""
