@@ -42,6 +42,7 @@ def test_the_report_and_plot_take_any_file_name(tmp_path):
         (["x"], lambda n, x: f"{x}", None, None),
         (["\ufeffA title", "", "Value"], lambda n, x: f"{x}\r", None, None),
         (["x"], lambda n, x: f"{x}".replace(".", ","), None, None),
+        (["x,remarks"], lambda n, x: f"{x},fine", None, None),
         ([",x"], lambda n, x: f"{n},{x}", None, None),
         ([], lambda n, x: f"{n * 0.5} {x}", None, None),
         (["Time (s);x"], lambda n, x: f"{n / 4};{x}".replace(".", ","), None, 0.25),

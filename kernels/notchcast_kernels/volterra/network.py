@@ -77,7 +77,7 @@ def descend(
 
 @kernel
 def _layer(parameters: F64, degree: int, inputs: F64) -> F64:
-    """Room for u, g(u) and g′(u) of each unit."""
+    """Room for u, g(u) and g'(u) of each unit."""
     units = (parameters.size - 1) // (len(inputs) + degree + 2)
     return np.empty((units, 3, inputs.shape[1]))
 

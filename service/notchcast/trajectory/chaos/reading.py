@@ -7,6 +7,7 @@ import numpy as np
 
 from notchcast.errors import InputError
 from notchcast.tables import Block, Table, open_source, open_table
+from notchcast.tables.cells import is_number
 from notchcast_kernels.arrays import F64
 
 _TIME_NAMES = {"t", "time", "time_s", "timestamp", "seconds", "date", "datetime"}
@@ -25,8 +26,7 @@ def read_series(path: Path, column: str | None = None) -> Series:
         return Series(_read_npy(path, column))
     with open_table(path) as table:
         block = table.read()
-    clocks = [each for each in range(table.width) if _is_clock(table, block, each)]
-    data = [each for each in range(table.width) if each not in clocks and any(block.text(each))]
+    data = [each for each in range(table.width) if _is_data(table, each)]
     chosen = _choose(path, column, table.names, table.width, data)
     values = block.numbers([chosen])[:, 0]
 
@@ -34,11 +34,15 @@ def read_series(path: Path, column: str | None = None) -> Series:
     rows = np.arange(present[0], present[-1] + 1) if present.size else np.arange(len(block))
     for row in rows[np.isnan(values[rows])]:
         raise block.error(row, "no finite value; the analysis needs a series without gaps")
-    timed = [each for each in clocks if table.names and table.names[each] in _TIME_NAMES]
-    if len(timed) != 1 or rows.size < 2:
-        return Series(values[rows], None, tuple(table.notes))
+    notes = tuple(table.notes)
+    if blank := len(block) - rows.size:
+        notes += (f"Rows at either end left out for want of a value: {blank}.",)
+
+    timed = [each for each, name in enumerate(table.names) if name in _TIME_NAMES]
+    if len(timed) != 1 or chosen in timed or rows.size < 2:
+        return Series(values[rows], None, notes)
     step = _even_step(block, rows, block.seconds(timed[0])[rows])
-    return Series(values[rows[:: 1 if step > 0 else -1]], abs(step), tuple(table.notes))
+    return Series(values[rows[:: 1 if step > 0 else -1]], abs(step), notes)
 
 
 def _read_npy(path: Path, column: str | None) -> F64:
@@ -53,15 +57,20 @@ def _read_npy(path: Path, column: str | None) -> F64:
     return array[:, _choose(path, column, (), width, list(range(width)))]
 
 
-def _is_clock(table: Table, block: Block, column: int) -> bool:
-    """Whether a column beside the data only times or counts the rows."""
-    if table.width == 1:
+def _is_data(table: Table, column: int) -> bool:
+    """Whether a column holds numbers, and does more than time or count the rows."""
+    head, name = table.head, table.names[column] if table.names else None
+    if not any(is_number(cell.replace(",", "")) for cell in head.text(column)):
         return False
-    if block.is_time(column) or (table.names and table.names[column] in _TIME_NAMES):
+    if table.width == 1:
         return True
-    if table.names and table.names[column] in _COUNTER_NAMES:
-        return column == 0
-    steps = np.diff(block.numbers([0])[:, 0]) if column == 0 else np.zeros(0)
+    if head.is_time(column) or name in _TIME_NAMES:
+        return False
+    return column > 0 or not (name in _COUNTER_NAMES or _rises_evenly(head.numbers([0])[:, 0]))
+
+
+def _rises_evenly(values: F64) -> bool:
+    steps = np.diff(values)
     return bool(steps.size and steps[0] > 0 and np.allclose(steps, steps[0], rtol=0.01))
 
 
@@ -69,6 +78,8 @@ def _choose(
     path: Path, column: str | None, names: tuple[str, ...], width: int, data: list[int]
 ) -> int:
     if column is None:
+        if not data:
+            raise InputError(f"{path}: no column of values")
         if len(data) == 1:
             return data[0]
     elif names.count(column.lower()) == 1:

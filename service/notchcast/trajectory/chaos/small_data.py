@@ -36,7 +36,7 @@ class Divergence:
 
     @property
     def window(self) -> tuple[int, int]:
-        """The first and last k of the straight portion: from 20% to 60% of the climb.
+        """The first and last k of the straight portion: from 20% to 65% of the climb.
 
         Before it, pairs are still turning toward the unstable direction. After it, the farthest
         have reached the attractor's size.
@@ -46,7 +46,7 @@ class Divergence:
         start = min(self.delay, self.settled)
         first = max(self._reaches(0.2, start), min(2 * self.delay, self.settled))
         first = min(first, self.curve.size - 3)
-        return first, max(self._reaches(0.6, start), first + 2)
+        return first, max(self._reaches(0.65, start), first + 2)
 
     @property
     def exponent(self) -> float:

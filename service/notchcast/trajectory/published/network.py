@@ -60,7 +60,7 @@ def volterra_series(kernels: Sequence[F64], vector: F64) -> float:
 
 
 def _sigmoid_series(threshold: float, order: int) -> F64:
-    """a_k = s⁽ᵏ⁾(b) / k!, by matching powers in s′ = s − s²."""
+    """a_k = s⁽ᵏ⁾(b) / k!, by matching powers in s' = s − s²."""
     series = np.array([expit(threshold)])
     for k in range(order):
         series = np.append(series, (series[k] - series @ series[::-1]) / (k + 1))

@@ -1,0 +1,116 @@
+/* A radar controller on a fixed pulse schedule, which never waits for the service. */
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "link.h"
+#include "radio.h"
+
+static const char USAGE[] =
+    "usage: controller [options]\n"
+    "  -o, -d, -c ENDPOINT  observations, decisions, control (the service's defaults)\n"
+    "  -n PULSES            how many to run (1000)\n"
+    "  -i MICROSECONDS      between pulses (2000)\n"
+    "  -u MICROSECONDS      before its pulse that a matrix must be here, for the upload (100)\n"
+    "  -a PULSES            the oldest decision that may stand in for a late one (2, at most 63)\n"
+    "  -w MILLISECONDS      to wait for the service at the start (5000)\n"
+    "  -v                   print what each pulse did\n";
+
+typedef struct {
+    Endpoints endpoints;
+    long pulses, interval_us, upload_us, max_age, wait_ms;
+    bool verbose;
+} Options;
+
+typedef enum { FRESH, HELD, SILENT, OUTCOMES } Outcome;
+static const char *const OUTCOME_NAMES[OUTCOMES] = {"fresh", "held", "silent"};
+
+static volatile sig_atomic_t stopping;
+
+static void stop(int signal_number) { stopping = signal_number; }
+
+static _Noreturn void usage(void) {
+    fputs(USAGE, stderr);
+    exit(2);
+}
+
+static long number(const char *text, long most) {
+    char *end;
+    long value = strtol(text, &end, 10);
+    if (end == text || *end || value < 0 || value > most) usage();
+    return value;
+}
+
+static Options parse(int argc, char **argv) {
+    Options options = {
+        .endpoints = {"tcp://127.0.0.1:5550", "tcp://127.0.0.1:5551", "tcp://127.0.0.1:5552"},
+        .pulses = 1000, .interval_us = 2000, .upload_us = 100, .max_age = 2, .wait_ms = 5000,
+    };
+    for (int letter; (letter = getopt(argc, argv, "o:d:c:n:i:u:a:w:v")) != -1;) {
+        switch (letter) {
+            case 'o': options.endpoints.observations = optarg; break;
+            case 'd': options.endpoints.decisions = optarg; break;
+            case 'c': options.endpoints.control = optarg; break;
+            case 'n': options.pulses = number(optarg, INT32_MAX); break;
+            case 'i': options.interval_us = number(optarg, INT32_MAX); break;
+            case 'u': options.upload_us = number(optarg, INT32_MAX); break;
+            case 'a': options.max_age = number(optarg, LINK_SLOTS / 2 - 1); break;
+            case 'w': options.wait_ms = number(optarg, INT32_MAX); break;
+            case 'v': options.verbose = true; break;
+            default: usage();
+        }
+    }
+    if (optind < argc) usage();
+    return options;
+}
+
+/* The pulse's own decision, else the newest of the last few. NULL means stay silent. */
+static Decision *choose(Link *link, uint64_t pulse, uint64_t max_age) {
+    for (uint64_t age = 0; age <= max_age && age <= pulse; age++) {
+        Decision *decision = link_decision(link, pulse - age);
+        /* An invalid decision is the service's word not to transmit: look no further back. */
+        if (decision) return decision->valid ? decision : NULL;
+    }
+    return NULL;
+}
+
+static void run(Link *link, const Options *options) {
+    uint64_t outcomes[OUTCOMES] = {0}, collisions = 0, unsent = 0;
+    float spectrum[RADIO_BINS];
+    int64_t pulse_ns = now_ns();
+
+    for (uint64_t pulse = 0; pulse < (uint64_t)options->pulses && !stopping; pulse++) {
+        link_receive_until(link, pulse_ns - 1000 * (int64_t)options->upload_us);
+        Decision *decision = choose(link, pulse, options->max_age);
+        Outcome outcome = !decision ? SILENT : decision->pulse == pulse ? FRESH : HELD;
+        outcomes[outcome]++;
+        if (decision)
+            collisions += radio_transmit(&link->layout, pulse, zmq_msg_data(&decision->samples));
+
+        link_receive_until(link, pulse_ns);
+        radio_sense(&link->layout, pulse, spectrum);
+        unsent += !link_send(link, pulse, spectrum, RADIO_BINS, RADIO_NOISE_POWER);
+
+        if (options->verbose) printf("%" PRIu64 " %s\n", pulse, OUTCOME_NAMES[outcome]);
+        pulse_ns += 1000 * (int64_t)options->interval_us;
+    }
+    for (int i = 0; i < OUTCOMES; i++) printf("%s=%" PRIu64 " ", OUTCOME_NAMES[i], outcomes[i]);
+    printf("collisions=%" PRIu64 " unsent=%" PRIu64 " refused=%" PRIu64 "\n", collisions, unsent,
+           link->refusals);
+}
+
+int main(int argc, char **argv) {
+    Options options = parse(argc, argv);
+    Link link;
+    const char *error = link_open(&link, options.endpoints, options.wait_ms);
+    if (error) {
+        fprintf(stderr, "controller: %s\n", error);
+    } else {
+        signal(SIGINT, stop);
+        run(&link, &options);
+    }
+    link_close(&link);
+    return error ? 1 : 0;
+}

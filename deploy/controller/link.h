@@ -1,0 +1,54 @@
+/* A controller's end of docs/protocol.md. After link_open, nothing waits past its deadline. */
+#ifndef LINK_H
+#define LINK_H
+
+#include <complex.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <zmq.h>
+
+/* Decisions kept: the longest lead, and as many again to fall back on. */
+enum { LINK_SLOTS = 128 };
+
+typedef struct {
+    const char *observations, *decisions, *control;
+} Endpoints;
+
+typedef struct {
+    size_t channels, elements, samples, lead;
+    double bandwidth_hz, sample_rate_hz;
+} Layout;
+
+typedef struct {
+    bool present, valid;
+    uint64_t pulse;
+    zmq_msg_t samples; /* elements × samples complex64, row-major */
+} Decision;
+
+typedef struct {
+    void *context, *observations, *decisions;
+    Layout layout;
+    uint64_t run;
+    bool welcomed;
+    uint64_t refusals;
+    Decision slots[LINK_SLOTS];
+} Link;
+
+int64_t now_ns(void);
+
+/* Connect, and learn the layout. Returns NULL, or what went wrong. Call link_close either way. */
+const char *link_open(Link *link, Endpoints endpoints, int timeout_ms);
+
+/* False if the service is away or not keeping up: the observation is then dropped. */
+bool link_send(Link *link, uint64_t pulse, const float *spectrum, size_t bins, float noise_power);
+
+/* File the decisions that arrive until the deadline. */
+void link_receive_until(Link *link, int64_t deadline_ns);
+
+/* The decision for exactly this pulse of this run, or NULL. */
+Decision *link_decision(Link *link, uint64_t pulse);
+
+void link_close(Link *link);
+
+#endif

@@ -1,0 +1,30 @@
+"""`notchcast monitor`"""
+
+from contextlib import suppress
+
+from notchcast.cli._options import ConfigFile, load_config
+
+
+def monitor(config: ConfigFile = None) -> None:
+    """Watch a running service: waterfall, prediction, bearings, latency and drops."""
+    from rich.console import Console, RenderableType
+    from rich.live import Live
+
+    from notchcast.rig.launch import connect
+    from notchcast.rig.monitor import Sampler, render, waterfall_rows
+    from notchcast.server.machine import step_aside
+
+    settings, console = load_config(config), Console()
+    step_aside(settings.realtime)
+    with connect(settings, topics=()) as client, suppress(KeyboardInterrupt):
+        sampler = Sampler(client)
+
+        def frame() -> RenderableType:
+            return render(sampler.frame(waterfall_rows(console.height)), *console.size)
+
+        if not console.is_terminal:  # a pipe gets one frame
+            console.print(frame())
+            return
+        with Live(console=console, screen=True, auto_refresh=False) as live:
+            while True:
+                live.update(frame(), refresh=True)
