@@ -6,6 +6,7 @@ from notchcast_protocol.decision import Decision
 from notchcast_protocol.errors import ObservationError, ServiceError
 from notchcast_protocol.fields import NOT_SENSED
 from notchcast_protocol.messages import Observation
+from notchcast_protocol.receiver import matched_filter
 
 __all__ = [
     "NOT_SENSED",
@@ -17,4 +18,5 @@ __all__ = [
     "ServiceError",
     "decode_observation",
     "encode_observation",
+    "matched_filter",
 ]

@@ -46,13 +46,14 @@ class Client:
         self._topics = set(topics)
         if not self._topics <= set(DECISION_TOPICS):
             raise ValueError(f"topics must be a list drawn from {DECISION_TOPICS}")
-        self._context, self._keys, self._control = zmq.Context(), keys, control
+        self._context, self._keys = zmq.Context(), keys
+        self._decisions_endpoint, self._control = decisions, control
         # IMMEDIATE: observations made during an outage are dropped, not delivered late.
         self._observations = self._connect(zmq.PUSH, observations, immediate=1)
         # The service welcomes each subscriber. Asked for last, that proves the other topics.
-        self._decisions = self._subscribe(decisions, [*self._topics, "welcome"])
+        self._decisions = self.listen(*self._topics, "welcome")
         # A socket of their own, so that news is not queued behind matrices.
-        self._news = self._subscribe(decisions, ["refusal", "heartbeat"])
+        self._news = self.listen("refusal", "heartbeat")
         self._held: dict[int, Decision] = {}
         self._refusals: deque[dict[str, Any]] = deque(maxlen=1024)
         self._heartbeat: dict[str, Any] | None = None
@@ -101,6 +102,15 @@ class Client:
             reads_when_late -= perf_counter_ns() > deadline_ns
             self._read_decision()
 
+    def next_decision(self, timeout_s: float = 0.0) -> Decision | None:
+        """Each decision in the order it came, however old: for logging and measuring."""
+        deadline_ns = perf_counter_ns() + int(timeout_s * 1e9)
+        while self._wait_for_message(deadline_ns):
+            decision = self._read_decision()
+            if decision is not None and len(decision.payloads) == len(self._topics):
+                return decision
+        return None
+
     def newest(self) -> Decision | None:
         """The latest decision, or None if its pulse has passed or the service has gone.
 
@@ -148,6 +158,13 @@ class Client:
             raise ServiceError(answer["error"])
         return answer
 
+    def listen(self, *topics: str) -> zmq.Socket:
+        """A SUB socket of the caller's own, with this client's keys. It closes with the client."""
+        socket = self._connect(zmq.SUB, self._decisions_endpoint)
+        for topic in topics:
+            socket.subscribe(topic)
+        return socket
+
     def close(self) -> None:
         self._context.destroy(linger=0)
 
@@ -167,12 +184,6 @@ class Client:
         socket.connect(endpoint)
         return socket
 
-    def _subscribe(self, endpoint: str, topics: list[str]) -> zmq.Socket:
-        socket = self._connect(zmq.SUB, endpoint)
-        for topic in topics:
-            socket.subscribe(topic)
-        return socket
-
     def _wait_for_message(self, deadline_ns: int) -> bool:
         if spin_until_readable(self._decisions, min(deadline_ns, perf_counter_ns() + _SPIN_NS)):
             return True
@@ -188,7 +199,7 @@ class Client:
                 return
             self._read_decision()
 
-    def _read_decision(self) -> None:
+    def _read_decision(self) -> Decision | None:
         socket, held = self._decisions, self._held
         topic = receive(socket).decode()
         fields = msgpack.unpackb(receive(socket))
@@ -203,6 +214,8 @@ class Client:
                 if len(held) > _HELD_DECISIONS:
                     del held[next(iter(held))]
             decision.add(topic, fields, payloads)
+            return decision
+        return None
 
     def _read_news(self) -> None:
         while readable(self._news):

@@ -160,8 +160,10 @@ def signatures():
 engine = Engine()
 warm_up(engine, lambda part: None)
 warm = signatures()
-sensed = [{}, {"busy": [None, 1] * 8}, {"spectrum": [1] * 100}, {"spectrum": [0] * 16, "noise_power": 1}]
-seen = [{}, {"doa_deg": []}, {"doa_deg": [9], "doa_power": [1]}, {"doa_deg": [9], "doa_sigma_deg": [1]}]
+sensed = [{}, {"busy": [None, 1] * 8}, {"spectrum": [1] * 100}]
+sensed += [{"spectrum": [0] * 16, "noise_power": 1}]
+seen = [{}, {"doa_deg": []}, {"doa_deg": [9], "doa_power": [1]}]
+seen += [{"doa_deg": [9], "doa_sigma_deg": [1]}]
 asked = [{}, {"look_deg": 3}, {"horizon": 1}, {"hold_pulses": 1}, {"transmitted": [1] * 16}]
 placed = [{}, {"positions_m": []}, {"positions_m": [[1, 2, 3]], "position_ids": [5]}]
 for n, (a, b, c, d) in enumerate(itertools.product(placed, sensed, seen, asked)):

@@ -10,6 +10,7 @@ from importlib import import_module
 import typer
 
 from notchcast.errors import InputError
+from notchcast_protocol import ServiceError
 
 
 def build_app() -> typer.Typer:
@@ -24,6 +25,6 @@ def build_app() -> typer.Typer:
 def main() -> None:
     try:
         build_app()(prog_name="notchcast")
-    except (InputError, OSError) as error:
+    except (InputError, OSError, ServiceError) as error:
         print(f"notchcast: {error}", file=sys.stderr)
         sys.exit(2)

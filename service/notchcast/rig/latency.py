@@ -1,0 +1,96 @@
+"""Round trips on a fixed schedule.
+
+Each is measured from the time its pulse was due to be sent. Measuring from the real send would hide
+every stall that also held up the sender.
+"""
+
+import math
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass
+from time import perf_counter_ns
+from typing import Any
+
+import numpy as np
+
+from notchcast_kernels.arrays import F64
+from notchcast_protocol import Client, Observation
+
+PERCENTILES = {"p50": 50, "p90": 90, "p99": 99, "p99.9": 99.9, "p99.99": 99.99, "max": 100}
+
+_SETTLING_PULSES = 100
+_PATIENCE_S = 0.5
+
+Send = Callable[[int], object]
+Receive = Callable[[float], int | None]  # seconds to wait -> the observed pulse that was answered
+
+
+@dataclass(frozen=True)
+class RoundTrips:
+    rate_hz: float
+    times_us: F64  # for a skipped pulse, until a later one was answered; inf if none was
+    answered: np.ndarray
+
+    @property
+    def skipped(self) -> int:
+        return int(np.count_nonzero(~self.answered))
+
+    def percentiles_us(self) -> dict[str, float]:
+        values = np.percentile(self.times_us, list(PERCENTILES.values()), method="higher")
+        return dict(zip(PERCENTILES, values.tolist(), strict=True))
+
+    def late_share(self, deadline_us: float) -> float:
+        return float(np.mean((self.times_us > deadline_us) | ~self.answered))
+
+    def lead_needed(self, overhead_us: float) -> float:
+        """Pulse intervals that cover the p99.9 round trip and the radar's own overhead."""
+        return float(np.ceil((self.percentiles_us()["p99.9"] + overhead_us) * self.rate_hz / 1e6))
+
+
+def drive(send: Send, receive: Receive, rate_hz: float, pulses: int) -> RoundTrips:
+    """Send pulses 0, 1, ... on schedule, waiting for no answer. The first few are not kept."""
+    total = _SETTLING_PULSES + pulses
+    arrived_ns = np.full(total, np.inf)
+    interval_ns, start_ns = 1e9 / rate_hz, perf_counter_ns()
+    for pulse in range(total):
+        send(pulse)
+        wait_ns = (pulse + 1) * interval_ns + (_PATIENCE_S * 1e9 if pulse == total - 1 else 0)
+        while (answered := receive((start_ns + wait_ns - perf_counter_ns()) / 1e9)) is not None:
+            arrived_ns[answered] = perf_counter_ns() - start_ns
+            if answered == total - 1:
+                break
+    superseded_ns = np.minimum.accumulate(arrived_ns[::-1])[::-1]
+    times_us = (superseded_ns - np.arange(total) * interval_ns) / 1e3
+    return RoundTrips(rate_hz, times_us[-pulses:], np.isfinite(arrived_ns)[-pulses:])
+
+
+def measure(
+    client: Client, fields: list[dict[str, Any]], rate_hz: float, seconds: float
+) -> RoundTrips:
+    """Through the Python client, building each observation as a controller would."""
+    run = secrets.randbits(52)
+
+    def receive(timeout_s: float) -> int | None:
+        decision = client.next_decision(timeout_s)
+        return None if decision is None else decision.observed_pulse
+
+    return drive(
+        lambda pulse: client.send(Observation(pulse, run, **fields[pulse % len(fields)])),
+        receive,
+        rate_hz,
+        math.ceil(rate_hz * seconds),
+    )
+
+
+def highest_rate_hz(holds: Callable[[float], bool]) -> float | None:
+    """Come down by halves to a rate that holds, then close in on the limit from below."""
+    ceiling_hz = 64_000.0
+    while not holds(ceiling_hz / 2):
+        ceiling_hz /= 2
+        if ceiling_hz < 500:
+            return None
+    held_hz = ceiling_hz / 2
+    for _ in range(3):
+        middle_hz = (held_hz + ceiling_hz) / 2
+        held_hz, ceiling_hz = (middle_hz, ceiling_hz) if holds(middle_hz) else (held_hz, middle_hz)
+    return held_hz

@@ -1,0 +1,114 @@
+"""Reaching a service that is running, or starting one as a second process."""
+
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from notchcast.config import Config
+from notchcast.config.service import Sockets
+from notchcast.errors import InputError
+from notchcast.server.keys import load_keys
+from notchcast_protocol import Client, Keys
+
+
+def connect(
+    config: Config, topics: Iterable[str] = ("state", "matrix"), timeout_s: float = 5.0
+) -> Client:
+    """A ready client of the service that `config` names, with that service's own key if any."""
+    keys = None
+    if config.security.key_file:
+        public, secret = load_keys(config.security.key_file)
+        keys = Keys(public, public, secret)
+    endpoints = {name: _reachable(endpoint) for name, endpoint in config.sockets}
+    client = Client(**endpoints, topics=topics, keys=keys)
+    if not client.wait_ready(timeout_s):
+        client.close()
+        raise InputError(
+            f"no service answers at {config.sockets.decisions}; "
+            "start `notchcast serve`, and give both commands the same --config"
+        )
+    return client
+
+
+def require_idle(client: Client) -> None:
+    """Test traffic would be mixed into a live radar's pulses, and steer its transmitter."""
+    before = client.command("status")["pulses"]
+    time.sleep(0.2)
+    if client.command("status")["pulses"] != before:
+        raise InputError("another controller is driving this service; stop it first")
+
+
+def _reachable(endpoint: str) -> str:
+    for every_interface in "tcp://*:", "tcp://0.0.0.0:":
+        endpoint = endpoint.replace(every_interface, "tcp://127.0.0.1:")
+    return endpoint
+
+
+class Service:
+    """`notchcast serve` as a child process. Making one waits until it is ready."""
+
+    def __init__(
+        self, config_file: Path, on_log: Callable[[str], None] = lambda line: None, **popen: Any
+    ) -> None:
+        self.config_file, self.config = config_file, Config.load(config_file)
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "notchcast", "serve", "--config", config_file],
+            stderr=subprocess.PIPE,
+            text=True,
+            **popen,
+        )
+        assert self.process.stderr is not None
+        self.log: list[str] = []
+        for line in self.process.stderr:
+            self.log.append(line)
+            on_log(line)
+            if '"event": "ready"' in line:
+                break
+        else:
+            self.process.communicate()
+            raise InputError("".join(self.log[-1:]).strip().removeprefix("notchcast: "))
+        self._reader = threading.Thread(
+            target=self.log.extend, args=[self.process.stderr], daemon=True
+        )
+        self._reader.start()
+
+    def client(self, topics: Iterable[str] = ("state", "matrix")) -> Client:
+        return connect(self.config, topics)
+
+    def stop(self) -> int:
+        self.process.terminate()
+        exit_code = self.process.wait()
+        self._reader.join()
+        assert self.process.stderr is not None
+        self.process.stderr.close()
+        return exit_code
+
+
+def write_config(config: Config, folder: Path) -> Path:
+    """Save `config`, with ipc sockets in `folder` unless it names sockets of its own."""
+    table = config.model_dump(mode="json", exclude_none=True)
+    if not config.sockets.model_fields_set:
+        table["sockets"] = {name: f"ipc://{folder}/{name}" for name in Sockets.model_fields}
+    path = folder / "notchcast.toml"
+    path.write_text(tomli_w.dumps(table), encoding="utf-8")
+    return path
+
+
+@contextmanager
+def running_service(
+    config: Config, on_log: Callable[[str], None] = lambda line: None
+) -> Iterator[Service]:
+    with tempfile.TemporaryDirectory(prefix="notchcast-") as folder:
+        service = Service(write_config(config, Path(folder)), on_log)
+        try:
+            yield service
+        finally:
+            service.stop()

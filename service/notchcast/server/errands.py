@@ -1,0 +1,115 @@
+"""What the pulse process has asked of the worker, and what it does with each reply."""
+
+from typing import Any
+
+import msgpack
+import zmq
+
+from notchcast.config.waveform_file import load_waveform
+from notchcast.engine.engine import Engine
+from notchcast.engine.parcel import Parcel
+from notchcast.errors import InputError
+from notchcast.server import link
+from notchcast.server.link import WorkerLink
+from notchcast.server.pulses import Pulses
+from notchcast.server.recorder import Recorder
+from notchcast.store.checkpoint import learned_part
+from notchcast_protocol.limits import VERSION, pulses_between
+
+Ticket = list[bytes]  # the envelope of a control request that waits for its answer
+
+_BUSY = "the worker is too far behind; try again"
+
+
+class Errands:
+    def __init__(
+        self, engine: Engine, pulses: Pulses, worker: WorkerLink, control_socket: zmq.Socket
+    ) -> None:
+        self._engine, self._pulses, self._worker = engine, pulses, worker
+        self._control_socket = control_socket
+        file = engine.config.waveform.file
+        self._samples = load_waveform(file) if file else None
+        self._waiting: dict[int, tuple[Ticket | None, int | None]] = {}
+        self._numbered = 0
+        self._periodic = -1  # the number of the latest periodic checkpoint
+        self._own = -1  # and of the latest job that the engine asked for
+
+    def answer(self, ticket: Ticket | None, problem: str | None, keys: Any = None) -> None:
+        if ticket:
+            outcome = {"ok": False, "error": problem} if problem else {"ok": True} | (keys or {})
+            self._control_socket.send_multipart([*ticket, msgpack.packb({"v": VERSION} | outcome)])
+
+    def checkpoint(self, ticket: Ticket | None) -> None:
+        if not self._engine.config.storage.state_file:
+            raise InputError("the service has no storage.state_file")
+        self._ask("checkpoint", learned_part(self._engine.snapshot()), ticket)
+
+    def checkpoint_periodically(self) -> None:
+        if self._periodic not in self._waiting:  # a slow disk must not build a queue
+            self.checkpoint(None)
+            self._periodic = self._numbered
+
+    def prepare(self, parcel: Parcel, ticket: Ticket | None, first_pulse: int | None) -> None:
+        self._ask("prepare", parcel, ticket, first_pulse)
+
+    def prepare_for_engine(self) -> None:
+        if self._own not in self._waiting and (parcel := self._engine.request()):
+            self.prepare(parcel, None, None)
+            self._own = self._numbered
+
+    def record(self, pulses: int) -> str:
+        if not self._engine.config.storage.capture_folder:
+            raise InputError("the service has no storage.capture_folder")
+        if (earlier := self._pulses.recorder) and earlier.running:
+            raise InputError(f"{earlier.name} is still being recorded")
+        self._pulses.recorder = recorder = Recorder(
+            self._engine, self._worker, pulses, self._samples
+        )
+        recorder.before(None)
+        return recorder.name
+
+    def receive(self) -> None:
+        method, arguments = link.fetch(self._worker.socket)
+        getattr(self, f"_{method}")(*arguments)
+
+    def replace_worker(self) -> None:
+        self._worker.restart()
+        self._worker.log("error", "the worker died and was replaced")
+        for ticket, _ in self._waiting.values():
+            self.answer(ticket, "the worker died; try again")
+        self._waiting.clear()
+        if (recorder := self._pulses.recorder) and not recorder.status()["finished"]:
+            recorder.finished("the worker died, so the capture ends early")
+
+    def _ask(self, method: str, load: Any, ticket: Ticket | None, pulse: int | None = None) -> None:
+        self._numbered += 1
+        if self._worker.tell(method, self._numbered, load):
+            self._waiting[self._numbered] = ticket, pulse
+        else:
+            self.answer(ticket, _BUSY)
+
+    def _started(self, problem: str | None) -> None:
+        if problem:
+            self._worker.log("error", problem)
+
+    def _checkpointed(self, number: int, problem: str | None) -> None:
+        self.answer(self._waiting.pop(number)[0], problem)
+
+    def _prepared(self, number: int, parcel: Parcel | None, problem: str | None) -> None:
+        ticket, first_pulse = self._waiting.pop(number)
+        latest = self._pulses.tally.latest
+        if parcel is None:
+            self._worker.log("error", "preparation failed", cause=problem)
+        elif first_pulse is None:
+            self._pulses.install(parcel)
+            if ticket:
+                self._pulses.scheduled = None  # the later request wins
+        elif latest and pulses_between(latest.pulse, first_pulse) <= 0:
+            problem = f"pulse {first_pulse} was decided before the waveform could be prepared"
+        else:
+            self._pulses.scheduled = first_pulse, parcel
+        self.answer(ticket, problem)
+
+    def _captured(self, name: str, problem: str | None) -> None:
+        if (recorder := self._pulses.recorder) and recorder.name == name:
+            recorder.finished(problem)

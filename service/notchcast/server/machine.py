@@ -1,0 +1,63 @@
+"""Asking the operating system for a quiet place to run, and telling systemd how things stand."""
+
+import ctypes
+import gc
+import os
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+
+from notchcast.config.service import Realtime
+
+_MCL_CURRENT, _MCL_FUTURE = 1, 2
+
+
+def tune(realtime: Realtime) -> dict[str, str]:
+    """Apply the settings to this thread and those it starts. Returns why any could not be had."""
+    gc.collect()
+    gc.freeze()  # a full collection of what start-up made would take tens of milliseconds
+    wishes: dict[str, Callable[[], None]] = {
+        "cpus": lambda: _pin(set(realtime.cpus)),
+        "fifo_priority": lambda: _run_first(realtime.fifo_priority or 0),
+        "lock_memory": _lock_memory,
+    }
+    denied = {}
+    for setting, apply in wishes.items():
+        try:
+            if getattr(realtime, setting):
+                apply()
+        except (OSError, AttributeError) as error:  # AttributeError: not on this platform
+            denied[f"realtime.{setting}"] = str(error)
+    return denied
+
+
+def step_aside(realtime: Realtime) -> None:
+    """Make this process the last to get a core, whatever it inherited."""
+    os.nice(19)
+    with suppress(OSError, AttributeError):
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+        if realtime.cpus:
+            os.sched_setaffinity(0, set(range(os.cpu_count() or 1)) - set(realtime.cpus))
+
+
+def _pin(cpus: set[int]) -> None:
+    os.sched_setaffinity(0, cpus)
+    if missing := cpus - os.sched_getaffinity(0):
+        raise OSError(f"cores {sorted(missing)} are not available")
+
+
+def _run_first(priority: int) -> None:
+    os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(priority))
+
+
+def _lock_memory() -> None:
+    if ctypes.CDLL(None, use_errno=True).mlockall(_MCL_CURRENT | _MCL_FUTURE):
+        raise OSError(f"{os.strerror(ctypes.get_errno())}; raise the memlock limit")
+
+
+def notify_systemd(state: bytes) -> None:
+    """sd_notify(3). Does nothing outside systemd, and never waits."""
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager, suppress(OSError):
+            abstract = address.startswith("@")
+            manager.sendto(state, socket.MSG_DONTWAIT, "\0" + address[1:] if abstract else address)

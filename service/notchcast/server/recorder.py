@@ -1,0 +1,85 @@
+"""The pulse process's side of a capture: it notes events, and the worker writes them."""
+
+import secrets
+from datetime import UTC, datetime
+from typing import Any
+
+import msgpack
+import numpy as np
+
+from notchcast.engine.decision import Decision
+from notchcast.engine.engine import Engine
+from notchcast.engine.fingerprint import fingerprint
+from notchcast.server.link import WorkerLink
+from notchcast.store.capture import Record
+from notchcast_protocol import Observation
+
+_BATCH_BYTES = 2**16  # small enough that passing one on delays no pulse
+
+
+class Recorder:
+    def __init__(
+        self, engine: Engine, worker: WorkerLink, pulses: int, samples: np.ndarray | None
+    ) -> None:
+        """`samples` are those of the config's waveform file, which a replay may not have."""
+        self._samples = samples
+        self._engine, self._worker, self._wanted = engine, worker, pulses
+        self._shape = engine.config.array.elements, engine.config.waveform.samples
+        self._pack = msgpack.Packer().pack
+        self._batch: list[Record] = []
+        self._batch_bytes = self._pulses = 0
+        self._started = False
+        self._problem: str | None = None
+        self._written = False
+        self.name = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}.capture"
+        self.running = True
+
+    def before(self, observation: Observation | None) -> None:
+        """Start here, unless that would be in the middle of a held notch."""
+        fresh_interval = observation is not None and observation.hold_pulses
+        if not self._started and (fresh_interval or not self._engine.holding):
+            self._started = True
+            self.note(
+                "start", self._engine.config.signal_path(), self._samples, self._engine.snapshot()
+            )
+
+    def observed(self, frame: bytes, decision: Decision | None) -> None:
+        if not self._started:
+            return
+        outcome = decision and self._pack(fingerprint(decision, self._shape))
+        self.note("observation", frame, outcome)
+        self._pulses += 1
+        self._batch_bytes += len(frame) + len(outcome or b"")
+        if self._pulses == self._wanted:
+            self.stop()
+        elif self._batch_bytes >= _BATCH_BYTES:
+            self.flush()
+
+    def note(self, *record: Any) -> None:
+        if self._started:
+            self._batch.append(record)
+
+    def flush(self) -> None:
+        # A capture with a hole in it could not be replayed, so it ends where the hole would be.
+        if self._batch and not self._worker.tell("capture", self.name, self._batch):
+            self.finished("the disk could not keep up, so the capture ends early")
+        self._batch, self._batch_bytes = [], 0
+
+    def stop(self) -> None:
+        if self.running and not self._started:
+            self.finished("it was stopped within a held notch, before it could start")
+        elif self.running:
+            self.note("end")
+            self.flush()
+            self.running = False
+
+    def finished(self, problem: str | None) -> None:
+        self.running, self._written, self._problem = False, True, problem
+
+    def status(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "pulses": self._pulses,
+            "finished": self._written,
+            "error": self._problem,
+        }

@@ -1,0 +1,95 @@
+"""From a config to a service that is compiled, warm and bound, and back to nothing."""
+
+import fcntl
+import os
+import signal
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from notchcast.config import Config
+from notchcast.errors import InputError
+from notchcast.server import link
+from notchcast.server.endpoints import Endpoints, check_exposure
+from notchcast.server.logs import new_logger
+from notchcast.server.machine import notify_systemd, tune
+
+if TYPE_CHECKING:
+    from notchcast.engine.engine import Engine
+
+
+def serve(config: Config, warm_start: "Callable[[Engine], object] | None" = None) -> int:
+    """Run until SIGINT or SIGTERM. Returns 0, or 1 if the last checkpoint could not be written."""
+    check_exposure(config)
+    _on_stop_signal(lambda: os._exit(0))  # nothing to save yet, and Numba swallows exceptions
+    worker = link.WorkerLink(config)  # first, so that it starts while Numba loads
+    try:
+        _run(config, worker, warm_start)
+    finally:
+        exit_code = worker.close()
+    return int(exit_code != 0)
+
+
+def _run(config: Config, worker: link.WorkerLink, warm_start: Any) -> None:
+    log = new_logger()
+    log.info("starting", note="the first start compiles kernels, which takes about half a minute")
+    from notchcast.engine.engine import Engine
+    from notchcast.server.loop import Loop
+    from notchcast.server.warmup import warm_up
+
+    with ExitStack() as stack:
+        if state_file := config.storage.state_file:
+            _claim(state_file, stack)
+        engine = Engine(config)
+        warm_up(engine, lambda part: log.info("preparing", part=part))
+        if state_file and state_file.exists():
+            _resume(state_file, engine)
+            log.info("resumed", state_file=str(state_file))
+        elif warm_start:
+            warm_start(engine)
+            engine.restore(engine.snapshot()._replace(timeline=()))
+        _wait_for(worker)
+        for setting, cause in tune(config.realtime).items():
+            log.warning("setting not applied", setting=setting, cause=cause)
+        loop = Loop(engine, stack.enter_context(Endpoints(config)), worker)
+        bound = loop.bind()
+        _on_stop_signal(lambda: setattr(loop, "stopping", True))
+        log.info("ready", **bound, setup=engine.setup)
+        notify_systemd(b"READY=1")
+        loop.run()
+        notify_systemd(b"STOPPING=1")
+        loop.finish()
+
+
+def _on_stop_signal(action: Callable[[], None]) -> None:
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, lambda *_: action())
+
+
+def _claim(state_file: Path, stack: ExitStack) -> None:
+    """Two services would overwrite each other's learning."""
+    state_file.parent.mkdir(parents=True, exist_ok=True)
+    lock = stack.enter_context(state_file.with_name(f".{state_file.name}.lock").open("a"))
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise InputError(f"{state_file} is in use by another service") from None
+
+
+def _resume(state_file: Path, engine: "Engine") -> None:
+    from notchcast.store.checkpoint import load_checkpoint
+
+    try:
+        load_checkpoint(state_file, engine)
+    except InputError as error:
+        raise InputError(f"{error}. It is left as it is; move it away to start afresh") from None
+
+
+def _wait_for(worker: link.WorkerLink) -> None:
+    while not worker.socket.poll(100):
+        if not worker.alive:
+            raise OSError("the worker process could not start")
+    _, (problem,) = link.fetch(worker.socket)
+    if problem:
+        raise InputError(problem)

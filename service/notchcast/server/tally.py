@@ -1,0 +1,93 @@
+"""What became of every pulse, how long it took, and how good the predictions were."""
+
+from bisect import bisect_left
+from collections import Counter, deque
+from typing import Any
+
+from notchcast.config import Config
+from notchcast.engine.decision import Decision
+from notchcast_kernels import quality
+from notchcast_kernels.state import view
+
+LATENCY_BOUNDS_US = (10, 15, 20, 30, 50, 75, 100, 200, 500, 1000, 2000, 5000, 20000)
+_LONGEST_LOSS = 2**32  # a longer gap is a jump of the counter, not an outage
+_LEDGER_MASK = 2**62 - 1  # keeps a pulse number, plus the lead, within int64
+
+
+class Tally:
+    def __init__(self, config: Config) -> None:
+        self._deadline_us = config.metrics.deadline_us
+        self._ledger = quality.new_ledger(config.band.channels, config.prediction.lead)
+        self._ledger_view = view(self._ledger)
+        self._pulses = dict.fromkeys(("decided", "skipped", "refused", "stale", "lost"), 0)
+        self._refused: Counter[str] = Counter()
+        self._latency_counts = [0] * (len(LATENCY_BOUNDS_US) + 1)
+        self._latency_sum_us = 0.0
+        self._recent_us: deque[float] = deque(maxlen=200)
+        self._restarts = self._missed_deadlines = 0
+        self._unused = 0  # messages since the last decision that the engine did not take
+        self.latest: Decision | None = None
+
+    def decided(self, decision: Decision, latency_us: float | None) -> None:
+        """Without a latency, the decision was only learned from: its pulse was skipped."""
+        pulse = decision.observation.pulse & _LEDGER_MASK
+        notched = decision.transmission.notched
+        quality.enter(self._ledger_view, pulse, decision.busy, decision.p_busy, notched)
+        if decision.elapsed != 1:
+            self._count_gap(decision.elapsed)
+        self._unused, self.latest = 0, decision
+        if latency_us is None:
+            self._pulses["skipped"] += 1
+            return
+        self._pulses["decided"] += 1
+        self._latency_counts[bisect_left(LATENCY_BOUNDS_US, latency_us)] += 1
+        self._latency_sum_us += latency_us
+        self._recent_us.append(latency_us)
+        self._missed_deadlines += latency_us > self._deadline_us
+
+    def dropped(self) -> None:
+        self._pulses["skipped"] += 1
+        self._unused += 1
+
+    def stale(self) -> None:
+        self._pulses["stale"] += 1
+
+    def refused(self, reason: str) -> int:
+        """Returns how many have been refused for this reason."""
+        self._pulses["refused"] += 1
+        self._unused += 1
+        self._refused[reason] += 1
+        return self._refused[reason]
+
+    def status(self) -> dict[str, Any]:
+        recent_us, latest = sorted(self._recent_us), self.latest
+        percentiles = {"p50": 0.5, "p99": 0.99, "max": 1.0} if recent_us else {}
+        return {
+            "run": latest.run if latest else None,
+            "observed_pulse": latest.observed_pulse if latest else None,
+            "pulses": dict(self._pulses),
+            "refused": dict(self._refused),
+            "restarts": self._restarts,
+            "missed_deadlines": self._missed_deadlines,
+            "latency_us": {
+                name: recent_us[round(share * (len(recent_us) - 1))]
+                for name, share in percentiles.items()
+            },
+            "latency_histogram": {
+                "bounds_us": LATENCY_BOUNDS_US,
+                "counts": list(self._latency_counts),
+                "sum_us": self._latency_sum_us,
+            },
+            "quality": {
+                method: dict(zip(quality.MEASURES, totals, strict=True))
+                for method, totals in zip(
+                    quality.METHODS, self._ledger.totals.tolist(), strict=True
+                )
+            },
+        }
+
+    def _count_gap(self, elapsed: int) -> None:
+        if 0 < elapsed <= _LONGEST_LOSS:
+            self._pulses["lost"] += max(0, elapsed - 1 - self._unused)
+        elif self.latest is not None:
+            self._restarts += 1

@@ -1,0 +1,161 @@
+import json
+import subprocess
+import sys
+import time
+
+import msgpack
+import numpy as np
+import pytest
+import scipy.io
+import sigmf
+
+from notchcast import Config, Engine, InputError, Observation
+from notchcast.rig.captures import CaptureReplay
+from notchcast.rig.traffic import traffic
+from notchcast.store.capture import CaptureWriter, read_capture
+from notchcast.store.checkpoint import load_checkpoint, save_checkpoint
+from notchcast_protocol import ServiceError
+
+STATE = {"state_file": "state.npz"}
+
+
+def knows_the_pattern(bench, service):
+    """Sooner than one period, so that it cannot have been learned anew."""
+    return bench.teach(bench.client(service), range(3, 8)).notched.tolist() == bench.hop(8)
+
+
+def test_what_was_learned_survives_a_stop(bench):
+    service = bench.start(storage=STATE)
+    assert not knows_the_pattern(bench, service)
+    bench.teach(bench.client(service), range(200))
+    assert service.stop() == 0
+    assert knows_the_pattern(bench, bench.start(storage=STATE, array={"elements": 4}))
+
+
+def test_what_was_learned_survives_being_killed_at_any_moment(bench):
+    storage = STATE | {"checkpoint_interval_s": 0.1}
+    service = bench.start(storage=storage)
+    client = bench.client(service)
+    bench.teach(client, range(200))
+    client.command("checkpoint", 60.0)
+    for delay_s in 0.0, 0.11, 0.23:
+        bench.teach(bench.client(service), range(100))
+        time.sleep(delay_s)
+        service.process.kill()
+        service.stop()
+        service = bench.start(storage=storage)
+        assert knows_the_pattern(bench, service)
+
+
+def test_checkpoints_are_periodic(bench):
+    service = bench.start(storage=STATE | {"checkpoint_interval_s": 0.1})
+    bench.teach(bench.client(service), [0])
+    assert bench.eventually((bench.folder / "state.npz").exists)
+
+
+def test_a_state_file_that_cannot_be_used_is_named_and_kept(bench):
+    path, small = bench.folder / "state.npz", Config.parse({"band": {"channels": 5}})
+    save_checkpoint(path, small, Engine(small).snapshot())
+    for content, words in (path.read_bytes(), "band.channels = 5"), (b"junk", "damaged"):
+        path.write_bytes(content)
+        with pytest.raises(InputError, match=f"{path}.*{words}"):
+            bench.start(storage=STATE)
+        assert path.read_bytes() == content
+
+
+def test_any_damage_to_a_checkpoint_is_caught_or_harmless(tmp_path):
+    engine, path, random = Engine(), tmp_path / "state.npz", np.random.default_rng(0)
+    for pulse, fields in enumerate(traffic(16, pulses=50)):
+        engine.step(Observation(pulse, **fields))
+    saved = engine.snapshot()
+    save_checkpoint(path, engine.config, saved)
+    whole = path.read_bytes()
+    for at in [*random.integers(len(whole), size=20), *range(0, 300, 7), *range(-300, 0, 7)]:
+        for damaged in whole[:at], whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :]:
+            path.write_bytes(damaged)
+            try:
+                load_checkpoint(path, engine)
+            except InputError:
+                continue
+            for name, array in engine.snapshot().arrays.items():
+                if not name.startswith("transmitter."):
+                    np.testing.assert_array_equal(array, saved.arrays[name])
+
+
+def test_a_full_disk_keeps_the_old_checkpoint_and_stops_no_decision(bench):
+    client = bench.client(bench.start(storage=STATE))
+    client.command("checkpoint", 60.0)
+    before = (bench.folder / "state.npz").read_bytes()
+    bench.teach(client, range(10))
+    (bench.folder / ".state.npz.partial").symlink_to("/dev/full")
+    with pytest.raises(ServiceError, match="No space left"):
+        client.command("checkpoint", 60.0)
+    assert (bench.folder / "state.npz").read_bytes() == before
+    assert bench.teach(client, range(10, 20)).valid
+
+
+def test_two_services_cannot_share_a_state_file(bench):
+    bench.start(storage=STATE)
+    with pytest.raises(InputError, match="in use by another service"):
+        bench.start(storage=STATE, sockets=bench.tcp_sockets())
+
+
+def replay(*words):
+    command = [sys.executable, "-m", "notchcast", "replay", *words]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def test_a_capture_replays_bit_for_bit_and_exports(bench):
+    chirp = Engine().step(Observation(0)).waveform
+    np.save(bench.folder / "down.npy", np.conj(chirp))
+    service = bench.start(storage={"capture_folder": "captures"}, waveform={"file": "down.npy"})
+    client, fields, matrices = bench.client(service, ["matrix"]), traffic(16, pulses=200), []
+    bench.teach(client, range(100))
+    command = [sys.executable, "-m", "notchcast", "record", "--pulses", "62"]
+    recorder = subprocess.Popen([*command, "--config", service.config_file], stdout=subprocess.PIPE)
+    bench.eventually(lambda: client.command("status")["capture"])
+    for pulse in range(100, 160):
+        if pulse == 110:
+            client.command("waveform", 120.0, samples=chirp.tobytes(), from_pulse=115)
+        if pulse == 130:
+            client.command("reset")
+        if pulse == 140:
+            client.send(Observation(139))
+            client.send(Observation(140, busy=[1]))
+        client.send(Observation(pulse, hold_pulses=4 * (pulse == 150), **fields[pulse]))
+        matrices.append(client.decision(pulse + 1, 10.0).matrix)
+    path = recorder.communicate(timeout=60)[0].decode().strip()
+    (bench.folder / "down.npy").unlink()
+
+    result = json.loads(replay(path, "--json", "--export", bench.folder / "out.mat").stdout)
+    assert (result["observations"], result["identical"], result["complete"]) == (62, True, True)
+    exported = scipy.io.loadmat(bench.folder / "out.mat")
+    np.testing.assert_array_equal(exported["matrix"], np.stack(matrices, axis=-1))
+    assert exported["pulse"].ravel().tolist() == list(range(101, 161))
+    replay(path, "--export", bench.folder / "out.sigmf-meta").check_returncode()
+    recording = sigmf.fromfile(bench.folder / "out.sigmf-meta")
+    recording.validate()
+    np.testing.assert_array_equal(recording.read_samples(), np.hstack(matrices).T)
+    assert "exists" in replay(path, "--export", bench.folder / "out.mat").stderr
+
+
+def test_a_cut_capture_opens_and_a_changed_one_shows_its_first_difference(bench):
+    client = bench.client(bench.start(storage={"capture_folder": "."}))
+    path = bench.folder / client.command("record", pulses=20)["name"]
+    bench.teach(client, range(20))
+    bench.eventually(lambda: client.command("status")["capture"]["finished"])
+    records, whole = list(read_capture(path)), path.read_bytes()
+
+    for content in whole[:-40], whole[:-40] + bytes(4096):
+        path.write_bytes(content)
+        cut = CaptureReplay(path)
+        assert (len(list(cut)), cut.complete, cut.differences) == (19, False, 0)
+
+    kind, frame, outcome = records[8]
+    records[8] = kind, frame, msgpack.packb(msgpack.unpackb(outcome) | {"scale": 9.0})
+    writer = CaptureWriter(bench.folder / "changed.capture")
+    writer.write(records)
+    writer.close()
+    result = replay(writer.path)
+    assert result.returncode == 1
+    assert "first at pulse 7: 'scale' was 9.0" in result.stdout
