@@ -3,21 +3,26 @@
 import math
 
 from notchcast_kernels.arrays import F64
-from notchcast_kernels.bearings.records import SLOTS, Scratch, Track, Tracks
+from notchcast_kernels.bearings.records import (
+    SLOTS,
+    UNKNOWN_MOTION_VARIANCE,
+    Scratch,
+    Track,
+    Tracks,
+)
 from notchcast_kernels.bearings.samples import LEAST_NOISE, relative_noise
-from notchcast_kernels.bearings.table import fill_table, wrapped
+from notchcast_kernels.bearings.surprises import is_believed, is_surprising
+from notchcast_kernels.bearings.table import fill_table, outranks, wrapped
 from notchcast_kernels.jit import kernel
 
 _BIRTHS = 0.01  # new emitters a round, a priori
-_LEAST_CLUTTER = 0.005  # false bearings a round
+_CLUTTER_DOUBT = 0.5  # false bearings that the rounds so far may have left uncounted
 _CLUTTER_MEMORY = 100
 _MISS_CHANCE = 0.1
 _CONFIRMING_HITS, _CONFIRMING_ODDS = 3, 300.0
-_CANDIDATE_MISSES = 5
+_MOST_ODDS = 1e9
+_CANDIDATE_MISSES = 10
 _JUMP_CHANCE, _JUMP_VARIANCE = 0.02, 2.0**2  # of a bearing that is far off, yet its track's own
-_SURPRISE_SIGMAS = 4.5
-_SURPRISE_HITS = 12  # before this, a track does not know what is ordinary
-_TRUSTING = 2.0  # odd bearings that lasted, less those that did not
 _FIRST_NOISE = 0.15**2  # until it is stated or measured
 _STATED_NOISE_COUNT = 4.0  # a stated sigma is worth this many measured differences
 
@@ -27,7 +32,8 @@ def observe(tracks: Tracks, measured: bool, bearings: F64, sigmas: F64, powers: 
     """Take one pulse's bearings and fill the table. `sigmas` and `powers` may be empty."""
     if measured:
         slots, scene, scratch = tracks.slots, tracks.scene[0], tracks.scratch[0]
-        density = (scene.clutter + _LEAST_CLUTTER) / 360.0
+        scene.rounds = min(scene.rounds + 1.0, _CLUTTER_MEMORY)
+        density = (scene.clutter + _CLUTTER_DOUBT / scene.rounds) / 360.0
         _match(slots, bearings, sigmas, density, scratch)
         false = 0.0
         for slot in range(SLOTS):
@@ -38,10 +44,7 @@ def observe(tracks: Tracks, measured: bool, bearings: F64, sigmas: F64, powers: 
             elif track.hits > 0.0:
                 false += track.hits == 1.0 and track.misses == 0.0
                 _miss(track, tracks.drop_after_misses)
-        scene.rounds = min(scene.rounds + 1.0, _CLUTTER_MEMORY)
-        scene.clutter += (
-            (false - scene.clutter) / scene.rounds if scene.clutter + false > 1e-9 else 0
-        )
+        scene.clutter += (false + 1e-12 - scene.clutter) / scene.rounds
         _start_tracks(tracks, bearings, sigmas, powers)
     return fill_table(tracks)
 
@@ -99,30 +102,30 @@ def _match(slots: Track, bearings: F64, sigmas: F64, density: float, scratch: Sc
 def _hit(track: Track, bearing: float, stated_variance: float, density: float) -> None:
     track.seen, track.stated_variance = 1.0, stated_variance
     track.innovation = wrapped(bearing - track.expected)
-    track.surprised = track.hits >= _SURPRISE_HITS and (
-        track.innovation**2 > _SURPRISE_SIGMAS**2 * _spread(track, stated_variance)
-    )
-    if track.surprised:  # follow it if the last surprises were real, or this is a second like it
-        second = track.held_back > 0.0 and track.innovation * track.doubt > 0.5 * track.doubt**2
-        track.belief = second or track.trust >= _TRUSTING or track.resumed > 0.0
+    track.surprised = is_surprising(track, _spread(track, stated_variance))
+    if track.surprised:
+        track.belief = is_believed(track)
     else:  # the gain was planned for the usual noise
         noise = track.noise * relative_noise(track)
         track.belief = (track.expected_variance + track.noise) / (track.expected_variance + noise)
         track.misses = 0.0
     track.hits += 1.0
-    if not track.confirmed:
-        track.odds *= _likelihood(track, bearing, stated_variance) / density
-        track.confirmed = track.hits >= _CONFIRMING_HITS and track.odds > _CONFIRMING_ODDS
-        track.odds = min(track.odds, 1e9)
+    evidence = _likelihood(track, bearing, stated_variance) / density
+    track.odds = min(track.odds * evidence * (0.5 if track.confirmed else 1.0), _MOST_ODDS)
+    if track.hits >= _CONFIRMING_HITS and track.odds > _CONFIRMING_ODDS:
+        track.confirmed = 1.0
 
 
 @kernel
 def _miss(track: Track, drop_after_misses: int) -> None:
     """A young track survives only as many misses as it has had hits."""
     track.misses += 1.0
-    if not track.confirmed:
-        track.odds *= _MISS_CHANCE
-    if track.misses >= min(max(track.hits, _CANDIDATE_MISSES), drop_after_misses):
+    if track.confirmed:
+        track.odds *= 0.5 ** (20 / drop_after_misses)
+    else:  # the first miss says most: after it, the emitter may be one that is seldom on
+        track.odds *= _MISS_CHANCE if track.misses == 1.0 else 0.6
+    patience = min(max(track.hits, _CANDIDATE_MISSES), drop_after_misses)
+    if track.misses >= patience or (track.confirmed and track.odds < 1.0):
         track.hits = 0.0
 
 
@@ -144,32 +147,39 @@ def _start_tracks(tracks: Tracks, bearings: F64, sigmas: F64, powers: F64) -> No
         track, taken[index] = slots[slot], 1.0
         track.id, track.power = scene.births, power
         scene.births += 1.0
-        track.odds = _BIRTHS / (scene.clutter + _LEAST_CLUTTER)
+        track.odds = _BIRTHS / (scene.clutter + _BIRTHS / 2)
         _begin(track, wrapped(bearings[index]), _variance(sigmas, index))
+        track.outlook.measured_variance = track.noise + UNKNOWN_MOTION_VARIANCE * tracks.lead
 
 
 @kernel
 def _room(slots: Track, power: float) -> int:
     """A free slot; else the least likely candidate just missed; else a far weaker track; or -1."""
     missed = weakest = -1
+    crowded = True
     for slot in range(SLOTS):
         track = slots[slot]
         if track.hits == 0.0:
             return slot
+        crowded = crowded and track.confirmed > 0.0
         if not track.confirmed and not track.seen:
             missed = slot if missed < 0 or track.odds < slots[missed].odds else missed
-        elif not track.confirmed and 2.0 * track.power < power:
+        elif weakest < 0 or outranks(slots[weakest], track):
             weakest = slot
-    return missed if missed >= 0 else weakest
+    if missed >= 0:
+        return missed
+    spare = crowded or not slots[weakest].confirmed
+    return weakest if spare and 2.0 * slots[weakest].power < power else -1
 
 
 @kernel
 def _begin(track: Track, bearing: float, stated_variance: float) -> None:
     track.hits = track.seen = track.belief = track.round_pulses = 1.0
     track.misses = track.confirmed = track.surprised = track.innovation = track.clock = 0.0
-    track.mean_square = track.doubt = track.trust = track.sample_count = track.resumed = 0.0
+    track.mean_square = track.doubt = track.smoothness = track.sample_count = track.resumed = 0.0
+    track.age = track.surprise_share = track.held = track.wariness = track.resolution = 0.0
     track.expected = track.outlook.measured = bearing
     track.stated_variance = stated_variance
-    track.noise = track.outlook.measured_variance = stated_variance or _FIRST_NOISE
-    track.recent_noise = track.noise
+    track.noise = stated_variance or _FIRST_NOISE
+    track.quiet_count = track.quiet_sum = track.usual_stated_variance = 0.0
     track.noise_count = _STATED_NOISE_COUNT if stated_variance else 0.0

@@ -30,7 +30,7 @@ _SETTLING_ROUNDS = 12
 
 @kernel
 def start(track: Track, bearing: float, noise: float, rate: float) -> None:
-    """Forget all but one measurement. `rate` is a rough one, for the nonlinear pass to start from."""
+    """Forget all but one measurement. The pass, being nonlinear, needs a rough `rate` too."""
     for index in range(FILTERS):
         model = track.filters[index]
         _clear(model)
@@ -104,6 +104,7 @@ def correct(track: Track, bearing: float, noise: float) -> None:
         if model.weight > leader.weight:
             leader = model
     best = leader.weight
+    track.smoothness += ((leader.noise_share < 1.0) - track.smoothness) / 32 + 1e-12
     for index in range(FILTERS):
         model = track.filters[index]
         model.weight /= best

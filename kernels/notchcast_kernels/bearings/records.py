@@ -4,7 +4,6 @@ A kernel reaches a record's fields at fixed offsets, which is far cheaper than a
 Bearings are in degrees and unwrapped. A *round* is a track's usual time between measurements.
 """
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +14,8 @@ from notchcast_kernels.oselm import OsElm, new_oselm
 MAX_SHOWN = 8
 SLOTS = 16  # the spare ones hold candidates, so a false bearing never needs a shown track's place
 MAX_BEARINGS = 64
-MAX_HORIZON = 64 + 1024  # the longest lead, then the longest forecast
+MAX_LEAD, MAX_FORECAST = 64, 1024
+UNKNOWN_MOTION_VARIANCE = 0.1**2  # a pulse, of an emitter that has been seen only once
 STATES = 5
 SAMPLES = 8
 BLOCK_EDGES = (0, 1, 2, 3, 4, 6, 10, 18, 34, 64)  # the learner's inputs, in rounds before now
@@ -39,7 +39,8 @@ class Model(NamedTuple):
 
 
 MODELS = (
-    *(Model(STILL, agility) for agility in (0.0, 1e-2, 1.0, 100.0)),
+    *(Model(STILL, agility) for agility in (0.0, 1e-2, 1.0)),
+    Model(STILL, 10.0, noise_share=0.01),
     *(Model(STEADY, agility) for agility in (0.0, 1e-6, 1e-4, 1e-2, 1.0)),
     *(Model(ROAMING, agility, noise_share=0.01) for agility in (3.0, 15.0, 200.0)),
     *(Model(TURNING, agility, 0.05) for agility in (1e-9, 1e-6, 1e-3, 1.0)),
@@ -65,17 +66,19 @@ SAMPLE = _record("time bearing relative_noise")
 # the answer is `measured + gain · innovation`.
 OUTLOOK = _record("coasted coasted_variance measured measured_variance gain")
 TRACK = _record(
-    # Who it is. A slot with no hits is free.
+    # Who it is. A slot with no hits is free. The odds are those of its being a real emitter.
     "id hits misses odds confirmed power "
     # What the next pulse should measure, the variance of that, and of an ordinary innovation.
     "expected expected_variance ordinary_variance "
     # What the latest pulse did measure, and the share of the innovation that is believed.
     "seen innovation stated_variance surprised belief "
-    # The measurement noise, and what is known of surprises.
-    "noise recent_noise noise_count usual_stated_variance mean_square doubt doubt_rate held_back trust resumed "
-    # Time in pulses since birth.
-    "clock round_pulses sample_count "
-    # The learner: its say, the time and value of its last and next rounds, and its updates.
+    # The variance of a measurement, and what its estimate is made from.
+    "noise noise_count quiet_count quiet_sum usual_stated_variance resolution mean_square "
+    # The last innovation, the samples held back, and the track's record of surprises.
+    "doubt held smoothness wariness surprise_share resumed "
+    # Pulses since birth, and measurements since it last had to learn its noise afresh.
+    "clock age round_pulses sample_count "
+    # The learner: its odds against the bank, when its history ends, and both their predictions.
     "learner_odds learner_clock learner_next bank_next learner_updates learner_unit",
     outlook=OUTLOOK,
     samples=(SAMPLE, SAMPLES),  # newest first
@@ -92,7 +95,10 @@ SCRATCH = _record(
     jacobian=("f8", (STATES, STATES)),
     product=("f8", (STATES, STATES)),
     outlook=OUTLOOK,
-    paths=("f8", (2, HISTORY + MAX_HORIZON + 4)),  # the learner's history, then its forecast
+    paths=(
+        "f8",
+        (2, HISTORY + MAX_LEAD + MAX_FORECAST + 4),
+    ),  # the learner's history, then its forecast
     taken=("f8", MAX_BEARINGS),  # which bearings have found a track
     match=("f8", SLOTS),  # the bearing that each track has found, or -1
     fit=("f8", SLOTS),  # how well, while the bearing may still go to another track
@@ -112,12 +118,11 @@ class Tracks(NamedTuple):
     drop_after_misses: int
 
 
-def new_tracks(lead: int, drop_after_misses: int, models: Sequence[Model] = MODELS) -> Tracks:
-    """No tracks yet. To study fewer `models`, repeat some to make up the number."""
+def new_tracks(lead: int, drop_after_misses: int) -> Tracks:
     slots = np.zeros(SLOTS, TRACK)
-    for name, values in zip(Model._fields, zip(*models, strict=True), strict=True):
+    for name, values in zip(Model._fields, zip(*MODELS, strict=True), strict=True):
         slots["filters"][name] = values
-    slots["filters"]["size"] = [_SIZES[model.family] for model in models]
+    slots["filters"]["size"] = [_SIZES[model.family] for model in MODELS]
     return Tracks(
         slots=slots,
         scene=np.zeros(1, SCENE),

@@ -4,8 +4,10 @@ from notchcast_kernels.bearings.records import SAMPLES, Track
 from notchcast_kernels.jit import kernel
 
 LEAST_NOISE = 1e-7**2
-_NOISE_MEMORY, _RECENT_MEMORY = 100, 8
-_NOISE_CHANGE = 5.0
+SMOOTH_SHARE = 0.2  # of the recent rounds that were best explained by motion without noise
+_NOISE_MEMORY = 100
+_QUIET_SHARE, _QUIET_RUN = 0.04, 8
+_SAME_DEG, _COARSEST_DEG = 1e-9, 1.001
 
 
 @kernel
@@ -13,6 +15,8 @@ def keep(track: Track, bearing: float) -> None:
     samples = track.samples
     for i in range(SAMPLES - 1, 0, -1):
         samples[i] = samples[i - 1]
+    if track.hits > 1.0 and _SAME_DEG < abs(bearing - samples[0].bearing) <= _COARSEST_DEG:
+        track.resolution = abs(bearing - samples[0].bearing)
     track.usual_stated_variance += (track.stated_variance - track.usual_stated_variance) / min(
         track.hits, _NOISE_MEMORY
     )
@@ -22,19 +26,20 @@ def keep(track: Track, bearing: float) -> None:
 
 
 @kernel
-def drop_newest(track: Track) -> None:
-    for i in range(SAMPLES - 1):
-        track.samples[i] = track.samples[i + 1]
-    track.sample_count -= 1.0
+def drop_newest(track: Track, count: int) -> None:
+    for i in range(SAMPLES - count):
+        track.samples[i] = track.samples[i + count]
+    track.sample_count -= count
 
 
 @kernel
 def relative_noise(track: Track) -> float:
     """A stated sigma says how one bearing compares with the rest; the level itself is measured.
 
-    Sigmas that are far above the measured noise describe something else, and are ignored.
+    Sigmas far above the measured noise, or on smoothed bearings, describe something else.
     """
-    if track.stated_variance == 0.0 or not 0.0 < track.usual_stated_variance < 6.0 * track.noise:
+    plausible = 0.0 < track.usual_stated_variance < 6.0 * track.noise
+    if track.stated_variance == 0.0 or not plausible or track.smoothness > SMOOTH_SHARE:
         return 1.0
     return min(max(track.stated_variance / track.usual_stated_variance, 1e-4), 1e8)
 
@@ -56,6 +61,8 @@ def measure_noise(track: Track) -> None:
         difference += (samples[i].bearing - samples[0].bearing) / product
         gain += samples[i].relative_noise / (product * product)
     variance = max(difference * difference / gain, LEAST_NOISE)
+    if abs(samples[0].bearing - samples[1].bearing) < _SAME_DEG:  # so the sensor rounds
+        variance = max(variance, track.resolution**2 / 12)
     if count == 4:
         _average_noise(track, variance)
     elif track.noise_count == 0.0:  # curvature is still in it, but it is all there is
@@ -64,14 +71,18 @@ def measure_noise(track: Track) -> None:
 
 @kernel
 def _average_noise(track: Track, variance: float) -> None:
-    """A long average, which starts again when a short one says that the level has changed."""
+    """A long average, with outliers clipped. It starts again after a run of far quieter samples."""
     track.noise_count = min(track.noise_count + 1.0, _NOISE_MEMORY)
-    if track.noise_count > _RECENT_MEMORY:
-        variance = min(variance, 10.0 * max(track.noise, track.recent_noise))
+    if track.noise_count > 4.0:
+        variance = min(variance, max(10.0 * track.noise, 2.0 * track.mean_square))
+    quiet = variance < _QUIET_SHARE * track.noise
+    track.quiet_count = track.quiet_count + 1.0 if quiet else 0.0
+    track.quiet_sum = track.quiet_sum + variance if quiet else 0.0
     track.noise += (variance - track.noise) / track.noise_count
-    track.recent_noise += (variance - track.recent_noise) / min(track.noise_count, _RECENT_MEMORY)
-    if not track.noise / _NOISE_CHANGE < track.recent_noise < track.noise * _NOISE_CHANGE:
-        track.noise, track.noise_count = track.recent_noise, min(track.noise_count, _RECENT_MEMORY)
+    if track.quiet_count == _QUIET_RUN:
+        track.noise, track.noise_count = 2.0 * track.quiet_sum / _QUIET_RUN, 4.0
+        track.mean_square *= 0.1
+        track.quiet_count = track.quiet_sum = 0.0
 
 
 @kernel
@@ -82,7 +93,7 @@ def settle_cadence(track: Track) -> bool:
         gap = track.samples[i - 1].time - track.samples[i].time
         shortest, longest = min(shortest, gap), max(longest, gap)
     unfit = shortest >= 4.0 * track.round_pulses or longest < track.round_pulses
-    young = track.hits <= SAMPLES and shortest != track.round_pulses
+    young = track.age <= SAMPLES and shortest != track.round_pulses
     if longest > 0.0 and (young or (unfit and track.sample_count == SAMPLES)):
         track.round_pulses = shortest
         return True

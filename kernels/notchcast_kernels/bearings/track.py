@@ -7,12 +7,13 @@ that pulse arrives, and deciding is one multiplication (see `Outlook`).
 import math
 
 from notchcast_kernels.arrays import F64
-from notchcast_kernels.bearings import bank, learner, samples
+from notchcast_kernels.bearings import bank, learner, samples, surprises
 from notchcast_kernels.bearings.records import (
     FILTERS,
     HISTORY,
     SAMPLES,
     SLOTS,
+    UNKNOWN_MOTION_VARIANCE,
     Outlook,
     Scratch,
     Track,
@@ -21,12 +22,12 @@ from notchcast_kernels.bearings.records import (
 from notchcast_kernels.bearings.table import fill_row
 from notchcast_kernels.jit import kernel
 
-_ODD_SIGMAS = 2.0
 _LEAST_ORDINARY_VARIANCE = 0.005**2
-_UNKNOWN_MOTION_VARIANCE = 0.1**2  # a pulse, of an emitter that has been seen only once
+_FASTEST_DEG = 0.25  # a pulse; widens the search for a second bearing that is long in coming
 # A track is lost once it has been both this uncertain and unseen for this long.
 _LOST_VARIANCE = 45.0**2
 _LOST_ROUNDS = 256
+_MOST_NOISE = 15.0**2  # a track with more, and no stated sigma to match, lives on false bearings
 
 
 @kernel
@@ -44,7 +45,8 @@ def learn(tracks: Tracks, pulses: float) -> None:
             _run_bank(track, due, pulses, scratch)
         _expect(tracks, track)
         unseen = (track.clock - track.samples[0].time) / track.round_pulses
-        if unseen > _LOST_ROUNDS and not track.expected_variance < _LOST_VARIANCE:
+        lost = unseen > _LOST_ROUNDS and not track.expected_variance < _LOST_VARIANCE
+        if lost or track.noise > _MOST_NOISE + 4.0 * track.usual_stated_variance:
             track.hits = 0.0
         else:
             _look_ahead(track, float(tracks.lead), scratch, track.outlook)
@@ -56,7 +58,7 @@ def forecast(tracks: Tracks, out: F64) -> None:
     scratch = tracks.scratch[0]
     for row in range(out.shape[1]):
         track = tracks.slots[tracks.shown[row]]
-        if track.hits > 1.0:
+        if track.sample_count > 1.0:
             learner.roll(tracks, track, _rounds_to_roll(track, tracks.lead + out.shape[0]))
         for step in range(out.shape[0]):
             _look_ahead(track, float(tracks.lead + step), scratch, scratch.outlook)
@@ -67,21 +69,20 @@ def forecast(tracks: Tracks, out: F64) -> None:
 def _absorb(tracks: Tracks, track: Track) -> int:
     """Learn from a measurement. Returns how many of the latest samples the bank must now take."""
     bearing = track.expected + track.innovation
-    turned = _resolve_doubt(track, bearing)
-    believed = turned or track.belief > 0.0
+    surprises.review(track)
     samples.keep(track, bearing)
+    track.age += 1.0
     square = min(track.innovation**2, 6.0 * track.ordinary_variance)
-    track.mean_square += (square - track.mean_square) / 16 if track.hits > 3.0 else 0.0
-    odd = track.innovation**2 > _ODD_SIGMAS**2 * track.ordinary_variance
-    track.doubt = track.innovation if odd and not turned else 0.0
-    track.held_back = not believed
-    if not believed:
+    track.mean_square += (square - track.mean_square) / 16 if track.age > 3.0 else 0.0
+    if track.belief == 0.0:
+        track.held += 1.0
         return 0
+    turned = track.surprised > 0.0 and track.held > 0.0
     if turned:
-        track.sample_count = 2.0
-    elif track.resumed and track.surprised:  # it moved during a gap of unknown length
+        track.sample_count = track.held + 1.0
+    elif track.surprised and track.resumed:  # it moved during a gap of unknown length
         _shift(track, track.innovation)
-    track.resumed = 0.0
+    track.held = track.resumed = 0.0
     samples.measure_noise(track)
     new_cadence = samples.settle_cadence(track)
     if new_cadence or track.hits <= 2.0:
@@ -92,33 +93,18 @@ def _absorb(tracks: Tracks, track: Track) -> int:
         learner.remember(track, bearing)
         track.learner_clock = track.clock
     # A young track is fitted afresh, because its noise is better known with every sample.
-    return int(track.sample_count) if turned or new_cadence or track.hits <= SAMPLES else 1
+    return int(track.sample_count) if turned or new_cadence or track.age <= SAMPLES else 1
 
 
 @kernel
 def _shift(track: Track, offset_deg: float) -> None:
     """Move a track's past, and keep what it has learned of the motion."""
-    track.doubt = 0.0
     for age in range(1, SAMPLES):
         track.samples[age].bearing += offset_deg
     for index in range(FILTERS):
         track.filters[index].mean[0] += offset_deg
     for i in range(HISTORY):
         track.history[i] += offset_deg
-
-
-@kernel
-def _resolve_doubt(track: Track, bearing: float) -> bool:
-    """Did the last odd bearing last, or was it noise? True if the bank must now catch up."""
-    doubt, last = track.doubt, track.samples[0]
-    if doubt == 0.0:
-        return False
-    step = bearing - last.bearing - track.doubt_rate * (track.clock - last.time)
-    real = abs(step) < abs(step + doubt)
-    track.trust = min(max(track.trust + (1.0 if real else -1.0), -3.0), 3.0)
-    if track.held_back and not real and track.sample_count > 1.0:
-        samples.drop_newest(track)
-    return real and track.held_back > 0.0 and track.surprised > 0.0
 
 
 @kernel
@@ -145,12 +131,11 @@ def _run_bank(track: Track, due: int, pulses: float, scratch: Scratch) -> None:
 def _expect(tracks: Tracks, track: Track) -> None:
     """Say what the coming pulse should measure. The learner is fed the rounds that went unseen."""
     if track.hits == 1.0:
-        track.expected_variance = track.noise + _UNKNOWN_MOTION_VARIANCE * track.clock
-        track.ordinary_variance = bank.FIRST_RATE_VARIANCE + 2.0 * track.noise
+        track.expected_variance = track.noise + UNKNOWN_MOTION_VARIANCE * track.clock
+        reach = min(_FASTEST_DEG * track.clock, 20.0)
+        track.ordinary_variance = bank.FIRST_RATE_VARIANCE + 2.0 * track.noise + reach**2
         return
     track.bank_next, track.expected_variance, rate = bank.expect(track)
-    if track.doubt == 0.0:
-        track.doubt_rate = rate / track.round_pulses
     ordinary = max(track.expected_variance + track.noise, track.mean_square)
     track.ordinary_variance = max(ordinary, _LEAST_ORDINARY_VARIANCE)
     track.learner_clock = max(track.learner_clock, track.clock - 2 * HISTORY * track.round_pulses)
@@ -176,8 +161,8 @@ def _rounds_to_roll(track: Track, pulses: int) -> int:
 def _look_ahead(track: Track, pulses: float, scratch: Scratch, out: Outlook) -> None:
     if track.sample_count < 2.0:
         out.coasted = out.measured = track.expected
-        out.measured_variance = track.noise + _UNKNOWN_MOTION_VARIANCE * pulses
-        out.coasted_variance = track.expected_variance + _UNKNOWN_MOTION_VARIANCE * pulses
+        out.measured_variance = track.noise + UNKNOWN_MOTION_VARIANCE * pulses
+        out.coasted_variance = track.expected_variance + UNKNOWN_MOTION_VARIANCE * pulses
         out.gain = 1.0
         return
     bank.look_ahead(track, pulses / track.round_pulses, scratch, out)

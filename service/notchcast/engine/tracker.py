@@ -6,10 +6,8 @@ from notchcast.config import Config
 from notchcast.engine.tracker_baselines import BASELINES
 from notchcast_kernels.arrays import F64
 from notchcast_kernels.bearings import association, track
-from notchcast_kernels.bearings.records import new_tracks
+from notchcast_kernels.bearings.records import MAX_FORECAST, new_tracks
 from notchcast_kernels.state import view
-
-FLAGS: dict[str, str] = {}
 
 _NOTHING = np.zeros(0)
 _LONGEST_GAP = 10**9  # pulses; keeps a track's clock exact
@@ -58,6 +56,8 @@ class Tracker:
 
     def forecast(self, pulses: int) -> F64:
         """The table of each of `pulses` pulses. The first is the one that `observe` returned."""
+        if pulses > MAX_FORECAST:
+            raise ValueError(f"a forecast covers at most {MAX_FORECAST} pulses")
         tables = np.empty((pulses, self._rows, 4))
         track.forecast(self._tracks, tables)
         if self._baseline:

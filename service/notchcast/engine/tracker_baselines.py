@@ -1,4 +1,4 @@
-"""The predictors of bearings that the default one is measured against. They are not tuned for speed."""
+"""The predictors of bearings that the default one is measured against."""
 
 import numpy as np
 
