@@ -16,7 +16,7 @@ NEGATIVE_POWER = -1
 TRACKED = -1.0  # in place of a noise level
 
 _WINDOW_PENALTY = 3.0  # a window multiplies a mean's variance: Hann 1.9, Blackman–Harris 2.8
-_PRIOR_PAIRS, _MEMORY_PAIRS = 8, 4096
+_PRIOR_PAIRS, _MEMORY_PAIRS = 12.0, 4096.0
 _PAIR_LAG = 16  # pulses, at most: consecutive spectra may share samples
 _DYNAMIC_RANGE = 1e-12  # further below the strongest sub-channel is rounding error
 _FAR_BELOW = 4.0  # a floor this far under a stated noise level contradicts it
@@ -25,7 +25,7 @@ _FAR_BELOW = 4.0  # a floor this far under a stated noise level contradicts it
 class Memory(NamedTuple):
     noise: noise.Noise
     bin_variance: F64  # bins × the relative variance of their mean: 1 for one unwindowed FFT
-    pairs: I64  # behind it
+    pairs: F64  # the weight behind it
     earlier: F64  # each sub-channel's power on a recent pulse; 0 if it was not quiet
     pulses: I64
     stated: I64  # 1 if the latest noise level was given, not tracked
@@ -51,7 +51,7 @@ def new_detector(channels: int, thresholds: F64, margin: float, averages: float 
     memory = Memory(
         noise=noise.new_noise(),
         bin_variance=np.full(1, most_variance),
-        pairs=np.full(1, _PRIOR_PAIRS, np.int64),
+        pairs=np.full(1, _PRIOR_PAIRS),
         earlier=np.zeros(channels),
         pulses=np.zeros(1, np.int64),
         stated=np.zeros(1, np.int64),
@@ -195,6 +195,7 @@ def _learn_variance(detector: Detector) -> None:
         if earlier[channel] == 0 or (memory.pulses[0] + channel) % _PAIR_LAG == 0:
             earlier[channel] = a
     memory.pulses[0] += 1
-    memory.pairs[0] = min(memory.pairs[0] + pairs, _MEMORY_PAIRS)
-    variance += (total - pairs * variance) / memory.pairs[0]
+    variance += (total - pairs * variance) / (memory.pairs[0] + pairs)
+    # The weight grows slowly, so that the cautious start, and what it let pass, are soon forgotten.
+    memory.pairs[0] = min(memory.pairs[0] + pairs / 3, _MEMORY_PAIRS)
     memory.bin_variance[0] = min(max(variance, detector.least_variance), detector.most_variance)

@@ -18,7 +18,8 @@ from notchcast_kernels.sensing.cells import Cells
 CONTRAST = 6.0  # only a sub-channel this much weaker than a source can be its leakage
 _ENOUGH_CELLS = 8  # with fewer, a source's neighbour shows too little shape to be cleared
 _HEADROOM = 3.0  # the skirts of several tones add in amplitude
-_NULL_BINS, _NULL_DEPTH = 5, 1e-4  # Hamming's skirt comes back up after a null this near
+_LOOK_AHEAD = 6  # sub-channels
+_NULL_BINS, _NULL_DEPTH = 6, 1e-4  # Hamming's skirt comes back up after a null this near
 
 
 @kernel
@@ -40,13 +41,15 @@ def _trace(cells: Cells, channel: int, step: int, weak_too: bool, noise: float, 
     nearest = 0.0 if per_channel >= _ENOUGH_CELLS else _HEADROOM
     for _ in range(channels):
         outshone = source > CONTRAST * channel_power[channel]
+        onward = _least_onward(channel_power, channel, step, per_channel, distance)
         first = channel * per_channel + (0 if step > 0 else per_channel - 1)
         for offset in range(per_channel):
             cell = first + step * offset
             bins = max(count[cell], 1.0)
             power, level = energy[cell] / bins, reach / distance
             if outshone and distance > nearest:
-                skirt[cell] = max(skirt[cell], _HEADROOM * level)
+                likely = min(level, onward / distance**3) if distance > _HEADROOM else level
+                skirt[cell] = max(skirt[cell], _HEADROOM * likely)
             if outshone and weak_too and power > 2 * _HEADROOM * (level + noise):
                 outshone = False
             if not outshone and power > level:
@@ -55,12 +58,23 @@ def _trace(cells: Cells, channel: int, step: int, weak_too: bool, noise: float, 
                 continue
             if count[cell]:
                 # What the skirt may be here, had the noise happened to cancel part of it.
-                most = max(power, noise) + 2 * math.sqrt(power * noise / bins)
-                if distance * bins < _NULL_BINS:
+                most = max(power - noise, 0) + noise / bins + 2 * math.sqrt(power * noise / bins)
+                if (distance + 0.5) * bins <= _NULL_BINS:
                     most = max(most, _NULL_DEPTH * summit)
                 reach = min(reach, most * distance)
             distance += 1
         channel = channel + step if 0 <= channel + step < channels else channels - 1 - channel
+
+
+@kernel
+def _least_onward(power: F64, channel: int, step: int, per_channel: int, distance: float) -> float:
+    """The least power·d³ further out. Nor does a far skirt fall faster than that: it has no cliff."""
+    least = math.inf
+    for ahead in range(1, min(_LOOK_AHEAD + 1, power.size)):
+        index = channel + step * ahead
+        further = power[index - power.size if index >= power.size else index]
+        least = min(least, further * (distance + (ahead + 0.5) * per_channel) ** 3)
+    return least
 
 
 @kernel

@@ -135,10 +135,11 @@ def track(noise: Noise, floor: float, variance: float, strongest: float) -> None
     recent, members = _lowest_cluster(noise.floors, size, variance)
     level, reach = noise.level[0], _reach(variance / members)
     noise.hidden[0] = recent > level * reach and noise.pulses[0] >= _RECENT_PULSES * variance
+    raised = floor > level * _reach(variance)
     if strongest > _CLEAR_CONTRAST * floor > 0:
-        _note_contrast(noise, math.log(strongest / floor), floor > level * _reach(variance))
+        _note_contrast(noise, math.log(strongest / floor), raised)
     if not noise.hidden[0]:
-        noise.contrast_pulses[_RAISED] = 0
+        noise.contrast_pulses[_RAISED] *= raised
         noise.pulses[0] = 1 if recent * reach < level else noise.pulses[0] + 1
         noise.level[0] += (recent - level) / min(noise.pulses[0], _DRIFT_PULSES)
         if noise.level[0] < 1e-100:  # on its way to an exact zero, through the denormals

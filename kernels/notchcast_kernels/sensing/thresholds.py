@@ -13,7 +13,7 @@ from scipy import special
 from notchcast_kernels.arrays import F64
 from notchcast_kernels.jit import kernel
 
-_STEPS = 128
+_STEPS = 512
 _SAMPLES = np.linspace(0, 1, _STEPS + 1)[1:] ** -2
 _INTERFERENCE_RANGE = math.log(1e6)
 

@@ -20,7 +20,9 @@ def _in_angle(*bearings: paths.BearingPath) -> Scenario:
 SCENARIOS: dict[str, Scenario] = {
     "demo": Scenario(
         emitters=[_SWEEP],
-        bearings=[paths.Weave(from_deg=38, rate_deg=0, amplitude_deg=15, noise_deg=0.01)],
+        bearings=[
+            paths.Weave(from_deg=25, rate_deg=0, amplitude_deg=10, period=50, noise_deg=0.05)
+        ],
         noise_known=False,
     ),
     # The article's four.

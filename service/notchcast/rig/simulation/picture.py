@@ -66,7 +66,7 @@ def _draw_beam(axes: Axes, comparison: Comparison) -> None:
         axes.plot(
             angles_deg, decibels(judge.pattern(angles_deg)), _LINES[name], label=POLICIES[name]
         )
-    axes.set(title="The last pulse's beam", xlabel="Bearing, degrees", ylim=(-100, 3))
+    axes.set(title="The last pulse's beam", xlabel="Bearing, degrees", ylim=(-140, 3))
     axes.set_ylabel("dB from the look direction")
     axes.legend(loc="lower left", frameon=False)
 

@@ -1,0 +1,31 @@
+"""The sensing stage at the reference size: 16 sub-channels, 1024 bins, one 50 dB interferer."""
+
+import numpy as np
+import pytest
+from scipy.signal import get_window
+
+from notchcast.config import Config
+from notchcast.engine.sensing import Sensor
+from notchcast_protocol import Observation
+
+
+def settled(window):
+    noise = np.random.default_rng(0).normal(size=2048).view(complex) / 2**0.5
+    samples = noise + 10**2.5 * np.exp(2j * np.pi * 0.2202 * np.arange(1024))
+    power = np.abs(np.fft.fftshift(np.fft.fft(samples * get_window(window, 1024)))) ** 2
+    sensor, spectrum = Sensor(Config()), Observation(0, spectrum=power).spectrum
+    for _ in range(64):
+        sensor.sense(spectrum, None)
+        sensor.learn()
+    return sensor, spectrum
+
+
+@pytest.mark.parametrize("window", ["blackmanharris", "boxcar"])
+def test_sense(benchmark, window):
+    sensor, spectrum = settled(window)
+    benchmark(sensor.sense, spectrum, None)
+    assert sensor.busy.sum() == 1
+
+
+def test_learn(benchmark):
+    benchmark(settled("blackmanharris")[0].learn)

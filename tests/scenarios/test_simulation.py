@@ -1,0 +1,132 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from notchcast.config import Config
+from notchcast.errors import InputError
+from notchcast.rig.launch import running_service
+from notchcast.rig.scenarios import SCENARIOS, Scenario
+from notchcast.rig.simulation import compare
+from notchcast.rig.simulation.judge import Judge
+from notchcast.rig.simulation.signals import Interference, Receiver, draw_carriers
+
+FIVE = Config.parse({"band": {"channels": 5}})
+
+
+@pytest.fixture(scope="module")
+def service():
+    with running_service(FIVE) as running:
+        yield running
+
+
+def simulated(service, scenario, pulses=200):
+    with service.client() as client:
+        client.command("reset")
+        return compare(client, scenario, pulses, rate_hz=1e5, seed=11, patient=True).summary()
+
+
+def notchcast(*arguments, **options):
+    command = [sys.executable, "-m", "notchcast", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, **options)
+
+
+@pytest.mark.parametrize("name", ["sweep", "ofdm"])
+def test_interference_has_its_power_and_place(name):
+    rng, scenario = np.random.default_rng(0), SCENARIOS[name]
+    carriers, busy = draw_carriers(scenario, rng), np.array([0, 0, 0, 1, 0])
+    source = Interference(scenario, carriers, FIVE.band, 200e6, 2048)
+    power = np.mean([abs(np.fft.fft(source.samples(busy, rng))) ** 2 for _ in range(50)], axis=0)
+    inside = abs(np.fft.fftfreq(2048, 1 / 200e6) - 20e6) < 10e6
+    assert power[inside].sum() / 2048**2 == pytest.approx(1e5, rel=0.05)
+    receiver = Receiver(scenario, carriers, FIVE.band, rng)
+    assert np.mean([receiver.spectrum(0 * busy) for _ in range(20)]) == pytest.approx(1, rel=0.05)
+
+
+def test_the_judge_agrees_with_a_hand_calculation():
+    """A chirp's matched filter gains N on the echo, and nothing on a tone."""
+    rng, episode = np.random.default_rng(0), SCENARIOS["drift"].draw(2000, 5)
+    matrix = np.tile(np.exp(1j * np.pi * (np.arange(1024) - 512) ** 2 / 1024), (16, 1))
+    judge = Judge(FIVE, episode, draw_carriers(episode.scenario, rng), matrix, rng)
+    for pulse in range(2000):
+        judge.add(pulse, matrix / 2)
+    figures = judge.figures(slice(None))
+    assert figures.sir_db == pytest.approx(10 - 6.02 + 10 * np.log10(1024) - 50, abs=0.5)
+    assert (figures.collisions, figures.bandwidth_kept) == (1, 1)
+    phase = np.pi * np.sin(np.radians(episode.true_deg)) / 2
+    sidelobes_db = 20 * np.log10(abs(np.sin(16 * phase) / (16 * np.sin(phase))) + 1e-15)
+    assert figures.null_depth_db == pytest.approx(np.median(sidelobes_db), abs=0.1)
+
+
+def test_prediction_gains_50_db_on_the_triangular_sweep(service):
+    result = simulated(service, SCENARIOS["sweep"], 300)
+    react, predict = result["react"], result["predict"]
+    assert predict["sir_db"] - react["sir_db"] >= 50
+    assert predict["sinr_db"] - react["sinr_db"] >= 40
+    assert (react["collisions"], predict["collisions"]) == (1, 0)
+    assert predict["bandwidth_kept"] > 0.99
+
+
+def test_the_skirts_of_ofdm_limit_the_gain(service):
+    result = simulated(service, SCENARIOS["ofdm"])
+    assert 15 < result["predict"]["sir_db"] - result["react"]["sir_db"] < 50
+
+
+def test_reacting_is_enough_for_an_interferer_that_stays_put(service):
+    still = Scenario.parse({"emitters": [{"kind": "barrage", "channels": [1]}], "p_lost": 0.1})
+    result = simulated(service, still)
+    assert result["lost"] > 0
+    assert result["react"]["sir_db"] == pytest.approx(result["predict"]["sir_db"], abs=3)
+    assert result["react"]["collisions"] == 0
+
+
+def test_a_follower_is_dodged(service):
+    result = simulated(service, SCENARIOS["follower"], 400)
+    assert result["predict"]["collisions"] < 0.1 < 0.5 < result["react"]["collisions"]
+
+
+def test_a_longer_lead_is_scored_on_the_right_pulse_and_a_dead_service_is_noticed():
+    config = Config.parse({"band": {"channels": 5}, "prediction": {"lead": 3}})
+    with running_service(config) as service:
+        assert simulated(service, SCENARIOS["sweep"])["predict"]["collisions"] == 0
+        with service.client() as client:
+            send = client.send
+            client.send = lambda seen: service.process.kill() if seen.pulse == 5 else send(seen)
+            with pytest.raises(InputError, match="stopped answering"):
+                compare(client, SCENARIOS["sweep"], 1000, rate_hz=100)
+
+
+def test_late_decisions_are_not_used(service):
+    with service.client() as client:
+        result = compare(client, SCENARIOS["sweep"], 300, rate_hz=1e6).summary()
+    assert result["late"] == 300
+    assert result["predict"]["collisions"] > 0.5
+
+
+def test_simulate_prints_strict_json_even_for_a_silent_scenario(service, tmp_path):
+    (tmp_path / "silent.toml").write_text("p_lost = 0.1\n")
+    done = notchcast(
+        "simulate", tmp_path / "silent.toml", "--config", service.config_file,
+        "--pulses", 50, "--wait", "--json",
+    )  # fmt: skip
+    result = json.loads(done.stdout, parse_constant=pytest.fail)
+    assert (result["pulses"], result["predict"]["sir_db"]) == (50, None)
+    assert result["no_notch"]["sinr_db"] == pytest.approx(40.1, abs=0.01)
+
+
+def test_demo_prints_its_table_and_saves_its_picture(tmp_path):
+    done = notchcast("demo", "--pulses", 200, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    for text in "Sense and react", "Null depth", "Matched-filter SIR", "p99":
+        assert text in done.stdout
+    assert (tmp_path / "notchcast-demo.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"), [(["swoop"], "sweep, markov"), (["--picture", "my.toml"], ".png")]
+)
+def test_demo_refuses_mistakes(tmp_path, arguments, message):
+    done = notchcast("demo", *arguments, cwd=tmp_path)
+    assert done.returncode == 2 and message in done.stderr
