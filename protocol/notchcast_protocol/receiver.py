@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 def matched_filter(decision: Any, steering: ArrayLike | None = None) -> NDArray[np.complex64]:
     """Taps h to convolve with received samples: h[n] = conj(x[N − 1 − n]) / Σ|x|².
 
-    An echo c·x, delayed by d samples, gives the peak c at index d + N − 1 of `np.convolve(echo, h)`,
+    An echo c·x, delayed by d samples, gives the peak c at index d + N − 1 of the convolution,
     whatever the notches and the scale. A silent pulse gives zeros.
 
     With `steering`, the array's (Q,) vector toward a target, x is the field sent that way. Without

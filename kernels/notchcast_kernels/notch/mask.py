@@ -1,7 +1,7 @@
 """Which sub-channels to notch, and the runs of free spectrum that this leaves.
 
-Sampled spectrum is a circle of M + 1 cells: the sub-channels, then the gap between the band's edges,
-which is empty unless the sample rate exceeds the bandwidth. A run is (first cell, cells).
+Sampled spectrum is a circle of M + 1 cells: the sub-channels, then the gap between the band's
+edges, which is empty unless the band is oversampled. A run is (first cell, cells).
 """
 
 from typing import NamedTuple

@@ -14,6 +14,7 @@ from notchcast_kernels.arrays import C64, F64, I64, U8
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.notch import flags
 from notchcast_kernels.notch.weights import (
+    FIRST_ROW,
     Aperture,
     add_null,
     inner,
@@ -69,7 +70,7 @@ def place_nulls(beams: Beams, tracks: F64, look_deg: float, nulled: U8) -> tuple
     _point(beams, look_u)
     _rank(beams, tracks, look_u)
     rows = aperture.protected
-    gain = settle(aperture, np.int64(0), rows, MIN_LOOK_GAIN)
+    gain = settle(aperture, FIRST_ROW, rows, MIN_LOOK_GAIN)
     if not gain >= MIN_LOOK_GAIN:
         return flags.PROTECTION_UNMET, rows
     raised = flags.PROTECTION_COSTS_LOOK if rows and gain < floor else 0
@@ -100,7 +101,7 @@ def place_nulls(beams: Beams, tracks: F64, look_deg: float, nulled: U8) -> tuple
 
 @kernel
 def _widen(beams: Beams, tracks: F64, k: int, rows: int, gain: float) -> tuple[int, float, bool]:
-    """Take the highest rung that track k needs and can afford. Returns rows, gain and "narrowed"."""
+    """Take the highest rung that track k needs and can afford. Returns rows, gain, "narrowed"."""
     aperture, ladder, limit = beams.aperture, beams.ladder, beams.limits[k]
     u, half = _sector(beams, tracks[k, _BEARING], tracks[k, _SIGMA])
     needed = 0

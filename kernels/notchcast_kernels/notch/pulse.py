@@ -9,7 +9,7 @@ from notchcast_kernels.jit import kernel
 from notchcast_kernels.notch.flags import SILENT
 from notchcast_kernels.notch.mask import MaskRules, choose_mask, find_runs
 from notchcast_kernels.notch.nulls import Beams, place_nulls
-from notchcast_kernels.notch.samples import fit_full_scale
+from notchcast_kernels.notch.samples import HEADROOM, fit_full_scale
 from notchcast_kernels.notch.spectrum import RunTable, sum_runs
 from notchcast_kernels.notch.weights import inner
 
@@ -48,7 +48,7 @@ def notch_pulse(
         peak = max(peak, w[q].real ** 2 + w[q].imag ** 2)
     peak = np.sqrt(peak)
     for q in range(len(w)):
-        weights[q] = complex(w[q].real / peak, w[q].imag / peak)
+        weights[q] = w[q] * (HEADROOM / peak)
     gain, kept = inner(aperture.look, w), inner(w, w).real / inner(plain, plain).real
     if raised & SILENT or not len(waveform):
         return raised, rows, gain, 1 / peak, kept

@@ -5,7 +5,7 @@ import numpy as np
 from notchcast_kernels.arrays import C64, F32, I16
 from notchcast_kernels.jit import kernel
 
-HEADROOM = 1 - 1e-6  # so that float32 rounding never lifts a sample above 1
+HEADROOM = 1 - 5e-7  # on each factor, so that float32 rounding never lifts a sample above 1
 _ROUNDING = 3e-7  # a peak this little above 1 is a full-scale sample
 _INT16_GAIN = 32766  # rounding I and Q adds up to 0.71 to a magnitude
 

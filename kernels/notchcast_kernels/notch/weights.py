@@ -6,17 +6,19 @@ orthonormal one by one, and w is kept for every count of them, so that undoing a
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from notchcast_kernels.arrays import C128, F64
 from notchcast_kernels.jit import kernel
 
+FIRST_ROW: Any = np.int64(0)  # a literal 0 would compile its callee a second time
 _OVERSHOOT = 1.9  # over-relaxes alternating projections, which converge for anything under 2
+_SKEW = 1e-7  # from orthogonal, beyond which a new row is projected twice
 _PEAK_ROUNDS = 3
-_PHASE_ROUNDS = 150
-_PHASE_TOLERANCE = 1e-6
+_PHASE_ROUNDS = 400
+_PHASE_TOLERANCE = 5e-6
 
 
 class Aperture(NamedTuple):
@@ -27,7 +29,8 @@ class Aperture(NamedTuple):
     protected: int  # the first rows of the basis null the protected sectors, and never change
     # Scratch:
     basis: C128  # (rows, Q) orthonormal
-    weights: C128  # (rows + 1, Q); row r is orthogonal to the first r of the basis
+    totals: C128  # (rows + 1, Q) sums of its first r rows, to test a new one against all at once
+    weights: C128  # (rows + 2, Q); row r is orthogonal to the first r of the basis; one is spare
     look: C128  # (Q,) conj(a) of the look direction, scaled so that the plain beam's gain is 1
 
 
@@ -57,54 +60,64 @@ def inner(x: C128, y: C128) -> complex:
 
 @kernel
 def project(basis: C128, first: int, stop: int, x: C128) -> None:
-    """x −= b·bᴴx for each row b from `first` to `stop`."""
-    for row in range(first, stop):
-        b = basis[row]
-        along = inner(b, x)
+    """x −= b·bᴴx for each row b from `first` to `stop`, two at a time to hide the sums' latency."""
+    for row in range(first, stop, 2):
+        b, c = basis[row], basis[min(row + 1, stop - 1)]
+        along_b, along_c = inner(b, x), inner(c, x) if row + 1 < stop else 0j
         for q in range(len(x)):
-            x[q] -= along * b[q]
+            x[q] -= along_b * b[q] + along_c * c[q]
 
 
 @kernel
 def add_null(aperture: Aperture, rows: int, u: float, slack: float) -> int:
     """Null direction u, unless the first `rows` already hold it below `slack`. Returns the rows."""
-    b = aperture.basis[rows]
+    b, total = aperture.basis[rows], aperture.totals[rows]
     steer(aperture, u, b)
-    project(aperture.basis, np.int64(0), rows, b)
+    project(aperture.basis, FIRST_ROW, rows, b)
     left = math.sqrt(inner(b, b).real)
     if left < slack:
         return rows
+    if size(inner(total, b)) > _SKEW * left:  # rounding grows fast among close directions
+        project(aperture.basis, FIRST_ROW, rows, b)
+        left = math.sqrt(inner(b, b).real)
     for q in range(len(b)):
         b[q] = complex(b[q].real / left, b[q].imag / left)
+        aperture.totals[rows + 1, q] = total[q] + b[q]
     return rows + 1
 
 
 @kernel
 def settle(aperture: Aperture, first: int, rows: int, floor: float) -> float:
-    """Find weights[rows] from weights[first]. Returns the size of their look gain.
-
-    Phase-only weights alternate between the taper's amplitudes and the nulls. If the two do not meet
-    with a gain above `floor`, the gain is 0.
-    """
-    w, before, taper = aperture.weights[rows], aperture.weights[first], aperture.taper
+    """Find weights[rows] from weights[first]. Returns the size of their look gain."""
+    w, before = aperture.weights[rows], aperture.weights[first]
     for q in range(len(w)):
         w[q] = before[q]
     project(aperture.basis, first, rows, w)
+    if aperture.phase_only and not _by_phase_alone(aperture, rows, floor):
+        return 0.0
+    return size(inner(aperture.look, w))
+
+
+@kernel
+def _by_phase_alone(aperture: Aperture, rows: int, floor: float) -> bool:
+    """Alternate between the taper's amplitudes and the nulls, with momentum. True if they meet."""
+    w, previous, taper = aperture.weights[rows], aperture.weights[-1], aperture.taper
+    streak, last_error = 0, 0.0
     for _ in range(_PHASE_ROUNDS):
-        gain = size(inner(aperture.look, w))
-        if not aperture.phase_only:
-            return gain
         error = 0.0
         for q in range(len(w)):
-            excess = size(w[q]) - taper[q]
-            error += excess * excess
-            w[q] *= 1 - 1.5 * excess / (size(w[q]) + 1e-30)
-        project(aperture.basis, np.int64(0), rows, w)
+            error += (size(w[q]) - taper[q]) ** 2
         if error < _PHASE_TOLERANCE**2:
-            return gain
-        if gain < floor * floor:  # it seldom recovers from so far below
+            return True
+        if size(inner(aperture.look, w)) < floor * floor:  # it seldom recovers from so far below
             break
-    return 0.0
+        streak, last_error = (streak + 1 if error < last_error else 0), error
+        momentum = streak / (streak + 3)
+        for q in range(len(w)):
+            ahead = w[q] + momentum * (w[q] - previous[q]) if streak else w[q]
+            previous[q], w[q] = w[q], ahead * (taper[q] / (size(ahead) + 1e-30))
+        project(aperture.basis, FIRST_ROW, rows, w)
+    return False
 
 
 @kernel
@@ -116,7 +129,7 @@ def lower_peak(aperture: Aperture, rows: int) -> None:
         for q in range(len(w)):
             keep = 1 - _OVERSHOOT * max(0.0, 1 - 1 / (size(w[q]) + 1e-30))
             w[q] = complex(w[q].real * keep, w[q].imag * keep)
-        project(aperture.basis, np.int64(0), rows, w)
+        project(aperture.basis, FIRST_ROW, rows, w)
     restore = gain / size(inner(aperture.look, w))
     for q in range(len(w)):
         w[q] *= restore

@@ -56,7 +56,7 @@ def _read_sigmf(path: Path, sample_rate_hz: float | None) -> np.ndarray:
     path.stat()  # names a missing file plainly
     recording = sigmf.fromfile(str(path), skip_checksum=True)
     _check_size(recording.get_global_field("core:num_channels", 1), recording.sample_count)
-    stated_hz = recording.get_global_field("core:sample_rate")
+    stated_hz = float(recording.get_global_field("core:sample_rate", 0))
     if stated_hz and sample_rate_hz and not np.isclose(stated_hz, sample_rate_hz, rtol=1e-6):
         raise InputError(
             f"it is sampled at {stated_hz:g} Hz and band.sample_rate_hz is {sample_rate_hz:g}; "

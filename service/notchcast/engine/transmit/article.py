@@ -3,7 +3,7 @@
     beam:     from each column subtract (aᵀψ / Q)·conj(a)
     spectrum: from each row subtract mean(ψ·conj(e))·e, with e_n = exp(j2π·f·n·Ts)
 
-They are shallow between tones, and close bearings spoil each other. Protected bands keep full depth.
+They are shallow between tones, and close bearings spoil each other. Protection keeps its depth.
 """
 
 import numpy as np
@@ -11,9 +11,10 @@ import numpy as np
 from notchcast.config import Config
 from notchcast.engine.transmit.band import cell_edges, free_runs, mask_rules, notch_mask
 from notchcast.engine.transmit.beams import steering
-from notchcast.engine.transmit.leaks import find_leaks, keep_runs
+from notchcast.engine.transmit.leaks import find_leaks, keep_runs, to_time
 from notchcast.engine.transmit.transmission import Transmission
 from notchcast_kernels.arrays import C64, F64
+from notchcast_kernels.notch.samples import HEADROOM
 from notchcast_kernels.notch.weights import Aperture
 
 
@@ -37,7 +38,7 @@ class Article:
         tones = self._tones[wanted]
         sent.samples = samples - (samples @ tones.conj().T / samples.shape[1]) @ tones
         if self._leaks:
-            sent.samples = np.fft.ifft(keep_runs(self._leaks, np.fft.fft(sent.samples), self._runs))
+            sent.samples = to_time(keep_runs(self._leaks, np.fft.fft(sent.samples), self._runs))
         sent.notched[:], sent.nulled[:] = wanted | self._protected, 1
         sent.flags, sent.depth_db = 0, 0.0
 
@@ -48,6 +49,6 @@ class Article:
         weights, protected = plain - terms @ (a @ plain), aperture.basis[: aperture.protected]
         weights -= protected.T @ (protected.conj() @ weights)
         sent.scale = 1 / max(float(np.abs(weights).max()), 1.0)
-        sent.weights = (weights * sent.scale).astype(np.complex64)
+        sent.weights = (weights * sent.scale * HEADROOM).astype(np.complex64)
         sent.look_gain = complex(np.vdot(aperture.look, weights))
         sent.energy_kept = float(np.vdot(weights, weights).real / np.vdot(plain, plain).real)

@@ -90,8 +90,8 @@ def check_sizes(config: Config) -> None:
     if room < 1:
         fewer = math.floor(channels * room)
         raise InputError(
-            f"{channels} sub-channels are too narrow for a pulse of {samples} samples to be notched "
-            f"{notch.depth_db:g} dB deep; raise waveform.samples to at least "
+            f"{channels} sub-channels are too narrow for a pulse of {samples} samples to be "
+            f"notched {notch.depth_db:g} dB deep; raise waveform.samples to at least "
             f"{math.ceil(round(samples / room, 3))}"
             + (f", or lower band.channels to at most {fewer}" if fewer else "")
         )

@@ -40,13 +40,15 @@ def describe(config: Config) -> dict[str, Any]:
 def positions(array: Array) -> F64:
     if array.positions_wavelengths:
         return np.array(array.positions_wavelengths)
-    return np.arange(array.elements) * array.spacing_wavelengths
+    return np.arange(array.elements, dtype=np.float64) * array.spacing_wavelengths
 
 
 def taper(array: Array) -> F64:
-    windows = {"uniform": np.ones, "hamming": np.hamming, "hann": lambda n: np.hanning(n + 2)[1:-1]}
-    named = isinstance(array.taper, str)
-    amplitudes = windows[str(array.taper)](array.elements) if named else np.array(array.taper)
+    n = array.elements
+    named = {"uniform": np.ones(n), "hamming": np.hamming(n), "hann": np.hanning(n + 2)[1:-1]}
+    amplitudes = np.array(
+        named[array.taper] if isinstance(array.taper, str) else array.taper, float
+    )
     return amplitudes / amplitudes.max()
 
 
@@ -66,7 +68,8 @@ def build_beams(config: Config) -> Beams:
         config.waveform.constant_modulus,
         len(protected),
         basis,
-        weights=np.zeros((len(basis) + 1, elements), np.complex128),
+        totals=np.cumsum([np.zeros(elements), *basis], axis=0),
+        weights=np.zeros((len(basis) + 2, elements), np.complex128),
         look=np.zeros(elements, np.complex128),
     )
     return Beams(

@@ -4,8 +4,8 @@ A pulse made of K adjacent bins X_k has, between the bins outside them, the spec
 
     |X(f)| = |Σ_k X_k·exp(−jπk/N) · sin(πf) / (N·sin(π(f − k)/N))|.
 
-That map has a low numerical rank: a dozen patterns of bins do all the leaking, whatever the waveform.
-Removing them bounds the leak by a fixed share of the run's own energy.
+That map has a low numerical rank: a dozen patterns of bins do all the leaking, whatever the
+waveform. Removing them bounds the leak by a fixed share of the run's own energy.
 """
 
 from typing import TypeVar
@@ -62,16 +62,20 @@ def edge_ramp(config: Config) -> float:
     return max(1.0, min(bins_per_channel(config) / 6, config.waveform.samples**0.5 / 2))
 
 
-def keep_runs(leaks: Leaks, spectra: C64, runs: I64, ramp: float = 1.0) -> C64:
+def keep_runs(leaks: Leaks, spectra: np.ndarray, runs: I64, ramp: float = 1.0) -> C64:
     """The spectra, (rows, N), with nothing left outside these runs."""
     kept = np.zeros(spectra.shape, np.complex64)
     project_runs(leaks, spectra, runs, ramp, np.empty((2, spectra.shape[1]), np.float32), kept)
     return kept
 
 
+def to_time(spectra: np.ndarray) -> C64:
+    return np.fft.ifft(spectra).astype(np.complex64, copy=False)
+
+
 def read_only(arrays: Arrays) -> Arrays:
     """Parcels may arrive read-only or not. Either must reach a kernel as the same type."""
-    views = [array.view() for array in arrays]
+    views: list[np.ndarray] = [array.view() for array in arrays]
     for array in views:
         array.flags.writeable = False
     return type(arrays)(*views)

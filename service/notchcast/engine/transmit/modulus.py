@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from notchcast.config import Config
 from notchcast.engine.transmit.band import cell_edges, protected_cells
+from notchcast.engine.transmit.source import chirp
 from notchcast.engine.transmit.transmission import Transmission
 from notchcast_kernels.arrays import C64, F64, U8
 from notchcast_kernels.notch.flags import MODULUS_FALLBACK, PROTECTION_UNMET
@@ -64,9 +65,7 @@ def design(config: Config, waveform: C64, notched: U8) -> tuple[C64, float]:
         total = terms.real.sum() + 1e-12
         return np.log(total), 2 * terms.imag / total
 
-    phase = np.angle(np.fft.ifft(np.fft.fft(waveform, len(weight)) * ~stopband)[:size]).astype(
-        float
-    )
+    phase = _first_guess(config, waveform, stopband)
     for _ in range(_ROUNDS):
         options = {"maxiter": _STEPS, "ftol": 0, "gtol": 1e-9}
         phase = minimize(leak, phase, jac=True, method="L-BFGS-B", options=options).x
@@ -77,6 +76,17 @@ def design(config: Config, waveform: C64, notched: U8) -> tuple[C64, float]:
         power = np.abs(np.fft.fft(designed, len(weight))) ** 2 * meter.protected
         weight *= 1 + 4 * meter.protected + 40 * power / power.max()  # most where it is worst
     return designed, np.nan
+
+
+def _first_guess(config: Config, waveform: C64, stopband: NDArray[np.bool_]) -> F64:
+    """A chirp skips the notches, which keeps range sidelobes low. Other waveforms are filtered."""
+    size, band = len(waveform), config.band
+    if not np.array_equal(waveform, chirp(config)):
+        filtered = np.fft.ifft(np.fft.fft(waveform, len(stopband)) * ~stopband)
+        return np.angle(filtered[:size]).astype(np.float64)
+    free = np.fft.fftfreq(len(stopband))[~stopband]
+    free = free[np.abs(free) <= band.bandwidth_hz / band.sample_rate_hz / 2]
+    return 2 * np.pi * np.cumsum(np.quantile(free, (np.arange(size) + 0.5) / size, method="lower"))
 
 
 def first_bank(config: Config, waveform: C64) -> dict[str, np.ndarray]:

@@ -7,27 +7,29 @@ import numpy as np
 from notchcast.config import Config
 from notchcast.config.waveform_file import as_waveform, load_waveform
 from notchcast.engine.transmit.beams import taper
-from notchcast.engine.transmit.leaks import edge_ramp, find_leaks, keep_runs, read_only
+from notchcast.engine.transmit.leaks import edge_ramp, find_leaks, keep_runs, read_only, to_time
 from notchcast.engine.transmit.table import build_table
 from notchcast.errors import InputError
 from notchcast_kernels.arrays import C64, I64, U8
 from notchcast_kernels.notch.spectrum import Leaks, RunTable, sum_runs
 from notchcast_kernels.state import view
 
-_LIT = 0.02  # of the best sub-channel's energy; a radar with only dimmer ones left is blind
+_LIT = 0.02  # of the best lone sub-channel's energy; with only dimmer ones the radar is blind
 NO_TABLE = read_only(
     RunTable(np.zeros((0, 0, 0), np.float32), np.zeros(0, np.float32), np.zeros(0, np.float32))
 )
 
 
 def configured_waveform(config: Config) -> C64:
-    """The config's file, or a chirp from −B/2 to B/2."""
-    band, samples = config.band, config.waveform.samples
-    if config.waveform.file:
-        return load_waveform(config.waveform.file, band.sample_rate_hz)
-    sweep = band.bandwidth_hz / band.sample_rate_hz
-    chirp = np.exp(1j * np.pi * sweep * (np.arange(samples) - samples / 2) ** 2 / samples)
-    return chirp.astype(np.complex64)
+    file = config.waveform.file
+    return load_waveform(file, config.band.sample_rate_hz) if file else chirp(config)
+
+
+def chirp(config: Config) -> C64:
+    """From −B/2 to B/2."""
+    sweep, samples = config.band.bandwidth_hz / config.band.sample_rate_hz, config.waveform.samples
+    phase = np.pi * sweep * (np.arange(samples) - samples / 2) ** 2 / samples
+    return np.exp(1j * phase).astype(np.complex64)
 
 
 def prepare_source(config: Config, waveform: np.ndarray) -> dict[str, np.ndarray]:
@@ -43,16 +45,22 @@ def prepare_source(config: Config, waveform: np.ndarray) -> dict[str, np.ndarray
         "digest": np.frombuffer(digest, np.uint8),
         "samples": samples,
         "covariance": covariance,
-        "levels": np.array([np.abs(samples).max(), np.sum(np.abs(samples) ** 2)], np.float64),
+        "levels": np.array(
+            [round(float(np.abs(samples).max()), 6), np.sum(np.abs(samples) ** 2)], np.float64
+        ),
     }
+    arrays["lit"] = lit = np.ones(config.band.channels, np.uint8)
     if config.notch.method == "article":
-        return arrays | {"lit": np.ones(config.band.channels, np.uint8)}
-    spectra = np.fft.fft(samples)
-    arrays["lit"] = _lit_channels(config, spectra)
+        return arrays
     if table := build_table(config, samples):
-        return arrays | table._asdict()
-    leaks = find_leaks(config, np.arange(1, config.band.channels + 1))
-    return arrays | leaks._asdict() | {"spectra": spectra}
+        arrays |= table._asdict()
+    else:
+        leaks = find_leaks(config, np.arange(1, len(lit) + 1))
+        arrays |= leaks._asdict() | {"spectra": np.fft.fft(samples)}
+    source = Source(config, arrays)
+    alone = np.array([np.linalg.norm(source.within(np.array([[m, 1]]))) for m in range(len(lit))])
+    lit[:] = alone**2 >= _LIT * alone.max() ** 2
+    return arrays
 
 
 def _check_shape(config: Config, shape: tuple[int, ...]) -> None:
@@ -65,17 +73,6 @@ def _check_shape(config: Config, shape: tuple[int, ...]) -> None:
         )
     if len(shape) == 2 and config.waveform.constant_modulus:
         raise InputError("waveform.constant_modulus needs one waveform, not a MIMO matrix")
-
-
-def _lit_channels(config: Config, spectra: C64) -> U8:
-    """Sub-channels in which the radar would still send something, with all the others notched."""
-    leaks = find_leaks(config, np.array([1]))
-    lone: I64 = np.array([(m, 1) for m in range(config.band.channels)])
-    power = (np.abs(keep_runs(leaks, spectra, lone)) ** 2).sum(axis=0)
-    energy = np.array(
-        [power.take(np.arange(k, k + n), mode="wrap").sum() for k, n in leaks.spans[:-1, 1, :2]]
-    )
-    return (energy >= _LIT * energy.max()).astype(np.uint8)
 
 
 class Source:
@@ -101,4 +98,4 @@ class Source:
             return samples
         if len(runs) == 1 and runs[0, 1] == self._cells:
             return self.samples.copy()
-        return np.fft.ifft(keep_runs(self._leaks, self._spectra, runs, self._ramp))
+        return to_time(keep_runs(self._leaks, self._spectra, runs, self._ramp))

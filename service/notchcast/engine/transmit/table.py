@@ -1,8 +1,8 @@
 """Each run's piece of the waveform, prepared ahead so that a pulse only adds a few rows.
 
 Preparing also allows rounds of clipping and projecting, which take out the overshoot at a notch's
-edges. Long runs are not stored: a run is its first W cells, plus, for each further cell, the piece of
-W cells that ends there less the piece of W − 1 cells that starts with it. Those sums are stored.
+edges. Long runs are not stored: a run is its first W cells, plus a step for each further cell,
+which is the piece of W cells ending there less that of its first W − 1. Sums of steps are stored.
 """
 
 import math
@@ -10,50 +10,55 @@ import math
 import numpy as np
 
 from notchcast.config import Config
-from notchcast.engine.transmit.band import bins_per_channel
-from notchcast.engine.transmit.leaks import edge_ramp, find_leaks, keep_runs
-from notchcast_kernels.arrays import C64, I64
-from notchcast_kernels.notch.spectrum import Leaks, RunTable
+from notchcast.engine.transmit.band import bins_per_channel, free_runs, mask_rules
+from notchcast.engine.transmit.leaks import edge_ramp, find_leaks, keep_runs, read_only, to_time
+from notchcast_kernels.arrays import C64, F32
+from notchcast_kernels.notch.spectrum import Leaks, RunTable, sum_runs
+from notchcast_kernels.state import view
 
 _MAX_BYTES = 32 << 20
 _SMALL_BYTES = 3 << 20  # a table this small stores every run
-_WIDE_BINS = 256  # narrower pieces cannot follow the pulse's sharp start and end
+_WIDE_BINS = 512  # narrower pieces cannot follow the pulse's start and end
+_FADE_CYCLES = 10  # of a wide piece's bandwidth; at sharper ends the pieces' ringing adds up
 _CLIP_ROUNDS = 8
-_CLIP_LEVEL = 1.03  # of the waveform's peak: lower trades energy for little more range
+_CLIP_LEVELS = (1.04, 1.08, 1.16, 1.32, 1.64)  # of the waveform's peak: the first that keeps enough
 _OVERSHOOT = 1.9
-_CLIP_KEEPS = 0.9  # of a table's energy, or the waveform is not one that clipping suits
+_ENOUGH = 0.875  # of the free band's energy
+_ENOUGH_OF_PLAIN = 0.96  # of what is kept without clipping, where that is less
+_TRIAL_MASKS = 48
 
 
 def build_table(config: Config, samples: C64) -> RunTable | None:
     """The table for (rows, N) samples, or None if it would be too large."""
-    channels = config.band.channels
+    channels, bins = config.band.channels, bins_per_channel(config)
     row_bytes = (channels + 1) * samples.nbytes
-    longest = max(3, math.ceil(_WIDE_BINS / bins_per_channel(config)) + 1)
-    longest = min(channels, max(longest, _SMALL_BYTES // row_bytes))
+    longest = min(channels, max(3, math.ceil(_WIDE_BINS / bins) + 1, _SMALL_BYTES // row_bytes))
     if (longest + 2) * row_bytes > _MAX_BYTES:
         return None
-    pieces = np.zeros((longest + 2, channels + 1, *samples.shape), np.complex64)
-    leaks = find_leaks(config, np.arange(1, longest + 1))
-    level = _CLIP_LEVEL * float(np.abs(samples).max())
-    for length in range(1, longest + 1):
-        spectra = np.broadcast_to(np.fft.fft(samples), pieces.shape[1:]).copy()
-        pieces[length - 1] = _lower_peaks(
-            leaks, _pieces(leaks, spectra, length, edge_ramp(config)), length, level
-        )
-    lap = _add_long_runs(pieces, longest) if longest < channels else np.zeros_like(samples)
-    return RunTable(
-        pieces.view(np.float32).reshape(longest + 2, channels + 1, -1),
-        lap.view(np.float32).ravel(),
-        samples.view(np.float32).ravel(),
-    )
+    fade = 1 if longest == channels else _fade(samples.shape[1], _FADE_CYCLES / (longest * bins))
+    leaks, spectra = find_leaks(config, np.arange(1, longest + 1)), np.fft.fft(samples * fade)
+    plain = [
+        _pieces(leaks, np.tile(spectra, (channels + 1, 1, 1)), length, edge_ramp(config))
+        for length in range(1, longest + 1)
+    ]
+    enough = min(_ENOUGH, _ENOUGH_OF_PLAIN * _energy_kept(config, _assemble(plain, samples)))
+    for level in np.multiply(_CLIP_LEVELS, np.abs(samples).max()).tolist():
+        clipped = [_lower_peaks(leaks, row, n, level) for n, row in enumerate(plain, start=1)]
+        if _energy_kept(config, table := _assemble(clipped, samples)) >= enough:
+            break
+    return table
 
 
-def _pieces(leaks: Leaks, spectra: C64, length: int, ramp: float = 1.0) -> C64:
+def _fade(samples: int, share: float) -> F32:
+    rise = np.sin(np.pi / 2 * np.minimum(1, (np.arange(samples) + 0.5) / (share * samples))) ** 2
+    return (rise * rise[::-1]).astype(np.float32)
+
+
+def _pieces(leaks: Leaks, spectra: np.ndarray, length: int, ramp: float = 1.0) -> C64:
     """From spectra[a], the pulse in the run of `length` cells from cell a."""
     for first, rows in enumerate(spectra):
-        run: I64 = np.array([[first, length]])
-        rows[...] = keep_runs(leaks, rows, run, ramp)
-    return np.fft.ifft(spectra)
+        rows[...] = keep_runs(leaks, rows, np.array([[first, length]]), ramp)
+    return to_time(spectra)
 
 
 def _lower_peaks(leaks: Leaks, pieces: C64, length: int, level: float) -> C64:
@@ -65,12 +70,27 @@ def _lower_peaks(leaks: Leaks, pieces: C64, length: int, level: float) -> C64:
     return pieces
 
 
-def _add_long_runs(pieces: C64, longest: int) -> C64:
-    """Fill the start and end rows. Returns the sum of one whole lap of steps."""
-    wide, narrow, starts, ends = pieces[longest - 1], pieces[longest - 2], *pieces[longest:]
+def _assemble(pieces: list[C64], samples: C64) -> RunTable:
+    """From pieces[length − 1][first cell]."""
+    longest, wide, narrow = len(pieces), pieces[-1], pieces[-2:][0]
     steps = np.roll(wide - narrow, longest - 1, axis=0)  # steps[j] extends a run over cell j
-    ends[1:] = np.cumsum(steps[:-1], axis=0, dtype=np.complex128)
-    lap = ends[-1] + steps[-1]
-    starts[...] = wide - np.roll(ends, -longest, axis=0)
+    through = np.cumsum(steps, axis=0)
+    ends, lap = through - steps, through[-1]
+    starts = wide - np.roll(ends, -longest, axis=0)
     starts[-longest:] -= lap
-    return lap
+    floats = np.array([*pieces, starts, ends]).view(np.float32).reshape(longest + 2, len(wide), -1)
+    return RunTable(floats, lap.view(np.float32).flatten(), samples.view(np.float32).ravel())
+
+
+def _energy_kept(config: Config, table: RunTable) -> float:
+    """The share of the free band's energy, over masks with a fifth of the band busy."""
+    channels, rng = config.band.channels, np.random.default_rng(0)
+    rules, rows, out = mask_rules(config), view(read_only(table)), np.empty_like(table.whole)
+    rules.protected[:] = 0
+    busy = np.arange(channels) < max(1, round(channels / 5))
+    total = 0.0
+    for _ in range(_TRIAL_MASKS):
+        runs = free_runs(rules, rng.permutation(busy).astype(np.uint8))
+        sum_runs(rows, runs, len(runs), out)
+        total += float(out @ out)
+    return total / (_TRIAL_MASKS * float(table.whole @ table.whole) * max(0.5, 1 - busy.mean()))

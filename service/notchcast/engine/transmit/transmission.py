@@ -14,9 +14,9 @@ FLAGS = {  # in the order of notchcast_kernels.notch.flags
     "too_many_bearings": "There are more bearings than the array can afford to null.",
     "null_narrowed": "A null is on its bearing, but narrower than the track's uncertainty.",
     "protection_costs_look": "Protected sectors cost more than notch.max_look_loss_db.",
-    "protection_unmet": "The matrix is zeros: no useful pulse spares the protected bands and sectors.",
+    "protection_unmet": "The matrix is zeros: no useful pulse spares all that is protected.",
     "backoff_exceeded": "The pulse is scaled below notch.backoff_db, or it would have clipped.",
-    "modulus_fallback": "This mask's constant-modulus design is not ready; see depth_db and notched.",
+    "modulus_fallback": "This mask has no constant-modulus design yet; see depth_db and notched.",
 }
 
 

@@ -80,9 +80,9 @@ class Transmitter:
         self._least_scale = 0.0 if backoff_db is None else self._ceiling
         if self._bank:
             self._bank.restart(arrays)
-        one_call = source.table is not None and not self._mimo and not self._bank
-        self._table = source.table if one_call else self._no_table
-        self._samples = source.samples.shape[1] if one_call else 0
+        self._table, self._samples = self._no_table, 0  # the kernel leaves the samples to _finish
+        if source.table is not None and not self._mimo and not self._bank:
+            self._table, self._samples = source.table, source.samples.shape[1]
 
     def _decide(self, p_busy: F64, risk: F64, tracks: F64, look_deg: float | None) -> Transmission:
         if len(p_busy) != self._channels or len(tracks) > MAX_TRACKS:
