@@ -40,19 +40,24 @@ def find_stamps(table: Table) -> StampColumns:
     """The column of times or counts that the header names, or that holds dates."""
     head = table.head
     dated = [column for column in range(min(table.width, 8)) if head.is_time(column)]
-    for pattern in _NAMES:
-        if dated and pattern is not _NAMES[0]:
-            pair = len(dated) > 1 and ":" not in head.text(dated[0])[0]
-            return StampColumns(tuple(dated[: 1 + pair]), Timing(1.0, counts=False))
-        for column, name in enumerate(table.names):
-            if name and column not in dated and (match := pattern.fullmatch(name)):
-                if "unit" not in pattern.groupindex:
-                    return StampColumns((column,))
-                unit = table.units[column] or match["unit"]
-                if unit:
-                    return StampColumns((column,), Timing(_UNIT_S.get(unit, 1.0), counts=False))
-                return StampColumns((column,), guess_timing(head.numbers([column])[:, 0]))
-    return StampColumns()
+    sent, timed, numbered = (
+        [i for i, name in enumerate(table.names) if name and pattern.fullmatch(name)]
+        for pattern in _NAMES
+    )
+    times = StampColumns()
+    if dated:
+        pair = len(dated) > 1 and ":" not in head.text(dated[0])[0]
+        times = StampColumns(tuple(dated[: 1 + pair]), Timing(1.0, counts=False))
+    elif timed:
+        named = _NAMES[1].fullmatch(table.names[timed[0]])
+        unit = table.units[timed[0]] or (named and named["unit"])
+        timing = guess_timing(head.numbers(timed[:1])[:, 0])
+        times = StampColumns((timed[0],), Timing(_UNIT_S.get(unit, 1.0), False) if unit else timing)
+    if not sent:
+        return times if times.columns else StampColumns(tuple(numbered[:1]))
+    counts, spans = (np.ptp(each.read(head, 0)) for each in (StampColumns((sent[0],)), times))
+    unit_s = spans * (times.timing.unit_s or 0) / counts if counts else 0
+    return StampColumns((sent[0],), Timing(float(unit_s) if unit_s > 0 else None))
 
 
 def guess_timing(stamps: F64) -> Timing:
@@ -73,7 +78,7 @@ class Clock:
         self.lost = self.set_back = 0
         self._stamp, self._pulse = np.nan, -1
         steps = np.diff(first_stamps)
-        if np.sum(steps < 0) > max(1, np.sum(steps > 0)):
+        if np.sum(steps < 0) > max(1, int(np.sum(steps > 0))):
             raise InputError(f"{reading.path}: time runs backwards; sort the rows oldest first")
         timing, steps = reading.timing, steps[steps >= 0]
         self.step, self._longest = np.nan, np.inf  # the usual step, and the longest without a loss

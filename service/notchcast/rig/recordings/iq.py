@@ -25,6 +25,7 @@ from notchcast.rig.recordings.reading import (
 from notchcast_kernels.arrays import F64
 
 _NAME = re.compile(r"(.*)\.sigmf(-meta|-data)?(\.gz)?", re.IGNORECASE)
+_DATATYPE = re.compile(r"[cr](f32|f64|[iu](8|16|32))(_[lb]e)?")
 _BLACKMAN_HARRIS = (0.35875, -0.48829, 0.14128, -0.01168)  # sidelobes at −92 dB
 _LEAKAGE = 1e-7  # of the strongest signal: the sum of those sidelobes, with a margin
 _SHORTEST = 16
@@ -42,6 +43,8 @@ def read(path: Path, hints: Hints, files: ExitStack) -> Reading:
     if size < _SHORTEST:
         raise InputError(f"{path}: {size} samples are too few for a spectrum")
     datatype = handle.get_global_field("core:datatype")
+    if not _DATATYPE.fullmatch(datatype):
+        raise InputError(f"{path}: not valid SigMF: {datatype!r} is not one of its datatypes")
     bits = re.match(r"[cr][iu](\d+)", datatype)
     lsb = 2.0 ** (1 - int(bits[1])) if bits else 0.0
     count, done = handle.sample_count // size, 0
@@ -122,7 +125,15 @@ def _open(path: Path, scratch: Path, notes: list[str]) -> Any:
                 dataset = metadata["global"].get("core:dataset")
                 data = _beside(str(path.with_name(dataset)) if dataset else f"{stem}.sigmf-data")
                 data = unpack(data, scratch / (dataset or "recording.sigmf-data"))
-                handle = sigmf.SigMFFile(metadata, data, skip_checksum=True)
+                handle = sigmf.SigMFFile(metadata, data if dataset else None, skip_checksum=True)
+                if not dataset:  # a recorder that was stopped may leave part of a sample
+                    stored, each = (
+                        data.stat().st_size,
+                        handle.get_sample_size() * handle.num_channels,
+                    )
+                    handle.set_data_file(
+                        data, skip_checksum=True, size_bytes=stored - stored % each
+                    )
     except InputError:
         raise
     except ValidationError as error:

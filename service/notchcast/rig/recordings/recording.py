@@ -34,6 +34,7 @@ class Recording:
         )
         self._noise: Noise | None = None
         self._rows = self._empty_readings = 0
+        self._busy, self._sensed = np.zeros((2, self.channels))
         self._windows = Windows(reading)
         self._alignment = Alignment(self._windows, Windows(log)) if log else None
         self._sub_channels = SubChannels(self.channels, reading.bins, reading.band) if own else None
@@ -53,6 +54,8 @@ class Recording:
             levels_db = to_db(means)
             busy = self._detect(levels_db)
             self._rows += len(pulses)
+            self._busy += np.sum(busy == 1, axis=0)
+            self._sensed += np.sum(busy != NOT_SENSED, axis=0)
             self._empty_readings += int(np.count_nonzero(np.isnan(rows.power)))
             even = self._sub_channels and self._sub_channels.even
             spectra = None if self._is_bits or not self.channels else rows.power if even else means
@@ -79,6 +82,7 @@ class Recording:
             "rate_hz": 1 / self.interval_s if self.interval_s else None,
             "noise_db": noise.level_db if noise else None,
             "threshold_db": noise.threshold_db if noise else None,
+            "busy_share": (self._busy / np.where(self._sensed, self._sensed, np.nan)).tolist(),
             "pulses": self._rows,
             "lost_pulses": clock.lost,
             "bins_without_reading": self._empty_readings,

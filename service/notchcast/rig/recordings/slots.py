@@ -53,5 +53,5 @@ def _rows(frames: Reading, slots_per_row: float) -> Iterator[Rows]:
     for rows in frames.rows:
         clock = clock or Clock(frames, rows.stamps)
         starts = np.floor(clock.pulses(rows.stamps) * slots_per_row + 0.5)
-        slots = (starts[:, None] + np.arange(frames.bins)).ravel()
+        slots = (starts[:, None] + np.arange(frames.bins, dtype=float)).ravel()
         yield Rows(slots, rows.power.reshape(-1, 1), np.empty((len(slots), 0, 3)))

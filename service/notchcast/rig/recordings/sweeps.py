@@ -5,8 +5,8 @@ a sweep, and rtl_power prints its last bin twice.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, product, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +30,15 @@ class _Hop(NamedTuple):
     row: int
 
 
-Rule = Callable[[_Hop, _Hop], bool]  # whether the second of two rows starts a sweep
+class Rule(NamedTuple):
+    """The signs by which a file shows the start of a sweep."""
+
+    by_time: bool = False
+    places: Mapping[int, int] = {}  # of the hops, in their usual order
+
+    def starts_sweep(self, before: _Hop, hop: _Hop) -> bool:
+        steps_back = self.places.get(hop.low_hz, 0) < self.places.get(before.low_hz, 0)
+        return steps_back or (self.by_time and hop.time_s != before.time_s)
 
 
 def recognises(table: Table) -> bool:
@@ -87,8 +95,7 @@ def _hops(table: Table) -> Iterator[_Hop]:
             raise block.error(row, f"{counts[row]:.0f} bins, where the first hop has {bins}")
         power = from_db(values[:, 4 : 4 + bins], block.error)
         lows, times = np.rint(low).astype(int).tolist(), block.seconds(*dates).tolist()
-        for row, fields in enumerate(zip(lows, times, step.tolist(), power, strict=True)):
-            yield _Hop(*fields, block, row)
+        yield from map(_Hop, lows, times, step.tolist(), power, repeat(block), range(len(block)))
 
 
 def _read_ahead(hops: Iterator[_Hop]) -> list[_Hop]:
@@ -104,11 +111,11 @@ def _read_ahead(hops: Iterator[_Hop]) -> list[_Hop]:
     return head
 
 
-def _sweeps(hops: Iterable[_Hop], starts_sweep: Rule) -> Iterator[list[_Hop]]:
+def _sweeps(hops: Iterable[_Hop], rule: Rule) -> Iterator[list[_Hop]]:
     sweep: list[_Hop] = []
     seen: set[int] = set()
     for hop in hops:
-        if sweep and (hop.low_hz in seen or starts_sweep(sweep[-1], hop)):
+        if sweep and (hop.low_hz in seen or rule.starts_sweep(sweep[-1], hop)):
             yield sweep
             sweep, seen = [], set()
         sweep.append(hop)
@@ -119,28 +126,18 @@ def _sweeps(hops: Iterable[_Hop], starts_sweep: Rule) -> Iterator[list[_Hop]]:
 def _choose_rule(head: list[_Hop]) -> Rule:
     """A repeated hop always starts a sweep, but after a missing hop that comes a row too late.
 
-    A new time or a step back in the order of hops is exact. Take the first of these signs that
-    does not break this file's sweeps into pieces.
+    A new time, or a step back in the order of hops, is exact. Use as many of these signs as do not
+    break this file's sweeps into pieces.
     """
-
-    def never(before: _Hop, hop: _Hop) -> bool:
-        return False
-
-    def time_changes(before: _Hop, hop: _Hop) -> bool:
-        return hop.time_s != before.time_s
-
-    def steps_back(order: list[int]) -> Rule:
-        rank = {low: place for place, low in enumerate(order)}
-        return lambda before, hop: rank.get(hop.low_hz, 0) < rank.get(before.low_hz, 0)
-
-    fewest = list(_sweeps(head, never))
+    fewest = list(_sweeps(head, Rule()))
     usual = [hop.low_hz for hop in max(fewest, key=len)]
-    lowest = usual.index(min(usual))
-    orders = (sorted({hop.low_hz for hop in head}), usual[lowest:] + usual[:lowest], usual)
-    for rule in (time_changes, *map(steps_back, orders)):
+    lowest, ascending = usual.index(min(usual)), sorted({hop.low_hz for hop in head})
+    orders = (ascending, ascending[::-1], usual[lowest:] + usual[:lowest], usual, [])
+    for by_time, order in product((True, False), orders):
+        rule = Rule(by_time, {low: place for place, low in enumerate(order)})
         if len(list(_sweeps(head, rule))) <= len(fewest) + len(fewest) // 12:
-            return rule
-    return never
+            break
+    return rule
 
 
 def _rows(

@@ -45,11 +45,13 @@ def replay(
         spectrum = SpectrumScores(recording.channels, cost) if recording.channels else None
         bearings = BearingScores() if recording.has_bearings else None
         pairing = Pairing(lead)
-        for stretch in recording.stretches():
+        for stretch in map(pairing.bridge_gaps, recording.stretches()):
             answers = answer(stretch, decide, job.send_spectra, recording.has_bearings)
             outcomes = pairing.pair(stretch, answers)
-            for scores in filter(None, (spectrum, bearings)):
-                scores.add(outcomes)
+            if spectrum:
+                spectrum.add(outcomes)
+            if bearings:
+                bearings.add(outcomes)
             on_progress(recording.progress)
     last_deg = answers.doa_deg[-1]
     summary = {

@@ -55,11 +55,17 @@ def answer(stretch: Stretch, decide: Decide, send_spectra: bool, has_bearings: b
 
 
 class Pairing:
-    """The decision made on pulse n is for pulse n + lead. If either was lost, it is not scored."""
+    """The decision made on pulse n is for pulse n + lead."""
 
     def __init__(self, lead: int) -> None:
         self._lead = lead
         self._waiting: Forecasts | None = None
+
+    def bridge_gaps(self, stretch: Stretch) -> Stretch:
+        """A pulse after a gap needs a decision too, which the models must coast to."""
+        sent = self._waiting.pulses[-1] - self._lead if self._waiting else -1
+        deciding = stretch.pulses - self._lead
+        return stretch.including(deciding[deciding > sent])
 
     def pair(self, stretch: Stretch, answers: Answers) -> Outcomes:
         measured = np.full_like(answers.doa_deg, np.nan)
@@ -69,14 +75,16 @@ class Pairing:
             stretch.pulses + self._lead, answers.p_busy, answers.doa_deg, answers.busy, measured
         )
         if self._waiting:
-            made = Forecasts(*map(np.concatenate, zip(self._waiting, made, strict=True)))
+            made = Forecasts._make(
+                np.concatenate((old, new)) for old, new in zip(self._waiting, made, strict=True)
+            )
         made = made._replace(
             sensed_busy=_hold(made.sensed_busy, made.sensed_busy != NOT_SENSED),
             sensed_deg=_hold(made.sensed_deg, ~np.isnan(made.sensed_deg[:, :1])),
         )
-        self._waiting = Forecasts(*(part[-self._lead :] for part in made))
+        self._waiting = Forecasts._make(part[-self._lead :] for part in made)
         _, due, rows = np.intersect1d(made.pulses, stretch.pulses, True, return_indices=True)
-        forecasts = Forecasts(*(part[due] for part in made))
+        forecasts = Forecasts._make(part[due] for part in made)
         return Outcomes(forecasts, stretch.levels_db[rows], answers.busy[rows], measured[rows])
 
 

@@ -11,7 +11,7 @@ from notchcast.rig.scoring import Scorer
 from notchcast_kernels.arrays import F64
 
 STRATEGIES = {
-    "none": "no notch",
+    "none": "notching nothing",
     "fixed": "a fixed notch",
     "react": "sense-and-react",
     "predict": "prediction",
@@ -65,7 +65,7 @@ class SpectrumScores:
         self._keep_recent(pulses=forecasts.pulses, levels_db=levels_db, busy=busy, **beliefs)
 
     def summary(self) -> dict[str, Any]:
-        strategies = {}
+        strategies: dict[str, Any] = {}
         for (name, scorers), loss in zip(self._scorers.items(), self._losses, strict=True):
             score = scorers[self.cost].score()
             counts, predicted, observed = self._calibration[name][:, self._calibration[name][0] > 0]
@@ -84,7 +84,6 @@ class SpectrumScores:
         return {
             "prediction_helps": helps,
             "verdict": verdict,
-            "busy_share": (self._busy / np.where(self._sensed, self._sensed, np.nan)).tolist(),
             "strategies": strategies,
         }
 

@@ -76,6 +76,8 @@ def _parts(replay: Replay) -> Iterator[str]:
 def _section(heading: str, section: wording.Section) -> Iterator[str]:
     yield _tag("h2", heading)
     yield _tag("p", section.verdict, _VERDICT_CLASSES[section.helps])
+    if not section.rows:
+        return
     rows = _row("th", section.header) + "".join(_row("td", row) for row in section.rows)
     yield f'<div class="scroll"><table>{rows}</table></div>'
     yield _tag("p", section.key, "key")

@@ -24,11 +24,12 @@ def print_report(summary: wording.Summary) -> None:
 
 
 def _print_section(console: Console, section: wording.Section) -> None:
-    table = Table(box=box.SIMPLE_HEAD)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for heading in section.header:
-        table.add_column(heading, justify="right" if heading else "left")
+        table.add_column(heading, justify="right" if heading else "left", no_wrap=not heading)
     for row in section.rows:
         table.add_row(*row)
-    console.print(table)
-    console.print(section.key, style="dim")
+    if section.rows:
+        console.print(table)
+        console.print(section.key, style="dim")
     console.print(f"\n{section.verdict}", style=_STYLES[section.helps], soft_wrap=True)

@@ -43,6 +43,8 @@ def facts(summary: Summary) -> list[tuple[str, str]]:
         threshold = f"{read['threshold_db']:.1f} dB" if read["threshold_db"] > -1000 else "zero"
         judged = "busy as [sensing] decides" if summary["detector"] == "service" else ""
         lines.append(("noise level", f"{level}; {judged or 'busy above ' + threshold}"))
+    if read["channels"]:
+        lines.append(("busy", _busy(read["busy_share"])))
     lost = f", and {read['lost_pulses']:,} lost in gaps" if read["lost_pulses"] else ""
     lines.append(("rate", hertz(read["rate_hz"], 4) if read["rate_hz"] else "not stated"))
     lines.append(("pulses", f"{read['pulses']:,}{lost}; each decided {summary['lead']} ahead"))
@@ -66,6 +68,7 @@ def spectrum_section(summary: Summary) -> Section:
             _figure(score["loss_per_pulse"], ".3f"),
         ]
         for name, score in scores["strategies"].items()
+        if score["pulses"]
     ]
     header = ["", "collisions", "busy missed", "bandwidth kept", "Brier", "loss"]
     key = (
@@ -81,11 +84,11 @@ def bearing_section(summary: Summary) -> Section:
     rows = [
         [LABELS[name], *(_figure(error, ".3f", "°") for error in errors.values())]
         for name, errors in scores["strategies"].items()
+        if scores["scored"]
     ]
-    key = (
-        f"Errors against {scores['scored']:,} measured bearings, whose own noise they include. "
-        f"{scores['untracked']:,} more came while no track was confirmed."
-    )
+    key = f"Errors against {scores['scored']:,} measured bearings, whose own noise they include."
+    if scores["untracked"]:
+        key += f" Not scored, as no track was confirmed: {scores['untracked']:,}."
     header = ["", "mean error", "median", "90th percentile"]
     return Section(scores["verdict"], scores["prediction_helps"], header, rows, key)
 
@@ -99,6 +102,14 @@ def _bins(read: Summary) -> str:
     empty = read["bins_without_reading"]
     parts = f"{read['bins']:,}, as {read['channels']} sub-channel{'s' * (read['channels'] > 1)}"
     return parts + (f"; {empty:,} cells have no reading" if empty else "")
+
+
+def _busy(shares: list[float]) -> str:
+    busy = sorted((-share, channel) for channel, share in enumerate(shares) if share > 0)
+    most = ", ".join(f"{channel} ({-share:.0%})" for share, channel in busy[:6])
+    return (
+        f"sub-channel {most}" + f", and {len(busy) - 6} more" * (len(busy) > 6) if busy else "never"
+    )
 
 
 def _figure(value: float, form: str, unit: str = "") -> str:

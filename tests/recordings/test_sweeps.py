@@ -1,0 +1,106 @@
+import itertools
+
+import numpy as np
+import pytest
+
+from notchcast import InputError
+
+SWEEPS, HOPS, BINS = 6, 4, 3
+LEVELS_DB = -50 + np.arange(SWEEPS * HOPS * BINS).reshape(SWEEPS, HOPS * BINS) / 4
+CLOCKS = {
+    "one time a sweep": lambda sweep, row: 10 * sweep,
+    "times differ within a sweep": lambda sweep, row: 10 * sweep + row,
+    "a tick in the middle of a sweep": lambda sweep, row: (HOPS * sweep + row + 1) // 6,
+    "times equal across sweeps": lambda sweep, row: 0,
+}
+ORDERS = {"ascending": [0, 1, 2, 3], "hackrf": [0, 2, 1, 3], "descending": [3, 2, 1, 0]}
+
+
+def sweeps(clock="one time a sweep", order="ascending", skip=None, repeat=True, hz="{:d}"):
+    lines = []
+    for sweep in range(SWEEPS):
+        hops = ORDERS.get(order) or np.random.default_rng(sweep).permutation(HOPS).tolist()
+        for row, hop in enumerate(hops):
+            cells = [f"{level:.2f}" for level in LEVELS_DB[sweep, BINS * hop : BINS * (hop + 1)]]
+            low, high = (hz.format(7_000_000 + 3000 * edge) for edge in (hop, hop + 1))
+            start = f"2021-03-04, 10:00:{CLOCKS[clock](sweep, row):02}, {low}, {high}, 1000.00, 8"
+            if (sweep, hop) != skip:
+                lines.append(", ".join([start, *cells, *cells[-1:] * repeat]) + "\n")
+    return "".join(lines)
+
+
+@pytest.mark.parametrize("empty", ["-1.#J, -inf", "nan, -nan", "-1.#INF, 1.#J", ", "])
+def test_three_bins_two_without_a_reading(read, write, empty):
+    got = read(write(f"2021-03-04, 10:00:00, 1000, 4000, 1000.00, 1, {empty}, -20.5, -20.5\n"))
+    assert (got.bins, got.bins_without_reading, got.band_hz) == (3, 2, (1000, 4000))
+    np.testing.assert_allclose(got.levels_db, [[np.nan, np.nan, -20.5]])
+    assert got.busy.tolist() == [[-1, -1, 0]]
+
+
+@pytest.mark.parametrize("repeat", [True, False])
+@pytest.mark.parametrize("hz", ["{:d}", "{:.1f}", "{:.6e}"])
+def test_each_tool_spells_rows_its_own_way(read, write, repeat, hz):
+    got = read(write(sweeps(repeat=repeat, hz=hz), "scan.csv.gz"))
+    assert (got.bins, got.band_hz, got.rate_hz, got.units) == (12, (7e6, 7.012e6), 0.1, "dB")
+    np.testing.assert_allclose(got.levels_db, LEVELS_DB)
+
+
+@pytest.mark.parametrize("order", [*ORDERS, "shuffled"])
+@pytest.mark.parametrize("clock", CLOCKS)
+def test_sweeps_are_found_in_any_order_under_any_clock(read, write, clock, order):
+    got = read(write(sweeps(clock, order)))
+    assert got.numbers == list(range(SWEEPS))
+    np.testing.assert_allclose(got.levels_db, LEVELS_DB)
+
+
+@pytest.mark.parametrize(
+    ("clock", "order"), [*itertools.product(CLOCKS, ORDERS), ("one time a sweep", "shuffled")]
+)
+def test_any_missing_hop_leaves_the_other_readings_in_place(read, write, clock, order):
+    for sweep, hop in itertools.product(range(SWEEPS), range(HOPS)):
+        expected = LEVELS_DB.copy()
+        expected[sweep, BINS * hop : BINS * (hop + 1)] = np.nan
+        got = read(write(sweeps(clock, order, skip=(sweep, hop))))
+        np.testing.assert_allclose(got.levels_db, expected, err_msg=f"{sweep=} {hop=}")
+        assert "lack a hop" in got.said
+
+
+@pytest.mark.parametrize("repeat", [True, False])
+def test_a_last_line_cut_anywhere_is_left_out(read, write, repeat):
+    text, expected = sweeps(repeat=repeat), LEVELS_DB.copy()
+    expected[-1, -BINS:] = np.nan
+    for lost in range(2, len(text.splitlines()[-1])):
+        got = read(write(text[:-lost]))
+        np.testing.assert_allclose(got.levels_db, expected)
+        assert "cut short" in got.said
+
+
+def test_a_spreadsheets_copy(read, write):
+    header = "date;time;Hz low;Hz high;Hz step;samples;dB;dB;dB;dB\n"
+    rows = sweeps().replace(", ", ";").replace(".", ",").replace("2021-03-04", "04.03.2021")
+    got = read(write("\ufeffRoof scan\r\n\r\n" + (header + rows).replace("\n", "\r\n")))
+    np.testing.assert_allclose(got.levels_db, LEVELS_DB)
+
+
+def test_a_gap_between_scanned_ranges_is_not_sensed(read, write):
+    text = sweeps().replace("7009000, 7012000", "7021000, 7024000")
+    assert (read(write(text), channels=8).busy[0] == -1).tolist() == [0, 0, 0, 1, 1, 1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("-47.00", "-47.0O", "line 5: '-47.0O' in column 7"),
+        ("-47.00, ", "", "line 5: 9 cells"),
+        ("10:00:10, 7000000", "10:00:10, 6000000", "line 5: .* does not fit its 4 readings"),
+        ("10:00:10", "10:70:10", "line 5: .* not a time"),
+    ],
+)
+def test_a_spoilt_row_is_named(read, write, old, new, message):
+    with pytest.raises(InputError, match=message):
+        read(write(sweeps().replace(old, new, 1)))
+
+
+def test_a_second_scan_appended_to_the_first_is_named(read, write):
+    with pytest.raises(InputError, match=r"line 241: a hop at 8000000 Hz"):
+        read(write(sweeps() * 10 + sweeps().replace(" 70", " 80")))

@@ -1,0 +1,161 @@
+import numpy as np
+import pytest
+
+from notchcast import InputError
+
+PULSES = 40
+COUNT = np.arange(PULSES)
+NAMES = [f"ch{m}" for m in range(5)]
+
+
+def table(header, leading, values):
+    rows = [[*cells, *row] for *cells, row in zip(*leading, values.tolist(), strict=True)]
+    return [header, *rows] if header else rows
+
+
+UNITS = {
+    "dB": lambda db: db,
+    "dB, all positive": lambda db: db + 120,
+    "linear": lambda db: 10 ** (db / 10),
+    "linear, noise of 1": lambda db: 10 ** ((db + 95) / 10),
+    "linear, without noise": lambda db: (db > -80) * 7.5,
+    "bits": lambda db: (db > -80).astype(int),
+}
+
+
+@pytest.mark.parametrize("name", ["w.csv", "w.csv.gz", "w.npy", "w.npy.gz"])
+@pytest.mark.parametrize("units", UNITS)
+def test_any_units_in_any_container(read, write, hops, in_db, units, name):
+    got = read(write(UNITS[units](in_db(hops(PULSES))), name))
+    np.testing.assert_array_equal(got.busy, hops(PULSES))
+    assert got.units[:2] == {"bits": "0/1"}.get(units, units)[:2]
+
+
+LEADING = {
+    "nothing": (NAMES, [], None),
+    "named time": (["Time (ms)", *NAMES], [COUNT * 2], 500),
+    "time with a suffix": (["T_US", *NAMES], [COUNT * 250], 4000),
+    "unnamed seconds": (None, [COUNT / 100], 100),
+    "unnamed Unix ms": (None, [1_700_000_000_000 + COUNT * 20], 50),
+    "unnamed index": (None, [COUNT + 1], None),
+    "index and time": (None, [COUNT, COUNT / 100], None),
+    "pulse and time": (["Pulse", "t", *NAMES], [COUNT + 7, COUNT / 100], 100),
+    "pandas index": (["", *range(5)], [COUNT], None),
+    "oddly named index": (["Lfd. Nr.", *"abcde"], [COUNT], None),
+    "ISO times": (None, [[f"2021-03-04T10:00:{n:02}" for n in COUNT]], 1),
+    "date and time": (None, [["2021-03-04"] * PULSES, [f"10:00:{n:02}" for n in COUNT]], 1),
+    "other reports": (["t", "site", "gain", *NAMES], [COUNT / 4, ["A"] * PULSES, COUNT % 3], 4),
+    "bin numbers": (list(range(5)), [], None),
+    "frequencies": (["time", *range(2412, 2437, 5)], [COUNT / 2], 2),
+    "frequencies under a corner": ([0, *range(2412, 2437, 5)], [COUNT / 2], 2),
+}
+
+
+@pytest.mark.parametrize("units", ["dB", "linear", "bits"])
+@pytest.mark.parametrize("form", LEADING)
+def test_columns_before_the_bins(read, write, hops, in_db, form, units):
+    header, leading, rate_hz = LEADING[form]
+    got = read(write(table(header, leading, UNITS[units](in_db(hops(PULSES))))))
+    np.testing.assert_array_equal(got.busy, hops(PULSES))
+    assert (got.numbers, got.rate_hz) == (list(COUNT), rate_hz and pytest.approx(rate_hz, rel=1e-4))
+
+
+def test_a_spreadsheets_copy(read, write, hops, in_db):
+    clean = write(table(["time", *NAMES], [COUNT / 10], in_db(hops(PULSES))))
+    text = clean.read_text().upper().replace(",", ";").replace(".", ",")
+    saved = write("\ufeffSurvey 3;;;;;\r\n" + text.replace("\n", "\r\n;;;;;\r\n"), "saved.csv")
+    np.testing.assert_array_equal(read(saved).levels_db, read(clean).levels_db)
+
+
+@pytest.mark.parametrize("label", ["{} MHz", "{}e6", "f_{}mhz", "{}000000"])
+def test_labels_give_the_band_and_its_order(read, write, hops, in_db, label):
+    header = [label.format(mhz) for mhz in range(2432, 2411, -5)]
+    got = read(write(table(header, [], in_db(hops(PULSES)))))
+    assert got.band_hz == (2409.5e6, 2434.5e6)
+    np.testing.assert_array_equal(got.busy, hops(PULSES)[:, ::-1])
+
+
+def test_ath9k_has_four_columns_before_its_bins(read, write, hops, in_db):
+    leading = [18_432_827_688 + 1500 * COUNT, [2437] * PULSES, [-95] * PULSES, COUNT % 7]
+    rows = table(None, leading, in_db(hops(PULSES, 7), bins_each=8))
+    got = read(write(rows), channels=7)
+    assert (got.bins, got.band_hz, round(got.rate_hz)) == (56, (2428.25e6, 2445.75e6), 667)
+    np.testing.assert_array_equal(got.busy, hops(PULSES, 7))
+    rows[9][1] = 2412
+    with pytest.raises(InputError, match="line 10: the receiver moves from 2437 to 2412"):
+        read(write(rows))
+
+
+def test_time_slots_of_one_channel(read, write):
+    levels = np.full((3, 100), -94.0)
+    levels[[0, 1, 2], [7, 9, 11]] = [-43, -90, -89]
+    got = read(write(table(["SF", *range(100)], [[3, 4, 12]], levels)))
+    assert (got.channels, round(got.rate_hz)) == (1, 1111)
+    assert np.array(got.numbers)[got.busy[:, 0] == 1].tolist() == [7, 1011]
+    unnamed = write(levels)
+    assert read(unnamed).bins == 100
+    assert read(unnamed, slots_per_row=110.4).numbers[::100] == [0, 110, 221]
+
+
+@pytest.mark.parametrize("stamps", [COUNT, COUNT * 0.0015 + np.sin(COUNT) * 1e-4])
+def test_a_gap_in_time_is_lost_pulses(read, write, hops, stamps):
+    kept = np.setdiff1d(COUNT, [5, 20, 21, 22])
+    assert read(write(table(None, [stamps[kept]], hops(PULSES)[kept]))).numbers == list(kept)
+
+
+@pytest.mark.parametrize("rate_hz", [0.8, 0.6, 4])
+def test_a_clock_of_whole_seconds_makes_no_gaps(read, write, hops, rate_hz):
+    times = [f"10:{n // 60:02}:{n % 60:02}" for n in (COUNT / rate_hz).astype(int)]
+    got = read(write(table(None, [times], hops(PULSES))))
+    assert (got.numbers, got.rate_hz) == (list(COUNT), pytest.approx(rate_hz, rel=0.1))
+
+
+@pytest.mark.parametrize("averages", [1, 4, 100])
+@pytest.mark.parametrize("duty", [0.0, 0.2, 0.85])
+def test_the_threshold_follows_the_noise_not_the_interference(read, write, averages, duty):
+    rng = np.random.default_rng(averages)
+    busy = rng.random((3000, 8)) < duty
+    power = 1e-9 * (rng.gamma(averages, 1 / averages, busy.shape) + 300 * busy)
+    got = read(write(power, "w.npy"))
+    assert got.noise_db == pytest.approx(-90.5, abs=1.5)
+    np.testing.assert_array_equal(got.busy, busy)
+
+
+def test_a_recording_that_starts_under_barrage_says_so(read, write, hops, in_db):
+    busy = np.vstack([np.ones((1100, 5), int), hops(1000)])
+    got = read(write(in_db(busy), "w.npy"))
+    np.testing.assert_array_equal(got.busy[1100:], busy[1100:])
+    assert "--threshold-db" in got.said
+    np.testing.assert_array_equal(read(write(in_db(busy)), threshold_db=-80).busy, busy)
+
+
+def test_sub_channels_may_be_fewer_or_more_than_the_bins(read, write):
+    path = write("0,0,1,0,0,1\n1,0,0,,,0\n")
+    assert read(path, channels=3).busy.tolist() == [[0, 1, 1], [1, 0, 0]]
+    assert read(path, channels=12).busy[1].tolist() == [1, 1, 0, 0, 0, 0, -1, -1, -1, -1, 0, 0]
+
+
+def test_arrays_in_any_layout(read, write, hops, in_db):
+    levels = np.column_stack([COUNT / 8, in_db(hops(PULSES))])
+    for array in (np.asfortranarray(levels), levels.astype(">f4"), hops(PULSES).astype(bool)):
+        np.testing.assert_array_equal(read(write(array, "w.npy")).busy, hops(PULSES))
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "message"),
+    [
+        ("a,b\n-1.5,-2\n-3,x\n-2,-2\n", "w.csv", "line 3: 'x' in column 2"),
+        ("1,0\n0,1\n" * 9000 + "0,7\n", "w.csv", "line 18001: 7 is not 0 or 1"),
+        ("t,a,b\n3,0,1\n2,1,0\n1,0,1\n", "w.csv", "time runs backwards"),
+        ("t,freq,db\n0,1,-3\n0,2,-4\n1,1,-5\n", "w.csv", "'freq' runs down the rows"),
+        ("12.5\n13.5\n11.0\n", "w.csv", "bearings or a power"),
+        (np.zeros((2, 3, 4)), "w.npy", r"shape is \(2, 3, 4\)"),
+        (np.zeros((4, 4), complex), "w.npy", "holds complex128"),
+        (np.array([[None]]), "w.npy", "not an array of numbers"),
+        (b"\x93NUMPY\x01\x00v\x00{'descr'", "w.npy", "cut short"),
+    ],
+    ids=range(9),
+)
+def test_what_cannot_be_read_is_explained(read, write, content, name, message):
+    with pytest.raises(InputError, match=message):
+        read(write(content, name))
