@@ -105,7 +105,7 @@ def _judge(follower: Follower, steps: float, point: complex, z: float) -> int:
             return REPEAT if steps < STALE_STEPS else STOP
     if follower.own_step and fixes <= 2:  # the step is no more than a guess
         return USED if fixes == 1 or 1 / GAP_STEPS < steps < GAP_STEPS else RESTART
-    if steps > GAP_STEPS:
+    if steps > GAP_STEPS or (3 <= fixes < MEMORY and _began_with_a_glitch(follower, point, z)):
         return RESTART
 
     drop = z - follower.height.mean[BLEND, 0].real - steps * climb
@@ -115,8 +115,19 @@ def _judge(follower: Follower, steps: float, point: complex, z: float) -> int:
         follower.glitches[0] += 1
         return GLITCH if follower.glitches[0] <= _GLITCH_RUN else RESTART
     if fixes >= 2:
-        follower.miss_m[0] += max(0.05, 1.0 / fixes) * (miss_m - follower.miss_m[0])
+        rate = max(0.05, 1.0 / (fixes - (2 if follower.own_step else 1)))
+        follower.miss_m[0] += rate * (miss_m - follower.miss_m[0])
     return USED
+
+
+@kernel
+def _began_with_a_glitch(follower: Follower, point: complex, z: float) -> bool:
+    """Nothing can judge the first fixes, but a wild one leaves misses far larger than any move."""
+    recent, moved = follower.recent, 0.0
+    for index in range(follower.fixes[0] - 2, follower.fixes[0]):
+        moved += power(point - complex(recent[index, 1], recent[index, 2]))
+        moved += (z - recent[index, 3]) ** 2
+    return 0 < _JUMP_MISSES * math.sqrt(moved) < follower.miss_m[0]
 
 
 @kernel

@@ -69,7 +69,7 @@ def untrained_model(horizons: Sequence[float]) -> Model:
 
 
 def new_forecaster(horizons: Sequence[float], step: float | None) -> Forecaster:
-    count, ring = len(horizons), 4 * math.ceil(max(horizons)) + 8
+    count, ring = len(horizons), 2 * math.ceil(max(horizons)) + 8
     return Forecaster(
         follower=new_follower(step),
         activity=np.ones(INPUTS + HIDDEN, np.float32),

@@ -17,18 +17,22 @@ from notchcast_kernels.motion.forecaster import new_forecaster, untrained_model
 from notchcast_kernels.state import named_arrays, view
 
 KINDS = tuple(f"positions{slot}" for slot in range(SLOTS))
-HORIZONS = (1, 2, 4, 8)  # intervals between an emitter's reports
 _BROADSIDE_AND_SENSE = {"broadside": (0.0, 1.0), "matlab": (0.0, -1.0), "endfire": (90.0, -1.0)}
 _NO_POSITIONS, _ROW_ORDER = np.zeros((0, 3)), np.arange(SLOTS)
 
 
+def horizons(config: Config) -> tuple[int, ...]:
+    """In intervals between reports. They reach the lead even if there is one on every pulse."""
+    return 1, 2, 4, max(8, config.prediction.lead)
+
+
 class PositionTracker:
     def __init__(self, config: Config) -> None:
-        settings, blank = config.positions, new_forecaster(HORIZONS, step=None)
+        settings, blank = config.positions, new_forecaster(horizons(config), step=None)
         stacked = {name: np.stack([array] * SLOTS) for name, array in named_arrays(blank).items()}
         self._train = settings.train
         self._roster = emitters.new_roster()
-        self._models = [untrained_model(HORIZONS) for _ in range(SLOTS + 1)]
+        self._models = [untrained_model(horizons(config)) for _ in range(SLOTS + 1)]
         self._trained_for = np.full(SLOTS, NOBODY)
         self.arrays = named_arrays(self._roster) | stacked
         self._view = view(

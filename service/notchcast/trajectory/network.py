@@ -53,6 +53,8 @@ def teach(
     is_backward = np.arange(len(features)) >= count
     largest_m = np.quantile(units_m, 0.995, axis=0)
     units_m = np.minimum(units_m, largest_m)
+    wildest_m = 3 * np.nanquantile(np.abs(misses), 0.995, axis=0)
+    misses = misses.clip(-wildest_m, wildest_m)
     size, targets, weights = _targets(units_m, misses)
     weights[is_backward] *= _BACKWARDS
 
@@ -75,7 +77,7 @@ def teach(
         unseen[tested] = members[-1](inputs[tested])
         progress((fold + 1) / MEMBERS)
     corrections = unseen.reshape(forwards.misses.shape) * size * units_m[:count]
-    trust = _trust(corrections, forwards.misses)
+    trust = _trust(corrections, misses[:count])
 
     hidden = standardise @ np.hstack([member.hidden[:INPUTS] for member in members])
     skip = standardise @ sum(member.skip[:INPUTS] for member in members)

@@ -23,8 +23,10 @@ from notchcast_kernels.motion.imm import (
 from notchcast_kernels.motion.replay import replay_plane
 from notchcast_kernels.state import view
 
-ROUNDS = 8
-_PULL = 0.02  # of each log rate towards its start, so that rates that hardly matter stay sensible
+ROUNDS = 14
+_STRIDE = 3.0  # the first step may change the log rates by this much
+_WILD = 3.0  # RMS errors
+_PULL = 0.5  # of each log rate towards its start, so that rates that hardly matter stay sensible
 
 
 class Plane(NamedTuple):
@@ -64,10 +66,14 @@ def tune(plane: Plane) -> F64:
 
     def residuals(shift: F64) -> F64:
         scaled = (errors(tuning_at(shift)) * weight).ravel()
-        scaled *= (1 + np.abs(scaled) ** 2 / 100) ** -0.25  # a wild error counts linearly
-        return np.concatenate([scaled.view(float) if plane.axes == 2 else scaled.real, shift * 0.5])
+        scaled *= (1 + np.abs(scaled) ** 2 / _WILD**2) ** -0.25  # a wild error counts linearly
+        return np.concatenate(
+            [scaled.view(float) if plane.axes == 2 else scaled.real, shift * _PULL]
+        )
 
-    fit = least_squares(residuals, np.zeros(free.sum()), max_nfev=ROUNDS, ftol=1e-3)
+    fit = least_squares(
+        residuals, np.zeros(free.sum()), x_scale=_STRIDE, max_nfev=ROUNDS, ftol=3e-4
+    )
     return tuning_at(fit.x)
 
 
