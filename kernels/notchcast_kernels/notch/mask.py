@@ -62,10 +62,10 @@ def _safest_band(rules: MaskRules, risk: F64) -> int:
 
 
 @kernel
-def find_runs(rules: MaskRules, notched: U8) -> int:
-    """Fill `rules.runs` and return how many there are. No notch gives one run of every cell."""
-    runs, gap = rules.runs, len(notched)
-    gap_free = not (rules.protected[gap] or (notched[0] and notched[gap - 1]))
+def find_runs(protected: U8, notched: U8, runs: I64) -> int:
+    """Fill `runs` and return how many there are. No notch gives one run of every cell."""
+    gap = len(notched)
+    gap_free = not (protected[gap] or (notched[0] and notched[gap - 1]))
     count, length = 0, 0
     for cell in range(gap + 1):
         free = gap_free if cell == gap else notched[cell] == 0

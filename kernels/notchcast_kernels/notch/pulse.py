@@ -53,7 +53,7 @@ def notch_pulse(
     if raised & SILENT or not len(waveform):
         return raised, rows, gain, 1 / peak, kept
 
-    floats = waveform.view(np.float32)
-    sum_runs(table, planner.mask.runs, find_runs(planner.mask, notched), floats)
+    floats, runs = waveform.view(np.float32), planner.mask.runs
+    sum_runs(table, runs, find_runs(planner.mask.protected, notched, runs), floats)
     scale, energy = fit_full_scale(floats, peak, ceiling)
     return raised, rows, gain, scale, kept * energy

@@ -69,7 +69,7 @@ def mask_rules(config: Config) -> MaskRules:
 
 
 def free_runs(rules: MaskRules, notched: U8) -> I64:
-    return rules.runs[: find_runs(rules, notched)]
+    return rules.runs[: find_runs(rules.protected, notched, rules.runs)]
 
 
 def check_sizes(config: Config) -> None:

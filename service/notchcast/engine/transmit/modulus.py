@@ -3,8 +3,6 @@
 A design is s = exp(jφ), with φ chosen by L-BFGS to minimise log Σ W(f)·|S(f)|² over the notches.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -33,13 +31,16 @@ class Meter:
         self._cells = np.searchsorted(edges, bins, side="right") - 1
         self.protected = self._with_edges(protected_cells(config))
 
+    def passband(self, notched: U8) -> NDArray[np.bool_]:
+        return np.append(notched == 0, False)[self._cells]
+
     def stopband(self, notched: U8) -> NDArray[np.bool_]:
         return self._with_edges(np.append(notched, 0)) | self.protected
 
     def depths_db(self, waveform: np.ndarray, notched: U8) -> tuple[float, float]:
         """Of every notch, and of the protected bands alone."""
         power = np.abs(np.fft.fft(waveform, len(self._cells))) ** 2
-        level = power[np.append(notched == 0, False)[self._cells]].mean()
+        level = power[self.passband(notched)].mean()
         worst = [
             power[points].max(initial=0) for points in (self.stopband(notched), self.protected)
         ]
@@ -65,7 +66,7 @@ def design(config: Config, waveform: C64, notched: U8) -> tuple[C64, float]:
         total = terms.real.sum() + 1e-12
         return np.log(total), 2 * terms.imag / total
 
-    phase = _first_guess(config, waveform, stopband)
+    phase = _first_guess(waveform, np.array_equal(waveform, chirp(config)), meter, notched)
     for _ in range(_ROUNDS):
         options = {"maxiter": _STEPS, "ftol": 0, "gtol": 1e-9}
         phase = minimize(leak, phase, jac=True, method="L-BFGS-B", options=options).x
@@ -78,15 +79,14 @@ def design(config: Config, waveform: C64, notched: U8) -> tuple[C64, float]:
     return designed, np.nan
 
 
-def _first_guess(config: Config, waveform: C64, stopband: NDArray[np.bool_]) -> F64:
+def _first_guess(waveform: C64, is_chirp: bool, meter: Meter, notched: U8) -> F64:
     """A chirp skips the notches, which keeps range sidelobes low. Other waveforms are filtered."""
-    size, band = len(waveform), config.band
-    if not np.array_equal(waveform, chirp(config)):
-        filtered = np.fft.ifft(np.fft.fft(waveform, len(stopband)) * ~stopband)
+    size, passband = len(waveform), meter.passband(notched) & ~meter.stopband(notched)
+    if not is_chirp:
+        filtered = np.fft.ifft(np.fft.fft(waveform, len(passband)) * passband)
         return np.angle(filtered[:size]).astype(np.float64)
-    free = np.fft.fftfreq(len(stopband))[~stopband]
-    free = free[np.abs(free) <= band.bandwidth_hz / band.sample_rate_hz / 2]
-    return 2 * np.pi * np.cumsum(np.quantile(free, (np.arange(size) + 0.5) / size, method="lower"))
+    free = np.flatnonzero(np.fft.fftshift(passband)) / len(passband) - 0.5
+    return 2 * np.pi * np.cumsum(free[np.arange(size) * len(free) // size])
 
 
 def first_bank(config: Config, waveform: C64) -> dict[str, np.ndarray]:
@@ -112,11 +112,13 @@ class Bank:
 
     def __init__(self, config: Config) -> None:
         self._meter, self._depth_db = Meter(config, _PAD), config.notch.depth_db
+        self._chirp = chirp(config)
         self._wanted: dict[bytes, U8] = {}
 
     def restart(self, arrays: dict[str, np.ndarray]) -> None:
         """Take a new waveform, and its first bank."""
         self._waveform = {name: arrays[name] for name in ("digest", "samples")}
+        self._is_chirp = np.array_equal(arrays["samples"][0], self._chirp)
         self.install(arrays)
 
     def install(self, arrays: dict[str, np.ndarray]) -> None:
@@ -133,16 +135,19 @@ class Bank:
         wanted, self._wanted = np.array([*self._wanted.values()]), {}
         return self._waveform | self._rows | {"wanted": wanted}
 
-    def apply(self, sent: Transmission, ordinary: Callable[[], C64]) -> None:
-        """Give `sent` its mask's design. Failing that, the ordinary notch, hard-limited; and if
-        that does not spare the protected bands, the design for them alone."""
+    def apply(self, sent: Transmission) -> None:
+        """Give `sent` its mask's design. Failing that, a design's first guess; and if that
+        does not spare the protected bands, the design for them alone."""
         row = self._index.get(key := sent.notched.tobytes())
         if row is None and len(self._wanted) < _BATCH:
             self._wanted[key] = sent.notched.copy()
         if row is not None and self._take(row, sent):
             return
         sent.flags |= MODULUS_FALLBACK
-        sent.samples = np.exp(1j * np.angle(ordinary()))
+        phase = _first_guess(
+            self._waveform["samples"][0], self._is_chirp, self._meter, sent.notched
+        )
+        sent.samples = np.exp(1j * phase).astype(np.complex64)
         depths_db = self._meter.depths_db(sent.samples, sent.notched)
         sent.depth_db = depths_db[0] - _COARSE_LOSS_DB
         if depths_db[1] - _COARSE_LOSS_DB < self._depth_db and not self._take(0, sent):

@@ -50,7 +50,7 @@ def prepare_source(config: Config, waveform: np.ndarray) -> dict[str, np.ndarray
         ),
     }
     arrays["lit"] = lit = np.ones(config.band.channels, np.uint8)
-    if config.notch.method == "article":
+    if config.notch.method == "article" or config.waveform.constant_modulus:
         return arrays
     if table := build_table(config, samples):
         arrays |= table._asdict()

@@ -81,7 +81,7 @@ class Transmitter:
         if self._bank:
             self._bank.restart(arrays)
         self._table, self._samples = self._no_table, 0  # the kernel leaves the samples to _finish
-        if source.table is not None and not self._mimo and not self._bank:
+        if source.table is not None and not self._mimo:
             self._table, self._samples = source.table, source.samples.shape[1]
 
     def _decide(self, p_busy: F64, risk: F64, tracks: F64, look_deg: float | None) -> Transmission:
@@ -115,7 +115,7 @@ class Transmitter:
         elif sent.flags & flags.SILENT:
             return
         elif self._bank:
-            self._bank.apply(sent, lambda: source.within(free_runs(self._rules, sent.notched))[0])
+            self._bank.apply(sent)
         else:
             sent.samples = source.within(free_runs(self._rules, sent.notched))
         if self._mimo:
