@@ -12,6 +12,7 @@ import numpy as np
 
 from notchcast_kernels.arrays import F64, I64
 from notchcast_kernels.jit import kernel
+from notchcast_kernels.state import aligned
 
 
 class OsElm(NamedTuple):
@@ -20,7 +21,7 @@ class OsElm(NamedTuple):
     readout: F64  # β, (outputs, features)
     covariance: F64  # P, (features, features)
     features: F64  # h, of the latest input
-    error: F64  # target minus prediction, of the latest update
+    prediction: F64  # what the latest update had predicted
     gain: F64  # scratch
     ridge_gain: F64  # scratch
     updates: I64
@@ -43,14 +44,14 @@ def new_oselm(
     random = np.random.default_rng(seed)
     features = hidden + (inputs + 1 if direct_links else 0)
     return OsElm(
-        input_weights=random.uniform(-weight_scale, weight_scale, (hidden, inputs)),
+        input_weights=aligned(random.uniform(-weight_scale, weight_scale, (hidden, inputs))),
         bias=random.uniform(-1.0, 1.0, hidden),
-        readout=np.zeros((outputs, features)),
-        covariance=np.eye(features) / ridge,
-        features=np.zeros(features),
-        error=np.zeros(outputs),
-        gain=np.zeros(features),
-        ridge_gain=np.zeros(features),
+        readout=aligned(np.zeros((outputs, features))),
+        covariance=aligned(np.eye(features) / ridge),
+        features=aligned(np.zeros(features)),
+        prediction=np.zeros(outputs),
+        gain=aligned(np.zeros(features)),
+        ridge_gain=aligned(np.zeros(features)),
         updates=np.zeros(1, np.int64),
         forgetting=float(forgetting),
         ridge=float(ridge),
@@ -68,11 +69,29 @@ def dot(left: F64, right: F64) -> float:
 @kernel
 def multiply(matrix: F64, vector: F64, out: F64) -> None:
     """out[:rows] = matrix · vector"""
-    for row in range(matrix.shape[0]):
-        total = 0.0
-        for column in range(matrix.shape[1]):
-            total += matrix[row, column] * vector[column]
-        out[row] = total
+    rows, columns = matrix.shape
+    for row in range(rows // 4):  # four sums at once share each load of the vector
+        a = b = c = d = 0.0
+        for column in range(columns):
+            a += matrix[4 * row, column] * vector[column]
+            b += matrix[4 * row + 1, column] * vector[column]
+            c += matrix[4 * row + 2, column] * vector[column]
+            d += matrix[4 * row + 3, column] * vector[column]
+        out[4 * row], out[4 * row + 1], out[4 * row + 2], out[4 * row + 3] = a, b, c, d
+    for row in range(rows - rows % 4, rows):
+        out[row] = dot(matrix[row], vector)
+
+
+@kernel
+def sigmoid(x: float) -> float:
+    """1 / (1 + e⁻ˣ) to 1e-14. Unlike a call to `exp`, a series and five squarings vectorise."""
+    small = -min(max(x, -36.0), 36.0) / 32.0
+    power = 1.0
+    for term in range(16, 0, -1):
+        power = 1.0 + power * small * (1.0 / term)
+    for _ in range(5):
+        power *= power
+    return 1.0 / (1.0 + power)
 
 
 @kernel
@@ -81,7 +100,7 @@ def activate(elm: OsElm, x: F64) -> None:
     features, bias = elm.features, elm.bias
     multiply(elm.input_weights, x, features)
     for unit in range(bias.size):
-        features[unit] = 1.0 / (1.0 + math.exp(-features[unit] - bias[unit]))
+        features[unit] = sigmoid(features[unit] + bias[unit])
     if features.size > bias.size:
         for i in range(x.size):
             features[bias.size + i] = x[i]
@@ -116,17 +135,18 @@ def project(elm: OsElm, features: F64, target: F64) -> None:
 @kernel
 def step(elm: OsElm, x: F64, target: F64, out: F64) -> None:
     """Predict into `out`, then learn from `target`."""
-    predict(elm, x, out)
+    activate(elm, x)
     update(elm, elm.features, target)
+    for output in range(out.size):
+        out[output] = elm.prediction[output]
 
 
 @kernel
 def _correct_readout(elm: OsElm, features: F64, target: F64, direction: F64, rate: float) -> None:
-    readout, error = elm.readout, elm.error
-    multiply(readout, features, error)
-    for output in range(error.size):
-        error[output] = 0.0 if math.isnan(target[output]) else target[output] - error[output]
-        amount = rate * error[output]
+    readout, prediction = elm.readout, elm.prediction
+    multiply(readout, features, prediction)
+    for output in range(prediction.size):
+        amount = 0.0 if math.isnan(target[output]) else rate * (target[output] - prediction[output])
         for i in range(direction.size):
             readout[output, i] += amount * direction[i]
 

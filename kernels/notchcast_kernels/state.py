@@ -4,27 +4,36 @@ Declare a model as a `NamedTuple` of arrays, constants and other such tuples. Wh
 in an array (a counter is an array of one), so `named_arrays` is all that a checkpoint needs.
 """
 
+import hashlib
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
-from numba.core import cgutils, types
-from numba.experimental import structref
-from numba.extending import intrinsic
-
-from notchcast_kernels.jit import kernel
+from llvmlite import ir
+from numba import extending, types
+from numba.core.typing.templates import AttributeTemplate
+from numba.np.arrayobj import populate_array
 
 State = TypeVar("State", bound=tuple[Any, ...])
+
+_WORD = ir.IntType(64)
+_CACHE_LINE_BYTES = 64
 
 
 def view(state: State) -> State:
     """The same arrays behind one pointer. Only kernels can read its fields.
 
-    Passing a tuple of 40 arrays to a kernel costs 6 µs; passing its view costs a tenth of that.
+    A kernel that takes the tuple itself unpacks every array on each call, and counts references to
+    them as it goes. One that takes the view does neither: the view keeps the arrays alive.
     """
-    values = tuple(view(value) if _is_state(value) else value for value in state)
+    values = [view(value) if _is_state(value) else value for value in state]
+    parts = [_describe(value) for value in values]
+    table = np.array([part.ctypes.data for part in parts], np.uint64)
+    made: Any = _View(table.ctypes.data)
+    made.keeps_alive = values, parts, table
     fields = zip(state._fields, map(numba.typeof, values), strict=True)  # type: ignore[attr-defined]
-    return _new_view(_ViewType(list(fields)), values)
+    made._numba_type_ = _ViewType(tuple(fields))
+    return made
 
 
 def named_arrays(state: Any, prefix: str = "") -> dict[str, np.ndarray]:
@@ -38,43 +47,79 @@ def named_arrays(state: Any, prefix: str = "") -> dict[str, np.ndarray]:
     return found
 
 
+def aligned(array: np.ndarray) -> np.ndarray:
+    """A copy that starts on a cache line, so that no vector load straddles two."""
+    room = np.empty(array.nbytes + _CACHE_LINE_BYTES, np.uint8)
+    start = -room.ctypes.data % _CACHE_LINE_BYTES
+    copy = room[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
 def _is_state(value: object) -> bool:
     return hasattr(value, "_fields")
 
 
-@structref.register
-class _ViewType(types.StructRef):
-    pass
+def _describe(value: Any) -> np.ndarray:
+    """What a kernel reads for a field: an array's address and shape, or else the value itself."""
+    if not isinstance(value, np.ndarray):
+        return np.array(value)
+    if not value.flags.c_contiguous:
+        raise ValueError("the arrays of a state must be C-contiguous")
+    return np.array([value.ctypes.data, *value.shape], np.uint64)
 
 
-class _View(structref.StructRefProxy):
-    # A plain attribute, where the base class has a property: the dispatcher reads it on each call.
-    __slots__ = ("_numba_type_",)
-
-    @classmethod
-    def _numba_box_(cls, numba_type: Any, meminfo: Any) -> "_View":
-        instance = super()._numba_box_(numba_type, meminfo)
-        instance._numba_type_ = numba_type
-        return instance
+class _View(int):
+    """The address of a table that holds the address of each field's description."""
 
 
-structref.define_boxing(_ViewType, _View)
+class _ViewType(types.Type):
+    def __init__(self, fields: tuple[tuple[str, types.Type], ...]) -> None:
+        self.fields = dict(fields)
+        super().__init__(f"View_{hashlib.sha256(repr(fields).encode()).hexdigest()[:16]}")
 
 
-@intrinsic
-def _fill(_: Any, target: Any, values: Any) -> Any:
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        payload = structref._Utils(context, builder, target).get_data_struct(arguments[0])
-        context.nrt.incref(builder, values, arguments[1])
-        members = cgutils.unpack_tuple(builder, arguments[1])
-        for name, member in zip(target.field_dict, members, strict=True):
-            setattr(payload, name, member)
-
-    return types.none(target, values), generate
+@extending.typeof_impl.register(_View)
+def _type_of(made: Any, _: Any) -> _ViewType:
+    return made._numba_type_  # which the dispatcher's fast path reads by itself
 
 
-@kernel
-def _new_view(view_type: Any, values: Any) -> Any:
-    target = structref.new(view_type)
-    _fill(target, values)
-    return target
+@extending.register_model(_ViewType)
+class _ViewModel(extending.models.PrimitiveModel):
+    def __init__(self, manager: Any, view_type: _ViewType) -> None:
+        super().__init__(manager, view_type, _WORD.as_pointer())
+
+
+@extending.unbox(_ViewType)
+def _unbox(_: _ViewType, address: Any, call: Any) -> Any:
+    table = call.builder.bitcast(call.pyapi.long_as_voidptr(address), _WORD.as_pointer())
+    return extending.NativeValue(table)
+
+
+@extending.infer_getattr
+class _FieldTypes(AttributeTemplate):
+    key = _ViewType
+
+    def generic_resolve(self, view_type: _ViewType, name: str) -> types.Type | None:
+        return view_type.fields.get(name)
+
+
+@extending.lower_getattr_generic(_ViewType)
+def _read_field(context: Any, builder: Any, view_type: _ViewType, table: Any, name: str) -> Any:
+    def load(words: Any, index: int, kind: Any = _WORD) -> Any:
+        value = builder.load(builder.bitcast(builder.gep(words, [_WORD(index)]), kind.as_pointer()))
+        value.set_metadata("invariant.load", builder.module.add_metadata([]))  # hoist it from loops
+        return value
+
+    field = view_type.fields[name]
+    part = load(table, list(view_type.fields).index(name), _WORD.as_pointer())
+    if not isinstance(field, types.Array):
+        model = context.data_model_manager[field]
+        return model.from_data(builder, load(part, 0, model.get_data_type()))
+    array = context.make_array(field)(context, builder)
+    shape = [load(part, 1 + axis) for axis in range(field.ndim)]
+    strides = [_WORD(context.get_abi_sizeof(context.get_data_type(field.dtype)))]
+    for length in reversed(shape):
+        strides.insert(0, builder.mul(strides[0], length))
+    data = load(part, 0, array.data.type)
+    return populate_array(array, data, shape, strides[1:], strides[-1], meminfo=None)._getvalue()

@@ -68,3 +68,8 @@ def test_named_arrays_are_the_live_state():
     arrays = named_arrays(elm)
     train(elm, np.ones((3, 2)), np.ones((3, 1)))
     assert arrays["updates"][0] == 3
+
+
+def test_the_sigmoid_matches_its_formula():
+    x = np.linspace(-50, 50, 2001)
+    np.testing.assert_allclose(list(map(oselm.sigmoid, x)), 1 / (1 + np.exp(-x)), 0, 1e-14)

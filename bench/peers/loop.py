@@ -1,0 +1,30 @@
+"""The sockets and the waiting of a peer service, which are the same as notchcast's."""
+
+import sys
+from time import perf_counter_ns
+
+import zmq
+
+from notchcast import Config
+from notchcast.server.publisher import queue_messages
+from notchcast_protocol.sockets import readable, receive, spin_until_readable
+
+
+def run(make_handler):
+    """`make_handler(config, decisions, arguments)` gives the function that answers one frame."""
+    config = Config.load(sys.argv[1])
+    context = zmq.Context()
+    observations, decisions = context.socket(zmq.PULL), context.socket(zmq.XPUB)
+    decisions.sndhwm = queue_messages((config.array.elements, config.waveform.samples))
+    observations.bind(config.sockets.observations)
+    decisions.bind(config.sockets.decisions)
+    handle = make_handler(config, decisions, sys.argv[2:])
+    spin_ns = int(config.realtime.spin_ms * 1e6)
+    while decisions.recv() != b"\x01welcome":
+        pass
+    decisions.send(b"welcome")
+    while True:
+        if spin_until_readable(observations, perf_counter_ns() + spin_ns) or observations.poll():
+            handle(receive(observations))
+            if readable(decisions):
+                decisions.recv()

@@ -1,0 +1,114 @@
+"""Starting notchcast and its peers, and driving any of them with the same plain ZeroMQ client."""
+
+import itertools
+import socket
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+from time import perf_counter_ns, sleep
+
+import msgpack
+import numpy as np
+import zmq
+
+from notchcast import Config
+from notchcast.config.service import Sockets
+from notchcast.rig.latency import RoundTrips, drive
+from notchcast.rig.launch import Service, write_config
+from notchcast.rig.traffic import traffic
+from notchcast_protocol.sockets import receive, send, spin_until_readable
+
+PAYLOAD_FRAMES = {b"state": 0, b"matrix": 1, b"int16": 1, b"factors": 2}
+SIZES = {
+    "small": {"band": {"channels": 5}, "array": {"elements": 8}, "waveform": {"samples": 256}},
+    "reference": {},
+    "large": {"band": {"channels": 64}, "array": {"elements": 64}, "waveform": {"samples": 4096}},
+}
+TRAFFIC = {"small": {}, "reference": {}, "large": {"bins": 4096, "emitters": 8}}
+SEED = 2027
+
+
+def free_tcp_sockets():
+    with ExitStack() as stack:
+        probes = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(3)]
+        ports = [probe.getsockname()[1] for probe in probes]
+    return {
+        name: f"tcp://127.0.0.1:{p}" for name, p in zip(Sockets.model_fields, ports, strict=True)
+    }
+
+
+def unfinished_frames(fields):
+    """Observations that lack only their last eight bytes: the pulse, big-endian."""
+    return [msgpack.packb({"v": 1, "run": 1, **keys, "pulse": 2**63})[:-8] for keys in fields]
+
+
+class Target(ExitStack):
+    """A running service, which is notchcast unless `peer` names a module and its arguments."""
+
+    def __init__(self, tables, topics, peer=None, transport="ipc", **made_of):
+        super().__init__()
+        self.folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
+        sockets = {"sockets": free_tcp_sockets()} if transport == "tcp" else {}
+        file = write_config(Config.parse(tables | sockets, self.folder), self.folder)
+        self.config = Config.load(file)
+        if peer:
+            module, *arguments = peer
+            command = [sys.executable, "-m", f"bench.peers.{module}", file, *arguments]
+            self.callback(self.enter_context(subprocess.Popen(command)).kill)
+        else:
+            self.service = Service(file)
+            self.callback(self.service.stop)
+        self.frames = unfinished_frames(traffic(self.config.band.channels, seed=SEED, **made_of))
+        self.topics, self.sent = topics, 0
+        context = zmq.Context()
+        self.callback(context.destroy, linger=0)
+        self.observations, self.decisions = context.socket(zmq.PUSH), context.socket(zmq.SUB)
+        self.observations.immediate = True
+        self.observations.connect(self.config.sockets.observations)
+        self.decisions.connect(self.config.sockets.decisions)
+        for topic in *topics, "welcome":
+            self.decisions.subscribe(topic)
+        self.decisions.recv_multipart()
+        self.observations.poll(flags=zmq.POLLOUT)
+
+    def drive(self, rate_hz, pulses):
+        first, frames, decisions = self.sent, self.frames, self.decisions
+        parts = itertools.count(1)
+
+        def send_pulse(index):
+            pulse = self.sent = first + index
+            send(self.observations, frames[pulse % len(frames)] + pulse.to_bytes(8))
+
+        def receive_pulse(timeout_s):
+            deadline_ns = perf_counter_ns() + int(timeout_s * 1e9)
+            while spin_until_readable(decisions, deadline_ns):
+                topic = receive(decisions)
+                pulse = msgpack.unpackb(receive(decisions)).get("observed_pulse", -1)
+                for _ in range(PAYLOAD_FRAMES.get(topic, 0)):
+                    receive(decisions, 0, False)
+                if pulse >= first and next(parts) % len(self.topics) == 0:
+                    return pulse - first
+            return None
+
+        trips = drive(send_pulse, receive_pulse, rate_hz, pulses)
+        self.sent += 1
+        sleep(2e-3 * self.config.realtime.spin_ms)  # until it sleeps, and leaves the cores free
+        return trips
+
+
+def interleaved(targets, rate_hz, pulses, turn=1000):
+    """Each target in turn, again and again, so that all meet the same noise."""
+    turns = {name: [] for name in targets}
+    for _ in range(max(1, pulses // turn)):
+        for name, target in targets.items():
+            turns[name].append(target.drive(rate_hz, turn))
+    return {
+        name: RoundTrips(
+            rate_hz,
+            np.concatenate([trips.times_us for trips in done]),
+            np.concatenate([trips.answered for trips in done]),
+        )
+        for name, done in turns.items()
+    }
