@@ -26,7 +26,7 @@ PULSES, WARM_UP, COAST = 400, 100, 40
 NOISES_DEG = (0.01, 0.1, 0.5)
 DRAWS = 8
 USUAL = ("drift", "pass", "out and back", "weave", "wrap")
-UNMODELLED = ("scan", "two weaves", "smoothed noise")
+OTHERS = ("static", "accelerating", "scan", "two weaves", "smoothed noise")
 FAMILIES = {
     "still": records.STILL,
     "steady": records.STEADY,
@@ -89,6 +89,10 @@ def draw(kind: str, noise_deg: float, seed: int) -> tuple[np.ndarray, np.ndarray
             true = weave()
         case "wrap":
             true = Drift(from_deg=150, rate_deg=between(0.2, 2)).true_deg(pulses.size)
+        case "static":
+            true = np.full(pulses.size, 25.0)
+        case "accelerating":
+            true = between(1e-5, 1e-3) * (pulses - between(50, 400)) ** 2
         case "scan":
             true = between(2, 15) * sawtooth(2 * np.pi * pulses / between(8, 50), 0.5)
         case "two weaves":
@@ -110,7 +114,7 @@ def rms_errors(errors: np.ndarray) -> np.ndarray:
 
 @cache
 def tuned_kalman(kind: str, noise_deg: float, seed: int) -> np.ndarray:
-    """The least errors of 122 filters, chosen in hindsight for this very run and for each figure."""
+    """The least errors of 122 filters, chosen in hindsight for this run and for each figure."""
     true, measured = draw(kind, noise_deg, seed)
     agility, steps, best = np.logspace(-12, 3, 61)[:, None, None], np.arange(1, COAST + 1), []
     for move, wander in (
@@ -165,7 +169,7 @@ def show(header: Iterable[object], rows: Iterable[Iterable[object]]) -> None:
 
 
 def single_emitters(seed: int) -> None:
-    runs = {kind: against_kalman(model("ensemble"), kind, seed) for kind in USUAL + UNMODELLED}
+    runs = {kind: against_kalman(model("ensemble"), kind, seed) for kind in USUAL + OTHERS}
     runs["the first five"] = np.concatenate([runs[kind] for kind in USUAL])
     show(
         ["Path", "Error ÷ Kalman, 1 step / 40 steps", "Worst run", "Within 2σ at step 1 / 40"],
@@ -185,9 +189,9 @@ def ablation(seed: int) -> None:
     models = {"ensemble": model("ensemble")}
     models |= {f"without {p}": lambda p=p: Ablated(p) for p in ("OS-ELM", *FAMILIES)}
     models |= {name: model(name) for name in ("oselm", "article", "react")}
-    groups = (USUAL, *((kind,) for kind in UNMODELLED))
+    groups = (USUAL, *((kind,) for kind in OTHERS))
     show(
-        ["Model", "the first five", *UNMODELLED],
+        ["Model", "the first five", *OTHERS],
         (
             [name]
             + [ratios(np.concatenate([against_kalman(new, k, seed) for k in g])) for g in groups]

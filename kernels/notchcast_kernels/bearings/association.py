@@ -33,7 +33,8 @@ def observe(tracks: Tracks, measured: bool, bearings: F64, sigmas: F64, powers: 
     if measured:
         slots, scene, scratch = tracks.slots, tracks.scene[0], tracks.scratch[0]
         scene.rounds = min(scene.rounds + 1.0, _CLUTTER_MEMORY)
-        density = (scene.clutter + _CLUTTER_DOUBT / scene.rounds) / 360.0
+        surplus = max(bearings.size - SLOTS, 0)  # a flood counts at once
+        density = (scene.clutter + surplus + _CLUTTER_DOUBT / scene.rounds) / 360.0
         _match(slots, bearings, sigmas, density, scratch)
         false = 0.0
         for slot in range(SLOTS):

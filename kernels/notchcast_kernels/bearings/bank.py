@@ -23,7 +23,7 @@ from notchcast_kernels.jit import kernel
 FIRST_RATE_VARIANCE = 2.0**2  # (degrees a round)², of an emitter that has just appeared
 # Weights, relative to the leader's:
 _ENTRY_WEIGHT = 2e-3  # of a new filter, which cannot fall lower while it settles
-_EXIT_WEIGHT = 1e-6
+_EXIT_WEIGHT = 1e-7
 _HEARD_WEIGHT = 2e-2  # below this a filter has no say
 _SETTLING_ROUNDS = 12
 
@@ -152,7 +152,7 @@ def look_ahead(track: Track, rounds: float, scratch: Scratch, out: Outlook) -> N
 
     A filter counts for weight² / σ, so that a minor one with a wild forecast does not spoil it.
     """
-    total = coasted = square = measured = gain = coasted_sigma = measured_sigma = 0.0
+    total = heard = coasted = square = measured = gain = coasted_sigma = measured_sigma = 0.0
     slope = scratch.jacobian
     for index in range(FILTERS):
         model = track.filters[index]
@@ -168,14 +168,15 @@ def look_ahead(track: Track, rounds: float, scratch: Scratch, out: Outlook) -> N
         weight = model.weight**2 / math.sqrt(abs(variance) + track.noise)
         offset = scratch.moved[0] - track.expected
         total += weight
+        heard += model.weight
         coasted += weight * offset
         square += weight * offset * offset
         measured += weight * (offset + own_gain * (track.expected - model.mean[0]))
         gain += weight * own_gain
-        coasted_sigma += weight * math.sqrt(abs(variance))
-        measured_sigma += weight * math.sqrt(abs(variance - own_gain * shared))
+        coasted_sigma += model.weight * math.sqrt(abs(variance))
+        measured_sigma += model.weight * math.sqrt(abs(variance - own_gain * shared))
     disagreement = abs(square / total - (coasted / total) ** 2)
     out.coasted, out.measured = track.expected + coasted / total, track.expected + measured / total
-    out.coasted_variance = (coasted_sigma / total) ** 2 + disagreement
-    out.measured_variance = (measured_sigma / total) ** 2 + disagreement
+    out.coasted_variance = (coasted_sigma / heard) ** 2 + disagreement
+    out.measured_variance = (measured_sigma / heard) ** 2 + disagreement
     out.gain = gain / total

@@ -88,6 +88,7 @@ def roll(tracks: Tracks, track: Track, rounds: int) -> None:
     """
     machine, inputs, paths = tracks.machine, tracks.inputs, tracks.scratch[0].paths
     features = machine.features
+    error = _usual_error(track)
     for path in range(2 if rounds > 0 else 1):
         for i in range(HISTORY):
             paths[path, i] = track.history[i]
@@ -99,7 +100,7 @@ def roll(tracks: Tracks, track: Track, rounds: int) -> None:
                     total += paths[path, now - 1 - age]
                 inputs[i] = (newer - total / (far - near)) * 2 / (far - BLOCK_EDGES[i])
                 newer, steepest = total / (far - near), max(steepest, abs(inputs[i]))
-            unit = max(math.sqrt(track.ordinary_variance), 1e-3 * steepest)
+            unit = max(error, 1e-3 * steepest)
             for i in range(INPUTS):
                 inputs[i] /= unit
             oselm.activate(machine, inputs)
@@ -117,9 +118,17 @@ def roll(tracks: Tracks, track: Track, rounds: int) -> None:
 
 
 @kernel
+def _usual_error(track: Track) -> float:
+    """The bank's own figure, or less once the track as a whole has done better than that."""
+    measured = track.mean_square + 1e-3 * track.ordinary_variance if track.age > 16.0 else math.inf
+    return math.sqrt(min(track.ordinary_variance, measured))
+
+
+@kernel
 def blend(track: Track, rounds: float, scratch: Scratch, out: Outlook) -> None:
     """Give the learner its say in the bank's outlook, from the paths that `roll` left."""
     weight = say(track)
+    weight /= weight + (1.0 - weight) * max(rounds, 1.0)  # it is judged one round ahead only
     since = (track.clock - track.learner_clock) / track.round_pulses
     coasted = _along(scratch, 0, since + rounds)
     measured = _along(scratch, 0, 1.0 + rounds)

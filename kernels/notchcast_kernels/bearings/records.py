@@ -18,7 +18,8 @@ MAX_LEAD, MAX_FORECAST = 64, 1024
 UNKNOWN_MOTION_VARIANCE = 0.1**2  # a pulse, of an emitter that has been seen only once
 STATES = 5
 SAMPLES = 8
-BLOCK_EDGES = (0, 1, 2, 3, 4, 6, 10, 18, 34, 64)  # the learner's inputs, in rounds before now
+# The blocks behind the learner's inputs, in rounds before now.
+BLOCK_EDGES = (0, 1, 2, 3, 4, 6, 8, 11, 14, 18, 23, 29, 37, 48, 64)
 HISTORY = BLOCK_EDGES[-1]
 INPUTS = len(BLOCK_EDGES) - 2
 HIDDEN = 4
@@ -43,7 +44,9 @@ MODELS = (
     Model(STILL, 10.0, noise_share=0.01),
     *(Model(STEADY, agility) for agility in (0.0, 1e-6, 1e-4, 1e-2, 1.0)),
     *(Model(ROAMING, agility, noise_share=0.01) for agility in (3.0, 15.0, 200.0)),
-    *(Model(TURNING, agility, 0.05) for agility in (1e-9, 1e-6, 1e-3, 1.0)),
+    Model(TURNING, 0.0, 5e-4),
+    Model(TURNING, 1e-8, 5e-3),
+    Model(TURNING, 1e-5, 5e-2),
     *(Model(PASSING, 1e-10, spread) for spread in (0.003, 0.03)),
     *(Model(WEAVING, 1e-8, 5.0, 2 * np.pi / period) for period in (16, 36, 80, 180, 400)),
 )
@@ -130,7 +133,7 @@ def new_tracks(lead: int, drop_after_misses: int) -> Tracks:
         scratch=np.zeros(1, SCRATCH),
         table=np.zeros((MAX_SHOWN, 4)),
         machine=new_oselm(
-            INPUTS, HIDDEN, 1, direct_links=True, forgetting=0.998, ridge=300.0, weight_scale=0.3
+            INPUTS, HIDDEN, 1, direct_links=True, forgetting=0.998, ridge=50.0, weight_scale=0.3
         ),
         inputs=np.zeros(INPUTS),
         target=np.zeros(1),

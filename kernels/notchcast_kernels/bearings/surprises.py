@@ -1,7 +1,8 @@
 """A bearing far from where it was expected: an outlier, or a real change of course?
 
-The next measurement tells. Until then the bearing is held back, unless this track comes from a
-sensor that smooths its bearings, whose jumps are real. A track that has had outliers waits for one measurement more.
+The next measurement tells. Until then the bearing is held back, unless the track comes from a
+sensor that smooths its bearings, whose jumps are real. A track that has had outliers waits for one
+measurement more.
 """
 
 from notchcast_kernels.bearings import samples

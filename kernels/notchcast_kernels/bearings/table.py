@@ -6,11 +6,13 @@ from notchcast_kernels.arrays import F64
 from notchcast_kernels.bearings.records import MAX_SHOWN, SLOTS, Outlook, Track, Tracks
 from notchcast_kernels.jit import kernel
 
+_CERTAIN_ODDS = 1e7
+
 
 @kernel
 def wrapped(angle_deg: float) -> float:
     """The same direction in [-180, 180)."""
-    return angle_deg - 360.0 * math.floor((angle_deg + 180.0) / 360.0)
+    return angle_deg if -180.0 <= angle_deg < 180.0 else (angle_deg + 180.0) % 360.0 - 180.0
 
 
 @kernel
@@ -25,9 +27,11 @@ def fill_row(track: Track, outlook: Outlook, table: F64, row: int) -> None:
 
 @kernel
 def outranks(track: Track, other: Track) -> bool:
-    """Confirmed first; then the one that is twice as strong; then the older."""
-    if track.confirmed != other.confirmed:
-        return track.confirmed > other.confirmed
+    """The surer first; then the one that is twice as strong; then the older."""
+    standing = track.confirmed + (track.odds > _CERTAIN_ODDS)
+    others = other.confirmed + (other.odds > _CERTAIN_ODDS)
+    if standing != others:
+        return standing > others
     if track.power > 2.0 * other.power or other.power > 2.0 * track.power:
         return track.power > other.power
     return track.id < other.id
