@@ -48,7 +48,7 @@ static Options parse(int argc, char **argv) {
         .endpoints = {"tcp://127.0.0.1:5550", "tcp://127.0.0.1:5551", "tcp://127.0.0.1:5552"},
         .pulses = 1000, .interval_us = 2000, .upload_us = 100, .max_age = 2, .wait_ms = 5000,
     };
-    for (int letter; (letter = getopt(argc, argv, "o:d:c:n:i:u:a:w:v")) != -1;) {
+    for (int letter; (letter = getopt(argc, argv, "o:d:c:n:i:u:a:w:vh")) != -1;) {
         switch (letter) {
             case 'o': options.endpoints.observations = optarg; break;
             case 'd': options.endpoints.decisions = optarg; break;

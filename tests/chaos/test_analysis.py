@@ -128,6 +128,7 @@ def test_units_do_not_matter(gain, offset):
         np.exp(np.arange(400) / 20),
         np.sin(np.arange(200) / 40),
         np.round(NOISE),
+        *(np.round(8 * np.sin(np.arange(237) / scale)) for scale in (9, 14, 19, 27)),
     ],
 )
 def test_degenerate_series_are_not_chaotic(series):

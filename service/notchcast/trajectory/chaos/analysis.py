@@ -70,6 +70,7 @@ class Analysis:
     def evidence(self) -> list[Evidence]:
         ratio, divergence = self.predictability.ratio, self.divergence
         return [
+            Evidence("long enough", "mean periods covered", self.periods, low=5.0),
             Evidence("nonlinear", "prediction error over the best surrogate's", ratio, high=0.65),
             Evidence("neighbours part", "lasting rise of ln distance", divergence.rise, MIN_RISE),
             Evidence("exponentially", "slowing of that rise", divergence.slowing, high=5.0),

@@ -41,7 +41,7 @@ def describe(analysis: Analysis, step: float | None) -> Group:
     if not analysis.chaotic and analysis.divergence.rise > 0.3:
         lines.append(Text("Noise also parts neighbours, so the slope is no Lyapunov exponent."))
     if analysis.periods < FEW_PERIODS:
-        lines.append(Text(f"It covers only {analysis.periods:.0f} mean periods; more would help."))
+        lines.append(Text(f"With under {FEW_PERIODS} mean periods, the exponent is rough."))
     return Group(facts, "", evidence, "", *lines)
 
 
@@ -52,7 +52,7 @@ def _needs(evidence: Evidence) -> str:
 def plot(analysis: Analysis, name: str) -> Figure:
     figure = Figure(figsize=(10, 7), layout="constrained")
     title = f"{name}: {verdict(analysis)}, λ = {analysis.lyapunov:.3g} per sample"
-    figure.suptitle(title, parse_math=False)
+    figure.suptitle(f"{title} ({analysis.method})", parse_math=False)
     panels = (_attractor, _cc_curves, _divergence, _surrogates)
     for axes, draw in zip(figure.subplots(2, 2).flat, panels, strict=True):
         draw(axes, analysis)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from notchcast.errors import InputError
 from notchcast.trajectory.chaos import Embedding, cc_method
+from notchcast.trajectory.chaos.series import MIN_SAMPLES
 from notchcast.trajectory.published.learners import LEARNERS, Learner, Model
 from notchcast_kernels.arrays import F64
 
@@ -66,6 +67,11 @@ def fit(
 def cc_embedding(x: F64) -> Embedding:
     if x.min() == x.max():
         return Embedding(1, 1)
+    if x.size < MIN_SAMPLES:
+        raise InputError(
+            f"too short for the C-C method: {x.size} samples to train on, {MIN_SAMPLES} needed; "
+            "give a delay and a dimension"
+        )
     cc = cc_method(x)
     return Embedding(cc.delay, min(cc.dimension, MAX_DIMENSION))
 

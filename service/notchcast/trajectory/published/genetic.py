@@ -50,7 +50,9 @@ def evolve(
         population = population[parents]
         for i in range(0, size - 1, 2):
             if random.random() < CROSSOVER_RATE:
-                population[i : i + 2] = operators.cross(*population[i : i + 2], generation)
+                population[i : i + 2] = operators.cross(
+                    population[i], population[i + 1], generation
+                )
         # A child has no fitness yet, so its parent's sets the rate.
         rates = operators.mutation_rate(fitness[parents], generation)
         mutating = random.random(population.shape) < rates[:, None]

@@ -10,6 +10,7 @@ from sklearn.cluster import KMeans
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import PolynomialFeatures
 
+from notchcast.errors import InputError
 from notchcast.trajectory.published.genetic import HIGH, IMPROVED, LOW, PLAIN, Operators, evolve
 from notchcast.trajectory.published.network import Network, parameter_count
 from notchcast_kernels.arrays import F64
@@ -47,15 +48,24 @@ class NetworkLearner:
 
         def error(chromosome: F64) -> float:
             residual = outputs(chromosome, self.degree, inputs) - targets
-            return residual @ residual / residual.size
+            return float(residual @ residual) / residual.size
 
         return Network(evolve(error, genes, self.operators, random), m, self.degree)
 
     def train(self, network: Network, vectors: F64, targets: F64) -> F64:
         """Change the network in place. Returns E at the start and after each epoch."""
-        data = np.array(vectors.T, order="C"), np.array(targets)
-        settings = 0.1 / targets.size, float(self.momentum), float(self.goal), self.epochs
-        return descend(network.parameters, network.degree, *data, *settings)
+        if vectors.shape != (len(targets), network.inputs):  # kernels do not check their indices
+            raise InputError(f"{len(targets)} rows of {network.inputs} needed, not {vectors.shape}")
+        return descend(
+            network.parameters,
+            network.degree,
+            np.array(vectors.T, float, order="C"),
+            np.array(targets, float),
+            rate=0.1 / len(targets),
+            momentum=float(self.momentum),
+            goal=float(self.goal),
+            epochs=self.epochs,
+        )
 
 
 def radial_basis(vectors: F64, targets: F64, random: Generator) -> Model:
