@@ -57,3 +57,10 @@ def test_the_example_configs_make_an_engine(path):
     config = Config.load(path)
     assert config != Config()
     assert Engine(config).config is config
+
+
+def test_the_manual_describes_every_setting():
+    page = (Path(__file__).parents[2] / "docs/configuration.md").read_text()
+    for _, section in Config():
+        for key, field in type(section).model_fields.items():
+            assert re.search(rf"\| `{key}` \|.*\| {re.escape(field.description)} \|", page), key

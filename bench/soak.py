@@ -1,0 +1,166 @@
+"""Two million pulses at 5 kHz with faults, then the cost of metrics and checkpoints.
+
+python -m bench.soak [PULSES]      (about ten minutes; only the full length rewrites the manual)
+"""
+
+import os
+import signal
+import subprocess
+import sys
+from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
+
+import msgpack
+import numpy as np
+
+from bench.pages import fill, table
+from bench.wire import Target, free_tcp_sockets, interleaved
+from notchcast.engine.transmit import steering
+from notchcast.rig.latency import drive
+from notchcast.rig.traffic import traffic
+
+PULSES, RATE_HZ = 2_000_000, 5000
+CYCLE = 50_000  # pulses between restarts of the controller
+
+SCRAPER = """
+import os, sys, time, urllib.request
+os.nice(19)  # Prometheus would be on another machine
+direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+for _ in range(3600):
+    time.sleep(1)
+    direct.open(sys.argv[1]).read()
+"""
+
+
+def watched_service(stack, topics):
+    """Checkpointed and scraped every second, which is ten times as often as usual."""
+    port = int(free_tcp_sockets()["control"].rpartition(":")[2])
+    storage = {"state_file": "state.npz", "checkpoint_interval_s": 1.0}
+    target = stack.enter_context(Target({"storage": storage, "metrics": {"port": port}}, topics))
+    command = [sys.executable, "-c", SCRAPER, f"http://127.0.0.1:{port}/metrics"]
+    stack.callback(stack.enter_context(subprocess.Popen(command)).kill)
+    return target
+
+
+def resident_mb(pid):
+    pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+    return pages * os.sysconf("SC_PAGESIZE") / 2**20
+
+
+class Checker:
+    """Judges each matrix against the `state` of its own pulse."""
+
+    def __init__(self, config):
+        self.config, self.checked, self.wrong = config, 0, 0
+        samples, channels = config.waveform.samples, config.band.channels
+        self.channel_of_bin = np.fft.ifftshift(np.arange(samples) * channels // samples)
+
+    def check(self, decision):
+        matrix, notched = decision.matrix, decision.notched[self.channel_of_bin] == 1
+        weights = matrix @ matrix[0].conj()
+        fields = np.abs(
+            steering(self.config.array, decision.doa_deg[decision.nulled == 1]) @ weights
+        )
+        spectrum = np.abs(np.fft.fft(matrix[-1]))
+        self.checked += 1
+        self.wrong += not (
+            decision.valid
+            and np.abs(matrix).max() <= 1
+            and spectrum[notched].max(initial=0) < 1e-3 * spectrum[~notched].mean()
+            and fields.max(initial=0) < 1e-5 * np.abs(weights).sum()
+        )
+
+
+class FaultyController:
+    def __init__(self, target):
+        self.target, self.random = target, np.random.default_rng(0)
+        self.fields, self.sent = traffic(16), Counter()
+
+    def send(self, run, pulse, last):
+        """Every fault is followed by a good pulse, so that the service can see it."""
+        fault = int(self.random.integers(2000)) if pulse % 4 == 1 and pulse < last - 4 else None
+        keys = {"v": 1, "run": run, "pulse": pulse} | self.fields[pulse % len(self.fields)]
+        frame = msgpack.packb(keys)
+        messages = {
+            0: ("lost", []),
+            1: ("stale", [[frame], [frame]]),
+            2: ("stale", [[frame], [msgpack.packb(keys | {"pulse": pulse - 1})]]),
+            3: ("refused", [[frame[:-9]]]),
+            4: ("refused", [[frame, b"extra"]]),
+            5: ("refused", [[msgpack.packb(keys | {"doa_deg": [float("nan")]})]]),
+            6: ("refused", [[msgpack.packb(keys | {"doa_deg": [0] * 10_000})]]),
+        }
+        outcome, sent = messages.get(fault, ("good", [[frame]]))
+        self.sent[outcome] += 1
+        for message in sent:
+            self.target.observations.send_multipart(message)
+        if pulse in (20_000, 20_100):  # a 20 ms stall
+            self.target.service.process.send_signal(
+                signal.SIGCONT if pulse % 1000 else signal.SIGSTOP
+            )
+
+
+def soak(stack, pulses):
+    target = watched_service(stack, [])  # its own subscriber is about to stall for good
+    target.decisions.subscribe("matrix")
+    client = stack.enter_context(target.service.client(["state", "matrix"]))
+    pid, controller, checker = (
+        target.service.process.pid,
+        FaultyController(target),
+        Checker(target.config),
+    )
+    worker_pid = int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
+    memory_mb = []
+
+    def receive(timeout_s):
+        if decision := client.next_decision(timeout_s):
+            checker.check(decision)
+            return decision.observed_pulse
+        return None
+
+    for run in range(pulses // CYCLE):
+        drive(
+            lambda pulse, run=run: controller.send(run, pulse, CYCLE), receive, RATE_HZ, CYCLE - 100
+        )
+        memory_mb.append([resident_mb(pid), resident_mb(worker_pid)])
+        print(f"{(run + 1) * CYCLE:,} pulses", file=sys.stderr)
+    counts = client.command("status")["pulses"]
+    accounted = sum(counts[outcome] for outcome in ("decided", "skipped", "refused", "lost"))
+    growth_mb = np.ptp(memory_mb[1:], axis=0)
+    return [
+        ("Pulses", f"{pulses:,}"),
+        (
+            "Faults injected",
+            ", ".join(f"{n:,} {k}" for k, n in controller.sent.items() if k != "good"),
+        ),
+        ("The service's counters", ", ".join(f"{n:,} {outcome}" for outcome, n in counts.items())),
+        ("Decided + skipped + refused + lost", f"{accounted:,}"),
+        ("Matrices checked, and wrong", f"{checker.checked:,} and {checker.wrong}"),
+        ("Memory of the pulse process", f"{memory_mb[-1][0]:.0f} MB, within {growth_mb[0]:.1f} MB"),
+        ("Memory of the worker", f"{memory_mb[-1][1]:.0f} MB, within {growth_mb[1]:.1f} MB"),
+        ("Exit code on SIGTERM", target.service.stop()),
+    ]
+
+
+def cost_of_watching(stack):
+    plain = stack.enter_context(Target({}, ["matrix"]))
+    targets = {"plain": plain, "watched": watched_service(stack, ["matrix"])}
+    trips = interleaved(targets, RATE_HZ, 200_000, turn=10_000)
+    plain_us, watched_us = (trips[name].percentiles_us()["p99"] for name in targets)
+    figures = f"{watched_us:.0f} µs against {plain_us:.0f} µs ({watched_us / plain_us - 1:+.0%})"
+    return [("p99 with metrics and checkpoints, and without", figures)]
+
+
+def main(pulses):
+    with ExitStack() as stack:
+        rows = soak(stack, pulses)
+    with ExitStack() as stack:
+        rows += cost_of_watching(stack)
+    print(text := table(["Measure", "Result"], rows))
+    if pulses == PULSES:
+        fill("operation.md", "soak", text)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else PULSES)
