@@ -83,6 +83,19 @@ def test_a_platform_that_stops_dead_is_believed_after_five_steps(model, flight):
     np.testing.assert_allclose(found.position_m[205:] - position_m[199], 0, atol=1e-9)
 
 
+def test_the_next_move_tells_a_stop_from_stale_reports(model, flight):
+    stale = flight.position_m[:230].copy()
+    stale[200:212] = stale[199]
+    found = model.forecast(Track.of(np.arange(230), stale))
+    assert found.fates[[211, 212]].tolist() == [STOP, USED]
+    assert np.linalg.norm(found.position_m[214, 0] - stale[215]) < 40
+
+    stale[212:] = stale[199] + np.arange(1, 19)[:, None] * [2, 0, 0]
+    found = model.forecast(Track.of(np.arange(230), stale))
+    assert found.fates[212] == RESTART
+    np.testing.assert_allclose(found.position_m[213, 0], stale[214], atol=0.01)
+
+
 @pytest.mark.parametrize(
     ("path", "tolerance_m"),
     [

@@ -102,7 +102,7 @@ def tabulate(emitters: Emitters, out: F64) -> int:
                 point, z = locate(state, model, steps)
                 angle = math.atan2(point.real, math.sqrt(point.imag * point.imag + z * z))
                 sigma_deg = emitters.first_sigma_deg
-                if state.follower.fixes[0] >= SETTLED:
+                if state.follower.fixes[0] >= SETTLED and not state.follower.stopped[0]:
                     sigma_deg = _sigma_deg(state, model, steps, point, z)
                 out[pulse, count, 0] = -1.0 - roster.ids[slot]
                 out[pulse, count, 1] = emitters.broadside_deg + emitters.sense * math.degrees(angle)
@@ -176,8 +176,8 @@ def _slot(emitters: Emitters, emitter: int) -> int:
 def _forget(state: Forecaster) -> None:
     """The first fixes overwrite the rest."""
     follower = state.follower
-    follower.fixes[0] = state.made[0] = 0
-    follower.miss_m[0] = 0.0
+    follower.fixes[0] = follower.stopped[0] = state.made[0] = 0
+    follower.miss_m[0], follower.finest_m[0] = 0.0, 1e12
     follower.level.mean[-1, 1] = follower.height.mean[-1, 1] = 0j
     for k in range(len(state.checked)):
         state.checked[k], state.extra_width[k] = 0, 1.0

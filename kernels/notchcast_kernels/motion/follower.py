@@ -14,7 +14,7 @@ MEMORY = 16  # fixes kept; a power of two
 SETTLED = 5  # fixes after a restart, before which errors say little
 TREND_FIXES = (10, 40)
 GAP_STEPS = 30.0  # after a longer silence the motion is found afresh
-STALE_STEPS = 5.5  # a position repeated for longer is a real stop
+STALE_STEPS = 5.5  # a position repeated for longer is taken as a stop
 _GLITCH_RUN = 2  # one more wild fix in a row is a real jump
 _JUMP_TRAVELS, _JUMP_MISSES = 8.0, 12.0
 _STEP_RATE = 0.125
@@ -27,7 +27,9 @@ class Follower(NamedTuple):
     step: F64  # (1,) the usual time between fixes
     fixes: I64  # (1,) used since the restart
     glitches: I64  # (1,) in a row
+    stopped: I64  # (1,) 1 while forecasts stay at the last fix
     miss_m: F64  # (1,) the mean distance of a fix from where it was expected
+    finest_m: F64  # (1,) the shortest horizontal move of late, other than none
     trends: C128  # for each of TREND_FIXES: the mean speed + j × the mean turn
     recent: F64  # (MEMORY, 4) a ring of time, x, y, z
 
@@ -40,7 +42,9 @@ def new_follower(step: float | None) -> Follower:
         step=np.full(1, step or 1.0),
         fixes=np.zeros(1, np.int64),
         glitches=np.zeros(1, np.int64),
+        stopped=np.zeros(1, np.int64),
         miss_m=np.zeros(1),
+        finest_m=np.full(1, 1e12),
         trends=np.zeros(len(TREND_FIXES), complex),
         recent=np.zeros((MEMORY, 4)),
     )
@@ -72,20 +76,17 @@ def follow(
         update(follower.height, height, complex(z), steps, fixes)
         _follow_trends(follower, heading, steps)
     elif fate == RESTART:
-        restart(follower.level, point, follower.level.mean[BLEND, 1])
-        restart(follower.height, complex(z), follower.height.mean[BLEND, 1])
-        fixes = 0
-    elif fate == STOP:  # it has been there since its last fix, whose time therefore stands
-        time = follower.recent[(fixes - 1) & (MEMORY - 1), 0]
-        restart(follower.level, point, 0j)
-        restart(follower.height, complex(z), 0j)
+        kept = 0.0 if _had_stopped(follower, steps, point) else 1.0
+        restart(follower.level, point, kept * follower.level.mean[BLEND, 1])
+        restart(follower.height, complex(z), kept * follower.height.mean[BLEND, 1])
         fixes = 0
     else:
+        follower.stopped[0] |= fate == STOP
         return fate
     recent, newest = follower.recent, fixes & (MEMORY - 1)
     recent[newest, 0], recent[newest, 3] = time, z
     recent[newest, 1], recent[newest, 2] = point.real, point.imag
-    follower.fixes[0], follower.glitches[0] = fixes + 1, 0
+    follower.fixes[0], follower.glitches[0], follower.stopped[0] = fixes + 1, 0, 0
     return fate
 
 
@@ -98,11 +99,17 @@ def _judge(follower: Follower, steps: float, point: complex, z: float) -> int:
         same = z == recent[last, 3]
         if same and fixes == 1 and speed == 0 and climb == 0:
             return REPEAT
-        cannot_have_stopped = speed > 1.5 * max(
-            follower.miss_m[0], math.sqrt(power(mean[BLEND, 2]))
-        )
-        if cannot_have_stopped or (same and follower.own_step):
+        # A slow platform repeats coarse coordinates, and a braking one may have come to rest.
+        grain_m = min(follower.miss_m[0], follower.finest_m[0])
+        if speed > 1.5 * max(grain_m, math.sqrt(power(mean[BLEND, 2]))) or (
+            same and follower.own_step
+        ):
             return REPEAT if steps < STALE_STEPS else STOP
+    else:
+        moved_m = math.sqrt(power(point - complex(recent[last, 1], recent[last, 2])))
+        follower.finest_m[0] = min(1.002 * follower.finest_m[0] + 1e-9, moved_m)
+    if _had_stopped(follower, steps, point):
+        return RESTART
     if follower.own_step and fixes <= 2:  # the step is no more than a guess
         return USED if fixes == 1 or 1 / GAP_STEPS < steps < GAP_STEPS else RESTART
     if steps > GAP_STEPS or (3 <= fixes < MEMORY and _began_with_a_glitch(follower, point, z)):
@@ -118,6 +125,13 @@ def _judge(follower: Follower, steps: float, point: complex, z: float) -> int:
         rate = max(0.05, 1.0 / (fixes - (2 if follower.own_step else 1)))
         follower.miss_m[0] += rate * (miss_m - follower.miss_m[0])
     return USED
+
+
+@kernel
+def _had_stopped(follower: Follower, steps: float, point: complex) -> bool:
+    """Whether a stop was real. If the reports were only stale, the platform has flown on."""
+    moved, flown = point - follower.level.mean[BLEND, 0], steps * follower.level.mean[BLEND, 1]
+    return follower.stopped[0] == 1 and power(moved) < 0.1 * power(flown)
 
 
 @kernel

@@ -100,6 +100,9 @@ def take(state: Forecaster, model: Model, time: float, point: complex, z: float)
 @kernel
 def locate(state: Forecaster, model: Model, steps: float) -> tuple[complex, float]:
     """The forecast for any time after the last fix. Corrections are joined by straight lines."""
+    if state.follower.stopped[0]:
+        recent, last = state.follower.recent, row(state.follower, np.int64(0))
+        return complex(recent[last, 1], recent[last, 2]), recent[last, 3]
     point = extrapolate(state.follower.level, model.level, steps)
     height = extrapolate(state.follower.height, model.height, steps)
     horizons, before = model.horizons, 0.0

@@ -22,7 +22,7 @@ def advance(
 ) -> int:
     """Take a sample and fill `out`, (K, 4), with x, y, z and the bound. Returns its fate."""
     fate = take(state, model, time, complex(x, y), z)
-    since = steps_since_fix(state.follower, time)
+    since = 0.0 if state.follower.stopped[0] else steps_since_fix(state.follower, time)
     for k in range(len(model.horizons)):
         point, out[k, 2] = locate(state, model, since + model.horizons[k])
         out[k, 0], out[k, 1] = point.real, point.imag

@@ -12,7 +12,7 @@ from notchcast.trajectory.track import Track
 from notchcast.trajectory.tuning import Plane, tune
 from notchcast_kernels.arrays import F64, I64
 from notchcast_kernels.motion.features import FEATURES
-from notchcast_kernels.motion.follower import GAP_STEPS, RESTART, SETTLED, STOP, USED, new_follower
+from notchcast_kernels.motion.follower import GAP_STEPS, RESTART, SETTLED, USED, new_follower
 from notchcast_kernels.motion.forecaster import (
     COVERAGE,
     NEAR_STEPS,
@@ -102,7 +102,7 @@ def _run(model: Model, track: Track, step: float) -> Run:
     survey(view(state), view(model), track.samples, fates, out, seen)
     usable = (fates == USED) | (fates == RESTART)
     track, index = track[usable], np.arange(usable.sum())
-    stretch = np.cumsum((fates == RESTART) | (fates == STOP))[usable]
+    stretch = np.cumsum(fates[usable] == RESTART)
     first = np.searchsorted(stretch, stretch)
     last = np.searchsorted(stretch, stretch, side="right") - 1
     due = track.time_s[:, None] + horizons * step
