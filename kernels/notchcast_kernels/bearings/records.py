@@ -4,7 +4,7 @@ A kernel reaches a record's fields at fixed offsets, which is far cheaper than a
 Bearings are in degrees and unwrapped. A *round* is a track's usual time between measurements.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -52,7 +52,11 @@ MODELS = (
 )
 FILTERS = len(MODELS)
 
-Filter = Sample = Outlook = Track = Scratch = Any  # records, which mypy cannot look into
+# Records, which mypy cannot look into.
+Filter: TypeAlias = Any
+Outlook: TypeAlias = Any
+Scratch: TypeAlias = Any
+Track: TypeAlias = Any
 
 
 def _record(scalars: str, **others: Any) -> np.dtype:
