@@ -124,6 +124,12 @@ def test_a_mistake_names_its_fix(emitter, message):
         draw(emitter)
 
 
+def test_an_empty_file_is_not_a_silent_scenario(tmp_path):
+    (tmp_path / "empty.toml").touch()
+    with pytest.raises(InputError, match="is empty"):
+        find_scenario(str(tmp_path / "empty.toml"))
+
+
 def test_scores_skip_the_unknown_and_stream():
     p_busy = [[0.9, 0.3, 0.0], [0.1, 0.0, 1.0], [0.5, 0.5, 0.5]]
     notched = [[1, 1, 0], [0, 0, 1], [0, 0, 0]]

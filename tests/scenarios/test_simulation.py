@@ -102,7 +102,7 @@ def test_late_decisions_are_not_used(service):
     with service.client() as client:
         result = compare(client, SCENARIOS["sweep"], 300, rate_hz=1e6).summary()
     assert result["late"] == 300
-    assert result["predict"]["collisions"] > 0.5
+    assert result["predict"]["collisions"] == 1
 
 
 def test_simulate_prints_strict_json_even_for_a_silent_scenario(service, tmp_path):

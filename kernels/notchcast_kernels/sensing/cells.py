@@ -19,7 +19,7 @@ class Cells(NamedTuple):
     per_channel: I64  # cells in use in each sub-channel
     edges: U64  # the first bin of each cell; unsigned, which spares each index a sign check
     energy: F64  # summed over each cell's finite bins
-    count: F64  # and how many those are
+    finite: F64  # and how many those are
     channel_power: F64  # mean over each sub-channel's finite bins; 0 if there are none
     channel_count: F64
 
@@ -31,7 +31,7 @@ def new_cells(channels: int) -> Cells:
         per_channel=np.zeros(1, np.int64),
         edges=np.zeros(cells + 1, np.uint64),
         energy=np.zeros(cells),
-        count=np.zeros(cells),
+        finite=np.zeros(cells),
         channel_power=np.zeros(channels),
         channel_count=np.zeros(channels),
     )
@@ -42,7 +42,7 @@ def measure(cells: Cells, spectrum: F32) -> bool:
     """Fill `cells`. Returns False if some finite bin is negative."""
     if cells.bins[0] != spectrum.size:
         _lay_out(cells, spectrum.size)
-    edges, energy, count = cells.edges, cells.energy, cells.count
+    edges, energy, count = cells.edges, cells.energy, cells.finite
     power, channel_count = cells.channel_power, cells.channel_count
     per_channel = cells.per_channel[0]
     for channel in range(power.size):

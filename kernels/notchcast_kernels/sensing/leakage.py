@@ -35,7 +35,7 @@ def _trace(cells: Cells, channel: int, step: int, weak_too: bool, noise: float, 
 
     With `weak_too`, whatever stands clear of the skirt takes over as its source.
     """
-    energy, count, channel_power = cells.energy, cells.count, cells.channel_power
+    energy, count, channel_power = cells.energy, cells.finite, cells.channel_power
     per_channel, channels = cells.per_channel[0], channel_power.size
     source, summit, reach, distance = channel_power[channel], 0.0, 0.0, 0.5
     nearest = 0.0 if per_channel >= _ENOUGH_CELLS else _HEADROOM
@@ -68,7 +68,7 @@ def _trace(cells: Cells, channel: int, step: int, weak_too: bool, noise: float, 
 
 @kernel
 def _least_onward(power: F64, channel: int, step: int, per_channel: int, distance: float) -> float:
-    """The least power·d³ further out. Nor does a far skirt fall faster than that: it has no cliff."""
+    """The least power·d³ further out. A far skirt has no cliff: it falls no faster than 1/d³."""
     least = math.inf
     for ahead in range(1, min(_LOOK_AHEAD + 1, power.size)):
         index = channel + step * ahead
@@ -80,7 +80,7 @@ def _least_onward(power: F64, channel: int, step: int, per_channel: int, distanc
 @kernel
 def power_less_leakage(cells: Cells, channel: int, noise: float, skirt: F64) -> float:
     """A sub-channel's mean power with the skirts taken off, down to the noise level at most."""
-    energy, count, per_channel = cells.energy, cells.count, cells.per_channel[0]
+    energy, count, per_channel = cells.energy, cells.finite, cells.per_channel[0]
     total = 0.0
     for cell in range(channel * per_channel, (channel + 1) * per_channel):
         rest = energy[cell] - skirt[cell] * count[cell]

@@ -95,7 +95,7 @@ def _lowest_cluster(values: F64, size: int, variance: float) -> tuple[float, int
 @kernel
 def band_floor(cells: Cells, bin_variance: float, blocks: F64) -> tuple[float, float]:
     """This pulse's floor, and its relative variance. Some bin must be finite."""
-    energy, count = cells.energy, cells.count
+    energy, count = cells.energy, cells.finite
     used = cells.per_channel[0] * cells.channel_power.size
     wanted, size = min(used, _BLOCKS if cells.bins[0] >= 8 * _BLOCKS else _BLOCKS // 2), 0
     for block in range(wanted):

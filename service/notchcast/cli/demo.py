@@ -41,4 +41,6 @@ def demo(
         comparison = compare(client, world, pulses, rate_hz=rate_hz, seed=seed, patient=True)
     print_summary(comparison.summary())
     save_picture(comparison, picture)
-    typer.echo(f"Saved {picture}")
+    typer.echo(
+        f"The demo waits for late decisions; `notchcast simulate` does not.\nSaved {picture}"
+    )

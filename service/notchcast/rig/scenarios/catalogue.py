@@ -63,7 +63,9 @@ def find_scenario(name_or_file: str) -> Scenario:
     if name_or_file in SCENARIOS:
         return SCENARIOS[name_or_file]
     if Path(name_or_file).is_file():
-        return Scenario.load(name_or_file)
+        if not (scenario := Scenario.load(name_or_file)).model_fields_set:
+            raise InputError(f"{name_or_file} is empty; give it an [[emitters]] table")
+        return scenario
     raise InputError(
         f"no scenario or file {name_or_file!r}; give a TOML file or one of {', '.join(SCENARIOS)}"
     )

@@ -196,7 +196,8 @@ class Regimes(Interferer):
     def draw(self, pulses: int, channels: int, rng: Generator) -> Activity:
         activity = Activity.silence(pulses, channels)
         for turn, start in enumerate(range(0, pulses, self.every)):
-            part = Activity(*(array[start : start + self.every] for array in activity))
+            rows = slice(start, start + self.every)
+            part = Activity(activity.busy[rows], activity.p_busy[rows])
             self.emitters[turn % len(self.emitters)].add_to(part, rng)
         return activity
 

@@ -6,6 +6,7 @@ matched filter's peak holds
     signal = SNR·N·‖x‖² / ‖x₀‖²,   interference = |xᴴ·i|² / ‖x‖²,   noise = 1.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -61,7 +62,7 @@ class Judge:
         power = np.abs(np.fft.fft(field, len(self._channel_of_bin))) ** 2
         shares = np.bincount(self._channel_of_bin, power, channels + 2)[1:-1]
         self.used[pulse] = shares > _IN_USE * power.sum() / channels
-        self._signal[pulse] = self._gain * energy
+        self._signal[pulse] = self._gain * energy if field.any() else 0
         self._interfering[pulse] = abs(np.vdot(field.astype(complex), heard)) ** 2 / energy
         if self._toward_emitters.size:
             self._toward_emitters[pulse] = self.pattern(self._episode.true_deg[pulse])
@@ -79,15 +80,19 @@ class Judge:
         return Figures(
             collisions=counts.collisions,
             bandwidth_kept=None if busy.all() else counts.bandwidth_kept,
-            sir_db=float(decibels(signal.sum() / interfering.sum())) if met.any() else None,
+            sir_db=_ratio_db(signal.sum(), interfering.sum()),
             sir_median_db=_median_db(signal[met] / interfering[met]),
-            sinr_db=float(decibels(signal.sum() / (interfering + NOISE_POWER).sum())),
+            sinr_db=_ratio_db(signal.sum(), (interfering + NOISE_POWER).sum()),
             null_depth_db=_median_db(toward[~np.isnan(toward)]),
         )
 
 
 def decibels(ratio: F64) -> F64:
     return 10 * np.log10(np.maximum(ratio, _TINY))
+
+
+def _ratio_db(over: float, under: float) -> float | None:
+    return 10 * math.log10(over / under) if over > 0 and under > 0 else None
 
 
 def _median_db(ratios: F64) -> float | None:

@@ -26,14 +26,15 @@ _LINES = {"no_notch": "#8a8a8a", "react": "#f0592b", "predict": "#00795c"}
 def save_picture(comparison: Comparison, path: Path) -> None:
     figure = Figure(figsize=(11, 6.6), layout="constrained")
     figure.suptitle("notchcast notches where the interference will be", size=16, weight="bold")
-    top, bottom = figure.subfigures(2, height_ratios=[1.4, 1])
+    rows = figure.add_gridspec(2, height_ratios=[1.4, 1])
+    top, bottom = figure.add_subfigure(rows[0]), figure.add_subfigure(rows[1])
     waterfalls = top.subplots(1, len(POLICIES), sharey=True)
     for axes, name in zip(waterfalls, POLICIES, strict=True):
         _draw_waterfall(axes, comparison, name)
     waterfalls[0].set_ylabel("Sub-channel")
     keys = [Patch(facecolor=colour, edgecolor="0.6", label=key) for key, colour in _CELLS.items()]
     top.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
-    beam, times = bottom.subplots(1, 2, width_ratios=[1.3, 1])
+    beam, times = bottom.subplots(1, 2, width_ratios=[1, 1])
     _draw_beam(beam, comparison)
     _draw_round_trips(times, comparison)
     for axes in beam, times:
@@ -68,7 +69,7 @@ def _draw_beam(axes: Axes, comparison: Comparison) -> None:
         )
     axes.set(title="The last pulse's beam", xlabel="Bearing, degrees", ylim=(-140, 3))
     axes.set_ylabel("dB from the look direction")
-    axes.legend(loc="lower left", frameon=False)
+    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
 
 
 def _draw_round_trips(axes: Axes, comparison: Comparison) -> None:
@@ -77,7 +78,7 @@ def _draw_round_trips(axes: Axes, comparison: Comparison) -> None:
     axes.set(xscale="log", xlabel="µs, over ZeroMQ between two processes", ylabel="Pulses")
     if times_us.size:
         bins = np.geomspace(min(50, times_us.min()), max(1200, times_us.max()), 80)
-        axes.hist(times_us, bins, color=_LINES["predict"])
+        axes.hist(times_us, list(bins), color=_LINES["predict"])
         axes.set_title(f"Spectrum in, matrix out: median {np.median(times_us):.0f} µs")
     axes.xaxis.set_major_formatter("{x:.0f}")
     axes.xaxis.set_minor_formatter(NullFormatter())

@@ -37,6 +37,7 @@ class Radar:
         gets its full `lead` intervals.
         """
         interval_ns, due_ns = round(1e9 / rate_hz), 0
+        allowed_us = np.inf if patient else self._lead * 1e6 / rate_hz
         for pulse, lost in enumerate(self._episode.lost):
             observation = self._transmit_and_sense(pulse)
             wait_until(due_ns)
@@ -45,7 +46,8 @@ class Radar:
             if not lost:
                 self._client.send(observation)
                 last = pulse == len(self.sent_ns) - 1
-                self._collect(pulse, sent_ns + _PATIENCE_NS if patient or last else due_ns)
+                deadline_ns = sent_ns + _PATIENCE_NS if patient or last else due_ns
+                self._collect(pulse, deadline_ns, allowed_us)
 
     def _transmit_and_sense(self, pulse: int) -> Observation:
         episode, judge = self._episode, self._judge
@@ -60,13 +62,13 @@ class Radar:
             doa_deg=episode.doa_deg(pulse),
         )
 
-    def _collect(self, pulse: int, deadline_ns: int) -> None:
+    def _collect(self, pulse: int, deadline_ns: int, allowed_us: float) -> None:
         """Take decisions until the one that answers `pulse`, or until the deadline."""
         while decision := self._client.next_decision((deadline_ns - perf_counter_ns()) / 1e9):
             observed = decision.observed_pulse
             self.round_trip_us[observed] = (perf_counter_ns() - self.sent_ns[observed]) / 1e3
             self.sensed[observed] = decision.busy
-            if observed + self._lead > pulse:
+            if self.round_trip_us[observed] <= allowed_us:
                 self._arrived[observed + self._lead] = decision
             if observed == pulse:
                 return
