@@ -1,3 +1,5 @@
+from string import ascii_lowercase
+
 import numpy as np
 import pytest
 
@@ -42,6 +44,7 @@ LEADING = {
     "pulse and time": (["Pulse", "t", *NAMES], [COUNT + 7, COUNT / 100], 100),
     "pandas index": (["", *range(5)], [COUNT], None),
     "oddly named index": (["Lfd. Nr.", *"abcde"], [COUNT], None),
+    "spreadsheet days": (None, [44259.5 + COUNT / 86400], 1),
     "ISO times": (None, [[f"2021-03-04T10:00:{n:02}" for n in COUNT]], 1),
     "date and time": (None, [["2021-03-04"] * PULSES, [f"10:00:{n:02}" for n in COUNT]], 1),
     "other reports": (["t", "site", "gain", *NAMES], [COUNT / 4, ["A"] * PULSES, COUNT % 3], 4),
@@ -58,6 +61,11 @@ def test_columns_before_the_bins(read, write, hops, in_db, form, units):
     got = read(write(table(header, leading, UNITS[units](in_db(hops(PULSES))))))
     np.testing.assert_array_equal(got.busy, hops(PULSES))
     assert (got.numbers, got.rate_hz) == (list(COUNT), rate_hz and pytest.approx(rate_hz, rel=1e-4))
+
+
+def test_lettered_bins_are_not_times(read, write, hops):
+    got = read(write(table(list(ascii_lowercase), [], hops(PULSES, 26))))
+    np.testing.assert_array_equal(got.busy, hops(PULSES, 26))
 
 
 def test_a_spreadsheets_copy(read, write, hops, in_db):

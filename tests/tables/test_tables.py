@@ -58,6 +58,7 @@ SAVED = {
     "trailing delimiter": CLEAN.replace("\n", ",\n"),
     "no last newline": CLEAN.rstrip(),
     "header repeated": CLEAN.replace("\n2.0", "\nt,x,y\n2.0"),
+    "a row of dashes for units": "t,x,y\n-,-,-\n" + ROWS,
     "typeset minus": CLEAN.replace("-", "−"),
 }
 
@@ -119,6 +120,10 @@ def test_long_files_come_in_blocks_and_survive_a_cut_gzip(tmp_path):
     [
         (CLEAN.replace("-2.5", "oops"), r"line 4: 'oops' in column 2 \('x'\) is not a number"),
         (ROWS.replace("-0.0", "oops"), "line 1: 'oops' in column 2"),
+        (CLEAN.replace("\n1.0", "\n#DIV/0!"), "line 4: '#DIV/0!'"),
+        ("x\nabout 1.5\n2\n3\n", "line 2: 'about 1.5'"),
+        ("t,x\n0,oops\n1,2\n2,3\n", "line 2: 'oops'"),
+        (CLEAN.replace("-2.5", '"-2.5'), "line 4: a quote is not closed"),
         (CLEAN.replace("-2.5,", ""), "line 4: 2 cells, where other rows have 3"),
         (CLEAN.replace("-0.0,", ""), "line 2: 2 cells"),
         (CLEAN.replace("-2.5", "-2,5"), "line 4: 4 cells"),
@@ -132,6 +137,19 @@ def test_long_files_come_in_blocks_and_survive_a_cut_gzip(tmp_path):
 def test_errors_name_the_line_and_the_cause(read, content, message):
     with pytest.raises(InputError, match=message):
         read(content)[1].numbers()
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_spaces_and_line_breaks_within_cells(read, delimiter):
+    rows = ["t_note_x", '2021-03-04 10:00:00_"one\n\ntwo"_1', "2021-03-04 10:00:01_a b_2"]
+    _, block = read("\n".join(rows).replace("_", delimiter))
+    assert (block.numbers([2]).tolist(), block.line_numbers) == ([[1], [2]], [2, 5])
+
+
+def test_a_quoted_blank_in_one_column_is_a_missing_value(read):
+    np.testing.assert_array_equal(
+        read('x\n""\n1\n\n""\n2\n')[1].numbers().T, [[np.nan, 1, np.nan, 2]]
+    )
 
 
 def test_columns_are_found_by_name(read):
@@ -150,6 +168,7 @@ def test_columns_are_found_by_name(read):
         ("04.03.2021 23:59:59", "05.03.2021 00:00:00,5"),
         ("3/13/2021 11:59:59 PM", "3/14/2021 12:00:00.5 AM"),
         ("11:59:59 AM", "12:00:00.5 PM"),
+        ("04-Mar-2021 23:59:59", "05-Mar-2021 00:00:00.5"),
         ("7", "8,5"),
     ],
 )

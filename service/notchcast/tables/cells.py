@@ -6,9 +6,9 @@ from collections.abc import Iterable
 
 # The last group is how Microsoft's printf writes inf and nan: -1.#J, 1.#INF, -nan(ind).
 _MISSING = re.compile(r"|-+|\?|#?n/?a|null|none|[-+]?(1[.,]#\w+|nan\(\w*\))", re.IGNORECASE)
-_TIME = re.compile(
-    r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([T ]\d\d?:\d\d[\w:.,+ -]*)?|\d+:\d\d[\d:.,]*( ?[AP]M)?"
-)
+_DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}"
+_CLOCK = r"\d+:\d\d[\d:.,]*( ?[AP]M)?( ?(Z|UTC|GMT|[-+]\d\d:?\d\d))?"
+_TIME = re.compile(rf"({_DATE})([T ]{_CLOCK})?|{_CLOCK}")
 _EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([., '’\xa0\u202f])\d{3}(\1\d{3})*((?!\1)[.,]\d*)?")
 _FRACTION = re.compile(r"[-+−]?(\d*|\d[\d.,]*\d{3})(?P<mark>[.,])\d+([eE][-+]?\d+)?")

@@ -6,13 +6,14 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
-from notchcast.tables.cells import decimal_marks, is_missing, is_number, is_value, number
+from notchcast.tables.cells import decimal_marks, is_missing, is_number, is_time, is_value, number
 
-COMMENT_MARKS = ("#", "%", "//")
 SPACES = " "
-_DELIMITERS = (";", "\t", "|", ",", SPACES)
+_DELIMITERS = (";", "\t", "|", ",")
+_COMMENT = re.compile(r"""[" \t]*(%|//|#(?!N/A|[A-Z/0]+[!?]))""")  # but not a spreadsheet's #DIV/0!
 _SAMPLE_CELLS = 64  # of a row: enough to tell delimiters apart
 _UNIT = re.compile(r"|-|[(\[].*[)\]]|[kmunµ]?[sm]|sec|ft|deg\w*|rad|°|db\w*|[kmg]?hz|m/s|utc", re.I)
+_SPOILT = re.compile(r"\d[.,\uff0e]\d+$|^#")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?")
 _NEVER_TWO_INTEGERS = re.compile(r"-0,.*|.*,0\d.*|.*[eE].*")
 
@@ -36,7 +37,7 @@ def split(line: str, delimiter: str) -> list[str]:
 
 
 def is_comment(line: str) -> bool:
-    return line.lstrip('" \t').startswith(COMMENT_MARKS) and not line.startswith("#N/A")
+    return bool(_COMMENT.match(line))
 
 
 def find_layout(lines: list[str]) -> Layout | None:
@@ -46,7 +47,7 @@ def find_layout(lines: list[str]) -> Layout | None:
         return None
     # Titles come first and a cut line comes last, so the lines just before the last are typical.
     typical = body[len(body) // 2 : -1][-16:] if len(body) > 4 else body[-2:]
-    delimiter = max(_DELIMITERS, key=lambda delimiter: _fit(typical, delimiter))
+    delimiter = _find_delimiter(typical)
     if delimiter == "," and _is_one_column(lines, body):
         delimiter = ";"
     rows = [split(line, delimiter) for line in typical]
@@ -67,11 +68,19 @@ def find_layout(lines: list[str]) -> Layout | None:
     return Layout(delimiter, marks.pop() if len(marks) == 1 else "", width, tuple(header), start)
 
 
-def _fit(lines: list[str], delimiter: str) -> tuple[int, int]:
-    """The right delimiter yields the most values, and then the fewest other cells."""
-    cells = [cell for line in lines for cell in split(line, delimiter)[:_SAMPLE_CELLS]]
-    values = sum(map(is_value, cells))
-    return values, values - len(cells)
+def _find_delimiter(lines: list[str]) -> str:
+    """The one that yields most values and fewest words. Spaces also stand within cells."""
+
+    def fit(delimiter: str) -> tuple[int, int]:
+        cells = [cell for line in lines for cell in split(line, delimiter)[:_SAMPLE_CELLS]]
+        return sum(map(is_value, cells)), -sum(map(_is_word, cells))
+
+    best = max(_DELIMITERS, key=fit)
+    (values, words), (spaced_values, spaced_words) = fit(best), fit(SPACES)
+    if all(best not in line for line in lines):
+        dated = all(is_time(line.strip()) for line in lines)
+        return SPACES if spaced_values > values and not dated else best
+    return SPACES if spaced_values >= values and spaced_words > words else best
 
 
 def _is_one_column(lines: list[str], body: list[str]) -> bool:
@@ -96,13 +105,25 @@ def _first_data_line(lines: list[str], delimiter: str, valued: list[int]) -> int
         if values <= words or (start is None and _labels_columns(row, valued)):
             if words:
                 start = None
-            elif start is None and len(cells) == len(valued) and index and all(cells):
-                start = index  # every cell is marked as missing
+            elif start is None and len(cells) == len(valued) and index and "-" not in cells:
+                start = index  # every cell is missing; dashes are a row of units
             continue
         start = index if start is None else start
         if len(cells) == len(valued):
             break
+    if start and start > 1 and _is_spoilt_data(lines[start - 2 : start], delimiter, valued):
+        return start - 1
     return start
+
+
+def _is_spoilt_data(lines: list[str], delimiter: str, valued: list[int]) -> bool:
+    """Whether these are a header and a bad first row, which must not be taken for the header."""
+    header, row = (split(line, delimiter) for line in lines)
+    if any(map(is_comment, lines)) or not valued[-1] < len(header) == len(row):
+        return False
+    looks_like_data = any(is_value(row[i]) or _SPOILT.search(row[i]) for i in valued)
+    named = all(_is_word(header[i]) for i in valued)
+    return named and looks_like_data and not _labels_columns(row, valued)
 
 
 def _is_word(cell: str) -> bool:

@@ -26,8 +26,6 @@ class Source:
     @property
     def progress(self) -> float:
         """The share of the file read so far; 0 for a pipe."""
-        if self._stored.closed:
-            return 1.0
         return self._stored.tell() / self._stored_bytes if self._stored_bytes else 0.0
 
 

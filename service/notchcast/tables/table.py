@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import TextIO
 
 from notchcast.errors import InputError
 from notchcast.tables.block import Block
@@ -19,6 +20,8 @@ MAX_LINE_CHARS = 1 << 24  # over a million bins
 _BLOCK_CHARS = 1 << 18
 _SAMPLE_LINES = 256
 _BLANK = ' \t\n,;|"\xa0\x1a'
+_EMPTY_CELL = '""\n'  # how a table of one column tells a missing value from a blank row
+_OPEN_QUOTE = re.compile(r"""(^|[,;\t])"([^"]|"")*$""")
 _NAME_AND_UNIT = re.compile(r"(.*?)\s*(?:[(\[](.*)[)\]])?", re.DOTALL)
 
 Line = tuple[int, str]
@@ -31,11 +34,11 @@ class Table:
     `notes` says what the pass has left out.
     """
 
-    def __init__(self, path: Path, source: Source) -> None:
+    def __init__(self, path: Path, source: Source, text: TextIO) -> None:
         self.path = path
         self.notes: list[str] = []
         self._source = source
-        self._lines = self._read_lines()
+        self._lines = self._read_lines(text)
         sample = _take(self._lines, _BLOCK_CHARS, at_least=16)
         if any("\0" in line for _, line in sample[:4]):
             raise InputError(f"{path}: not UTF-8 text; save it as a CSV file in UTF-8")
@@ -103,20 +106,28 @@ class Table:
         lines = [line for block in blocks for line in block.lines]
         return Block(self.path, self.layout, lines, [n for b in blocks for n in b.line_numbers])
 
-    def _read_lines(self) -> Iterator[Line]:
-        # A title in another encoding does no harm, and a spoilt number is still refused.
-        text = io.TextIOWrapper(self._source.stream, encoding="utf-8-sig", errors="replace")
+    def _read_lines(self, text: TextIO) -> Iterator[Line]:
+        lines = enumerate(iter(partial(text.readline, MAX_LINE_CHARS), ""), 1)
         try:
-            for number, line in enumerate(iter(partial(text.readline, MAX_LINE_CHARS), ""), 1):
+            for number, line in lines:
+                while '"' in line and line.count('"') % 2 and _OPEN_QUOTE.search(line):
+                    if not line.endswith("\n"):  # the last line, cut short
+                        break
+                    _, more = next(lines, (0, ""))  # a quoted cell may hold line breaks
+                    line = f"{line.rstrip()} {more}"
+                    if len(line) > _BLOCK_CHARS or not more:
+                        raise InputError(f"{self.path}, line {number}: a quote is not closed")
                 if len(line) == MAX_LINE_CHARS:
                     raise InputError(f"{self.path}, line {number}: over {len(line)} characters")
-                if line.lstrip(_BLANK):
+                if line.lstrip(_BLANK) or line == _EMPTY_CELL:
                     yield number, line
         except EOFError:
             self.notes.append("The gzip data is cut short; it was read up to its last whole line.")
 
     def _is_data(self, line: str) -> bool:
-        """Files joined end to end repeat their header."""
+        if line == _EMPTY_CELL:
+            return self.width == 1
+        # Files joined end to end repeat their header.
         return line[0].isdigit() or not (
             is_comment(line) or line.strip("\ufeff \t\n") in self._above
         )
@@ -155,9 +166,13 @@ class Table:
 
 @contextmanager
 def open_table(path: Path | str) -> Iterator[Table]:
-    with open_source(Path(path)) as source:
+    # A title in another encoding does no harm, and a spoilt number is still refused.
+    with (
+        open_source(Path(path)) as source,
+        io.TextIOWrapper(source.stream, encoding="utf-8-sig", errors="replace") as text,
+    ):
         try:
-            yield Table(Path(path), source)
+            yield Table(Path(path), source, text)
         except csv.Error as error:
             raise InputError(f"{path}: not a table ({error})") from None
 

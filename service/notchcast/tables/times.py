@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:\.\d*)?)(?: ?([AP]M))?")
+_MONTH_NAME = re.compile(r"\d\d?[- ][A-Za-z]")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)\b")
 
 
@@ -22,7 +23,8 @@ def to_seconds(cells: list[str]) -> NDArray[np.float64]:
             cells, format="mixed", dayfirst=_day_first(dates), errors="coerce", utc=True
         )
     else:
-        times = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
+        form = "mixed" if any(map(_MONTH_NAME.match, cells[:8])) else "ISO8601"
+        times = pd.to_datetime(cells, format=form, errors="coerce", utc=True)
     return np.array((times - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(seconds=1))
 
 

@@ -17,6 +17,7 @@ _TIME_UNIT = r"[ _/]*(?P<unit>[mµun]?s|sec|secs|seconds|min)?"
 _ROW = r"(sample|row|time)?[ _]?(index|idx|n|i|k|no|nr|#|step|sample|row|unnamed: 0)"
 _NAMES = [re.compile(pattern) for pattern in (_SENT, _TIME + _TIME_UNIT, _ROW)]
 _UNIT_S = {"ms": 1e-3, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ns": 1e-9, "min": 60.0}
+_DAY_S = 86400.0
 _LONGEST_GAP = 2**32
 
 
@@ -32,18 +33,18 @@ class StampColumns(NamedTuple):
         return np.arange(rows_before, rows_before + len(block), dtype=float)
 
 
-def names_stamps(name: str) -> bool:
-    return not name or any(pattern.fullmatch(name) for pattern in _NAMES)
+def named_stamps(table: Table) -> list[list[int]]:
+    """The columns named as a sender's counter, as a time, and as a row number."""
+    lettered = sum(len(name) == 1 and name.isalpha() for name in table.names) > 5  # a, b, c, ...
+    names = {i: name for i, name in enumerate(table.names) if len(name) > lettered}
+    return [[i for i, name in names.items() if pattern.fullmatch(name)] for pattern in _NAMES]
 
 
 def find_stamps(table: Table) -> StampColumns:
     """The column of times or counts that the header names, or that holds dates."""
     head = table.head
     dated = [column for column in range(min(table.width, 8)) if head.is_time(column)]
-    sent, timed, numbered = (
-        [i for i, name in enumerate(table.names) if name and pattern.fullmatch(name)]
-        for pattern in _NAMES
-    )
+    sent, timed, numbered = named_stamps(table)
     times = StampColumns()
     if dated:
         pair = len(dated) > 1 and ":" not in head.text(dated[0])[0]
@@ -67,6 +68,10 @@ def guess_timing(stamps: F64) -> Timing:
         if len(stamps) and 9e8 < stamps[0] * unit_s < 4e9:
             return Timing(unit_s, counts=False)
     if np.any(stamps % 1):
+        seconds = np.diff(stamps) * _DAY_S
+        whole = np.all(np.abs(seconds - seconds.round()) < 0.01)
+        if len(seconds) and 3e4 < stamps[0] < 6e4 and whole and 0.5 < np.median(seconds) < 200:
+            return Timing(_DAY_S, counts=False)  # a spreadsheet's days since 1900
         return Timing(1.0, counts=False)
     return Timing(counts=bool(np.any(np.diff(stamps) == 1)))
 

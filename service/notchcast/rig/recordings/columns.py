@@ -38,7 +38,7 @@ def numbered_bins(labels: dict[int, str]) -> Bins | None:
 def sorted_bins(columns: list[int], labels: F64, prefix: str | None = None) -> Bins:
     order = np.argsort(labels, kind="stable")
     columns, steps = [columns[i] for i in order], np.diff(labels[order])
-    if not steps.all() or (prefix is None and np.abs(labels).max() < 1e5):
+    if not np.all(steps > 0) or (prefix is None and np.abs(labels).max() < 1e5):
         return Bins(columns)
     scale = _PREFIXES[prefix or ""]
     return Bins(columns, Band(labels[order] * scale, float(np.median(steps)) * scale))

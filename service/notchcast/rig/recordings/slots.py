@@ -9,14 +9,15 @@ from notchcast.errors import InputError
 from notchcast.rig.recordings.clock import Clock
 from notchcast.rig.recordings.reading import Reading, Rows, Timing
 from notchcast.tables import Table
+from notchcast.tables.cells import is_number, number
 
 # The InSecTT TDMA interference data set (Silicon Austria Labs and JKU Linz).
-_INSECTT_HEADER = ("sf", *map(str, range(100)))
 _INSECTT_SLOT_S, _INSECTT_FRAME_S, _INSECTT_BUSY_DBM = 0.9e-3, 0.1, -90.0
 
 
 def is_insectt(table: Table) -> bool:
-    return table.names == _INSECTT_HEADER
+    labels = [number(name, ".") for name in table.names if is_number(name)]
+    return table.names[:1] == ("sf",) and labels == list(range(100))
 
 
 def as_insectt(reading: Reading) -> Reading:

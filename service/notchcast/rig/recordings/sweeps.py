@@ -76,11 +76,12 @@ def read(table: Table) -> Reading:
 
 
 def _date_columns(table: Table) -> range:
-    return range(sum(map(table.head.is_time, (0, 1))))
+    return range(2 if table.head.is_time(1) else table.head.is_time(0))
 
 
 def _hops(table: Table) -> Iterator[_Hop]:
     dates, bins = _date_columns(table), 0
+    clock = list(filter(table.head.is_time, dates))  # a spreadsheet may make a number of the date
     for block in table.blocks():
         values = block.numbers(range(len(dates), table.width))
         low, high, step = values[:, :3].T
@@ -94,7 +95,7 @@ def _hops(table: Table) -> Iterator[_Hop]:
         for row in np.flatnonzero(counts != bins):
             raise block.error(row, f"{counts[row]:.0f} bins, where the first hop has {bins}")
         power = from_db(values[:, 4 : 4 + bins], block.error)
-        lows, times = np.rint(low).astype(int).tolist(), block.seconds(*dates).tolist()
+        lows, times = np.rint(low).astype(int).tolist(), block.seconds(*clock).tolist()
         yield from map(_Hop, lows, times, step.tolist(), power, repeat(block), range(len(block)))
 
 

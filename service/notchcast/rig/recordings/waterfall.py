@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
 from notchcast.errors import InputError
 from notchcast.rig.recordings import bearings, slots
-from notchcast.rig.recordings.clock import StampColumns, find_stamps, guess_timing, names_stamps
+from notchcast.rig.recordings.clock import StampColumns, find_stamps, guess_timing, named_stamps
 from notchcast.rig.recordings.columns import (
     Bins,
     first_row_is_labels,
@@ -18,7 +19,7 @@ from notchcast.rig.recordings.columns import (
 from notchcast.rig.recordings.reading import Band, Hints, Reading, Rows, Timing, Units
 from notchcast.rig.recordings.units import NAMES, guess_units, to_power
 from notchcast.tables import Block, Table
-from notchcast.tables.cells import is_missing, is_number
+from notchcast.tables.cells import is_missing, is_number, is_time
 
 _FREQUENCY = re.compile(r"(f|freq|frequency|channel|bin)([ _]?[kmg]?hz)?")
 _NOT_A_BIN = re.compile(r"(noise|gain|temp|lat|lon|alt|cent(er|re)|freq|note|comment|id$).*")
@@ -68,7 +69,10 @@ def read(table: Table, hints: Hints) -> Reading:
 def _holds_numbers(head: Block, column: int) -> bool:
     """One spoilt cell does not make a column text: it must be reported, not skipped."""
     cells = [row[column] for row in head.rows[:16] if column < len(row)]
-    return 2 * sum(is_number(cell) or is_missing(cell) for cell in cells) >= len(cells)
+    words = [cell for cell in cells if cell[:1].isalpha() and not is_missing(cell)]
+    return 2 * sum(not is_number(word) for word in words) <= len(cells) and not is_time(
+        "".join(cells[:1])
+    )
 
 
 def _named_bins(table: Table, columns: list[int], beside_bearings: bool) -> Bins:
@@ -82,8 +86,10 @@ def _named_bins(table: Table, columns: list[int], beside_bearings: bool) -> Bins
                 f"{table.path}: column {table.header[column]!r} runs down the rows; "
                 "a waterfall has a row for each time and a column for each frequency"
             )
-    names = table.names
-    bins = Bins([i for i in columns if not (names_stamps(names[i]) or _NOT_A_BIN.match(names[i]))])
+    names, stamps = table.names, set(chain(*named_stamps(table)))
+    bins = Bins(
+        [i for i in columns if names[i] and i not in stamps and not _NOT_A_BIN.match(names[i])]
+    )
     return Bins(bins.columns[1:]) if bins.columns[:1] == [0] and _counter(table) else bins
 
 
