@@ -87,7 +87,7 @@ def test_a_pickle_is_never_loaded(tmp_path):
 
 
 def test_the_plot_cannot_overwrite_the_input(tmp_path):
-    path = write(tmp_path / "a.csv", [], lambda n, x: f"{x}")
-    with pytest.raises(InputError):
+    path = write(tmp_path / "a.svg", [], lambda n, x: f"{x}")
+    with pytest.raises(InputError, match="would overwrite"):
         run(path, "--plot", path)
     assert read_series(path).values.size == HENON.size

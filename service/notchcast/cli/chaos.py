@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from notchcast.cli._options import AsJson
-from notchcast.errors import InputError
+from notchcast.cli._outputs import check_outputs, check_picture
 
 
 def chaos(
@@ -23,8 +23,8 @@ def chaos(
 
     from notchcast.trajectory.chaos import analyse, read_series, report
 
-    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise InputError(f"{plot}: a plot's name must end in .png, .svg or .pdf")
+    check_picture(plot)
+    check_outputs([plot], [series])
     values, step, notes = read_series(series, column)
     for note in notes:
         typer.echo(note, err=True)
