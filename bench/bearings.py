@@ -2,7 +2,7 @@
 
     python bench/bearings.py [BEARING_LOG ...] [--ablate] [--seed N]
 
-The tracker's constants were chosen on seeds below 100.
+The tracker's constants were chosen on seeds below 2000.
 """
 
 import argparse
@@ -185,16 +185,17 @@ def single_emitters(seed: int) -> None:
     )
 
 
-def ablation(seed: int) -> None:
+def ablation(seed: int, logs: list[Path]) -> None:
     models = {"ensemble": model("ensemble")}
     models |= {f"without {p}": lambda p=p: Ablated(p) for p in ("OS-ELM", *FAMILIES)}
     models |= {name: model(name) for name in ("oselm", "article", "react")}
     groups = (USUAL, *((kind,) for kind in OTHERS))
     show(
-        ["Model", "the first five", *OTHERS],
+        ["Model", "the first five", *OTHERS, *(log.name for log in logs)],
         (
             [name]
             + [ratios(np.concatenate([against_kalman(new, k, seed) for k in g])) for g in groups]
+            + [against_persistence(new, log, False)[1] for log in logs]
             for name, new in models.items()
         ),
     )
@@ -249,28 +250,31 @@ def crowds(seed: int) -> None:
     )
 
 
-def measured(log: Path) -> None:
+def against_persistence(new: Callable[[], Tracker], log: Path, with_sigma: bool) -> list[str]:
+    """Ratios of one-step error: mean absolute, RMS, and RMS after the first 20 bearings."""
     with open_recording(None, bearing_log=log) as recording:
         seen = [o for o in recording.observations() if o.doa_deg is not None and len(o.doa_deg)]
     bearings = np.array([observation.doa_deg[0] for observation in seen])
     elapsed = np.diff([observation.pulse for observation in seen], prepend=seen[0].pulse)
+    tracker, predicted = new(), []
+    for gap, last, observation in zip(elapsed.tolist(), bearings, seen, strict=True):
+        sigma = observation.doa_sigma_deg if with_sigma else None
+        table = tracker.observe(gap, observation.doa_deg, sigma, None)
+        predicted.append(table[nearest(table, last), 1] if len(table) else last)
+        tracker.learn()
+    own, held = (np.abs(wrapped_deg(p[:-1] - bearings[1:])) for p in (predicted, bearings))
+    norm = np.linalg.norm
+    shares = own.sum() / held.sum(), norm(own) / norm(held), norm(own[20:]) / norm(held[20:])
+    return [f"{share:.2f}" for share in shares]
 
-    def errors(with_sigma: bool) -> list[str]:
-        tracker, predicted = Tracker(Config()), []
-        for gap, observation in zip(elapsed.tolist(), seen, strict=True):
-            sigma = observation.doa_sigma_deg if with_sigma else None
-            table = tracker.observe(gap, observation.doa_deg, sigma, None)
-            last = observation.doa_deg[0]
-            predicted.append(table[nearest(table, last), 1] if len(table) else last)
-            tracker.learn()
-        own, held = (np.abs(wrapped_deg(p[:-1] - bearings[1:])) for p in (predicted, bearings))
-        norm = np.linalg.norm
-        shares = own.sum() / held.sum(), norm(own) / norm(held), norm(own[20:]) / norm(held[20:])
-        return [f"{share:.2f}" for share in shares]
 
+def measured(log: Path) -> None:
     show(
         [f"{log.name}, error ÷ persistence", "Mean absolute", "RMS", "RMS after the first 20"],
-        [["bearings alone", *errors(False)], ["with the log's sigmas", *errors(True)]],
+        (
+            [label, *against_persistence(model("ensemble"), log, with_sigma)]
+            for label, with_sigma in (("bearings alone", False), ("with the log's sigmas", True))
+        ),
     )
 
 
@@ -278,10 +282,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("logs", nargs="*", type=Path, help="measured bearings")
     parser.add_argument("--ablate", action="store_true", help="compare the models and their parts")
-    parser.add_argument("--seed", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=2000)
     arguments = parser.parse_args()
     if arguments.ablate:
-        ablation(arguments.seed)
+        ablation(arguments.seed, arguments.logs)
     else:
         single_emitters(arguments.seed)
         article_geometry()

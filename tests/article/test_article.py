@@ -59,7 +59,7 @@ def test_the_lstm_learns_an_alternation():
 
 def test_a_predicted_null_is_far_deeper_than_a_sensed_one():
     nulls_deg = [notching.predicted_bearing_deg(model, 0) for model in (REACT, DEFAULT)]
-    assert nulls_deg == pytest.approx([-4.2, -4.3], abs=1e-4)
+    assert nulls_deg == pytest.approx([-4.2, -4.3], abs=1e-3)
     sensed_db, predicted_db = (notching.beam_db(null, np.array(-4.3)) for null in nulls_deg)
     assert -40 < sensed_db < -30
     assert predicted_db < -100

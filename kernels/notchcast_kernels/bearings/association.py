@@ -2,9 +2,12 @@
 
 import math
 
+import numpy as np
+
 from notchcast_kernels.arrays import F64
 from notchcast_kernels.bearings.records import (
     SLOTS,
+    TINY,
     UNKNOWN_MOTION_VARIANCE,
     Scratch,
     Track,
@@ -21,6 +24,7 @@ _CLUTTER_MEMORY = 100
 _MISS_CHANCE = 0.1
 _CONFIRMING_HITS, _CONFIRMING_ODDS = 3, 300.0
 _MOST_ODDS = 1e9
+_LAST_MISS_ODDS = 1e-6  # what is left of the odds when a track has had all its misses
 _CANDIDATE_MISSES = 10
 _JUMP_CHANCE, _JUMP_VARIANCE = 0.02, 2.0**2  # of a bearing that is far off, yet its track's own
 _FIRST_NOISE = 0.15**2  # until it is stated or measured
@@ -45,7 +49,7 @@ def observe(tracks: Tracks, measured: bool, bearings: F64, sigmas: F64, powers: 
             elif track.hits > 0.0:
                 false += track.hits == 1.0 and track.misses == 0.0
                 _miss(track, tracks.drop_after_misses)
-        scene.clutter += (false + 1e-12 - scene.clutter) / scene.rounds
+        scene.clutter += (false + TINY - scene.clutter) / scene.rounds
         _start_tracks(tracks, bearings, sigmas, powers)
     return fill_table(tracks)
 
@@ -72,7 +76,7 @@ def _likelihood(track: Track, bearing: float, stated_variance: float) -> float:
 
 
 @kernel
-def _match(slots: Track, bearings: F64, sigmas: F64, density: float, scratch: Scratch) -> None:
+def _match(slots: np.ndarray, bearings: F64, sigmas: F64, density: float, scratch: Scratch) -> None:
     """Pair off the likeliest first, while a hit is likelier than a miss and a false bearing."""
     match, taken, fit = scratch.match, scratch.taken, scratch.fit
     for index in range(bearings.size):
@@ -112,7 +116,8 @@ def _hit(track: Track, bearing: float, stated_variance: float, density: float) -
         track.misses = 0.0
     track.hits += 1.0
     evidence = _likelihood(track, bearing, stated_variance) / density
-    track.odds = min(track.odds * evidence * (0.5 if track.confirmed else 1.0), _MOST_ODDS)
+    evidence *= 0.5 if track.confirmed else 1.0  # its misses are charged lightly too
+    track.odds = min(track.odds * evidence, _MOST_ODDS)
     if track.hits >= _CONFIRMING_HITS and track.odds > _CONFIRMING_ODDS:
         track.confirmed = 1.0
 
@@ -122,7 +127,7 @@ def _miss(track: Track, drop_after_misses: int) -> None:
     """A young track survives only as many misses as it has had hits."""
     track.misses += 1.0
     if track.confirmed:
-        track.odds *= 0.5 ** (20 / drop_after_misses)
+        track.odds *= _LAST_MISS_ODDS ** (1 / drop_after_misses)
     else:  # the first miss says most: after it, the emitter may be one that is seldom on
         track.odds *= _MISS_CHANCE if track.misses == 1.0 else 0.6
     patience = min(max(track.hits, _CANDIDATE_MISSES), drop_after_misses)
@@ -154,7 +159,7 @@ def _start_tracks(tracks: Tracks, bearings: F64, sigmas: F64, powers: F64) -> No
 
 
 @kernel
-def _room(slots: Track, power: float) -> int:
+def _room(slots: np.ndarray, power: float) -> int:
     """A free slot; else the least likely candidate just missed; else a far weaker track; or -1."""
     missed = weakest = -1
     crowded = True

@@ -12,6 +12,7 @@ from notchcast_kernels.bearings.records import (
     PASSING,
     STATES,
     STILL,
+    TINY,
     WEAVING,
     Filter,
     Outlook,
@@ -104,7 +105,7 @@ def correct(track: Track, bearing: float, noise: float) -> None:
         if model.weight > leader.weight:
             leader = model
     best = leader.weight
-    track.smoothness += ((leader.noise_share < 1.0) - track.smoothness) / 32 + 1e-12
+    track.smoothness += ((leader.noise_share < 1.0) - track.smoothness) / 32 + TINY
     for index in range(FILTERS):
         model = track.filters[index]
         model.weight /= best

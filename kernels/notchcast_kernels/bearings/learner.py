@@ -88,7 +88,9 @@ def roll(tracks: Tracks, track: Track, rounds: int) -> None:
     """
     machine, inputs, paths = tracks.machine, tracks.inputs, tracks.scratch[0].paths
     features = machine.features
-    error = _usual_error(track)
+    error, longest = _usual_error(track), 0.0
+    for i in range(1, HISTORY):
+        longest = max(longest, 1.25 * abs(track.history[i] - track.history[i - 1]))
     for path in range(2 if rounds > 0 else 1):
         for i in range(HISTORY):
             paths[path, i] = track.history[i]
@@ -107,7 +109,7 @@ def roll(tracks: Tracks, track: Track, rounds: int) -> None:
             step = 0.0
             for i in range(FEATURES):
                 step += unit * track.readout[i] * features[i]
-            step = min(max(step, -180.0), 180.0)  # so that a path that diverges stays finite
+            step = min(max(step, -longest), longest)  # so that a path cannot run away
             paths[path, now] = paths[path, now - 1] + step
             if now == HISTORY and path == 0:
                 track.learner_next, track.learner_unit = paths[0, now], unit

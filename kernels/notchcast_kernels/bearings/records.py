@@ -16,6 +16,7 @@ SLOTS = 16  # the spare ones hold candidates, so a false bearing never needs a s
 MAX_BEARINGS = 64
 MAX_LEAD, MAX_FORECAST = 64, 1024
 UNKNOWN_MOTION_VARIANCE = 0.1**2  # a pulse, of an emitter that has been seen only once
+TINY = 1e-12  # keeps a fading average from reaching the slow denormal numbers
 STATES = 5
 SAMPLES = 8
 # The blocks behind the learner's inputs, in rounds before now.

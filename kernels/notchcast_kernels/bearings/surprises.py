@@ -6,7 +6,7 @@ measurement more.
 """
 
 from notchcast_kernels.bearings import samples
-from notchcast_kernels.bearings.records import Track
+from notchcast_kernels.bearings.records import TINY, Track
 from notchcast_kernels.jit import kernel
 
 _SURPRISE_SIGMAS = 4.5
@@ -42,7 +42,7 @@ def review(track: Track) -> None:
         samples.drop_newest(track, int(track.held))
         track.held, track.wariness = 0.0, _WARY_ROUNDS
     track.doubt = track.innovation
-    track.surprise_share += (track.surprised - track.surprise_share) / 8 + 1e-12
+    track.surprise_share += (track.surprised - track.surprise_share) / 8 + TINY
     if track.surprise_share > _ALARMING_SHARE:  # the noise itself has changed: learn it afresh
         track.age = track.noise_count = track.surprise_share = track.held = 0.0
         track.belief, track.sample_count = 1.0, min(track.sample_count, 3.0)

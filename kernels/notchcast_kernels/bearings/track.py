@@ -72,7 +72,7 @@ def _absorb(tracks: Tracks, track: Track) -> int:
     surprises.review(track)
     samples.keep(track, bearing)
     track.age += 1.0
-    square = min(track.innovation**2, 6.0 * track.ordinary_variance)
+    square = min(track.innovation**2, 6.0 * track.ordinary_variance) + samples.LEAST_NOISE
     track.mean_square += (square - track.mean_square) / 16 if track.age > 3.0 else 0.0
     if track.belief == 0.0:
         track.held += 1.0

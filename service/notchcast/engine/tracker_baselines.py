@@ -18,10 +18,13 @@ class React:
     def __init__(self, tracks: Tracks, seed: int) -> None:
         self._tracks = tracks
         self._last_deg, self._last_clock = np.zeros((2, SLOTS))
-        self.arrays = {"last_deg": self._last_deg, "last_clock": self._last_clock}
+        self.arrays: dict[str, np.ndarray] = {
+            "last_deg": self._last_deg,
+            "last_clock": self._last_clock,
+        }
 
     def observe(self) -> None:
-        for slot in np.flatnonzero(self._tracks.slots["seen"]):
+        for slot in np.flatnonzero(self._tracks.slots["seen"]).tolist():
             track = self._tracks.slots[slot]
             bearing_deg = track["expected"] + track["innovation"]
             if track["hits"] == 1:

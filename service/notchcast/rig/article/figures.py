@@ -54,7 +54,7 @@ def _angle(study: Study) -> Figure:
             median_deg = np.median(runs[scenario].error_deg, axis=0)
             axes.semilogy(range(_FIRST, _LAST), median_deg, _COLOURS[model], label=model)
         axes.axvline(SENSED, color="black", ls=":")
-        axes.set(title=f"Bearing error with {noise_deg}° of noise", ylabel="Degrees, median")
+        axes.set(title=f"Bearing error with {noise_deg:g}° of noise", ylabel="Degrees, median")
         axes.set_xlabel(f"Pulse; sensing stops at {SENSED}")
     handles = errors[0].get_legend_handles_labels()
     figure.legend(*handles, loc="outside upper center", ncols=len(MODELS), frameon=False)

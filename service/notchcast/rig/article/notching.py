@@ -17,12 +17,11 @@ _PULSES = 200
 
 
 def predicted_bearing_deg(model: str, seed: int) -> float:
-    """The ship's path, mirrored and turned so that it goes from SENSED_DEG on to TRUE_DEG."""
+    """The ship's path, mirrored and turned to step from about SENSED_DEG to TRUE_DEG."""
     path_deg = -Ship().true_deg(_PULSES)
     last = int(np.abs(np.diff(path_deg) - (TRUE_DEG - SENSED_DEG)).argmin())
-    stretch = (TRUE_DEG - SENSED_DEG) / (path_deg[last + 1] - path_deg[last])  # within 1% of 1
     forecaster = new_forecaster(model, True, seed)
-    for bearing_deg in SENSED_DEG + stretch * (path_deg[: last + 1, None] - path_deg[last]):
+    for bearing_deg in TRUE_DEG + path_deg[: last + 1, None] - path_deg[last + 1]:
         forecaster.observe(bearing_deg)
     return float(forecaster.forecast(1)[0, 0])
 

@@ -1,6 +1,6 @@
 """All the experiments, run once, and their tables."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -130,7 +130,7 @@ def _table(
     title: str,
     columns: Iterable[str],
     measured: dict[str, list[str]],
-    published: dict[str, tuple[str, ...]] | dict[str, tuple[str, str]],
+    published: Mapping[str, tuple[str, ...]],
 ) -> str:
     rows = [["", *columns]]
     for name, cells in measured.items():
