@@ -3,13 +3,12 @@
 python -m bench.soak [PULSES]      (about ten minutes; only the full length rewrites the manual)
 """
 
-import os
 import signal
 import subprocess
 import sys
 from collections import Counter
 from contextlib import ExitStack
-from pathlib import Path
+from functools import partial
 
 import msgpack
 import numpy as np
@@ -43,11 +42,6 @@ def watched_service(stack, topics):
     return target
 
 
-def resident_mb(pid):
-    pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-    return pages * os.sysconf("SC_PAGESIZE") / 2**20
-
-
 class Checker:
     """Judges each matrix against the `state` of its own pulse."""
 
@@ -77,9 +71,9 @@ class FaultyController:
         self.target, self.random = target, np.random.default_rng(0)
         self.fields, self.sent = traffic(16), Counter()
 
-    def send(self, run, pulse, last):
+    def send(self, run, pulse):
         """Every fault is followed by a good pulse, so that the service can see it."""
-        fault = int(self.random.integers(2000)) if pulse % 4 == 1 and pulse < last - 4 else None
+        fault = int(self.random.integers(2000)) if pulse % 4 == 1 and pulse < CYCLE - 4 else None
         keys = {"v": 1, "run": run, "pulse": pulse} | self.fields[pulse % len(self.fields)]
         frame = msgpack.packb(keys)
         messages = {
@@ -102,15 +96,9 @@ class FaultyController:
 
 
 def soak(stack, pulses):
-    target = watched_service(stack, [])  # its own subscriber is about to stall for good
-    target.decisions.subscribe("matrix")
+    target = watched_service(stack, ["matrix"])  # its own subscriber never reads
     client = stack.enter_context(target.service.client(["state", "matrix"]))
-    pid, controller, checker = (
-        target.service.process.pid,
-        FaultyController(target),
-        Checker(target.config),
-    )
-    worker_pid = int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
+    controller, checker = FaultyController(target), Checker(target.config)
     memory_mb = []
 
     def receive(timeout_s):
@@ -120,10 +108,8 @@ def soak(stack, pulses):
         return None
 
     for run in range(pulses // CYCLE):
-        drive(
-            lambda pulse, run=run: controller.send(run, pulse, CYCLE), receive, RATE_HZ, CYCLE - 100
-        )
-        memory_mb.append([resident_mb(pid), resident_mb(worker_pid)])
+        drive(partial(controller.send, run), receive, RATE_HZ, CYCLE - 100)
+        memory_mb.append(target.resident_mb())
         print(f"{(run + 1) * CYCLE:,} pulses", file=sys.stderr)
     counts = client.command("status")["pulses"]
     accounted = sum(counts[outcome] for outcome in ("decided", "skipped", "refused", "lost"))

@@ -1,6 +1,6 @@
 """Starting notchcast and its peers, and driving any of them with the same plain ZeroMQ client."""
 
-import itertools
+import os
 import socket
 import subprocess
 import sys
@@ -28,6 +28,16 @@ SIZES = {
 }
 TRAFFIC = {"small": {}, "reference": {}, "large": {"bins": 4096, "emitters": 8}}
 SEED = 2027
+
+LISTENER = """
+import sys, zmq
+decisions = zmq.Context().socket(zmq.SUB)
+decisions.connect(sys.argv[1])
+for topic in sys.argv[2:]:
+    decisions.subscribe(topic)
+while True:
+    decisions.recv(copy=False)
+"""
 
 
 def free_tcp_sockets():
@@ -61,41 +71,69 @@ class Target(ExitStack):
             self.service = Service(file)
             self.callback(self.service.stop)
         self.frames = unfinished_frames(traffic(self.config.band.channels, seed=SEED, **made_of))
-        self.topics, self.sent = topics, 0
+        self.topics, self.sent, self.parts, self.latest = topics, 0, 0, None
+        if topics:
+            self._connect()
+
+    def _connect(self):
         context = zmq.Context()
         self.callback(context.destroy, linger=0)
         self.observations, self.decisions = context.socket(zmq.PUSH), context.socket(zmq.SUB)
         self.observations.immediate = True
         self.observations.connect(self.config.sockets.observations)
         self.decisions.connect(self.config.sockets.decisions)
-        for topic in *topics, "welcome":
+        for topic in *self.topics, "welcome":
             self.decisions.subscribe(topic)
         self.decisions.recv_multipart()
         self.observations.poll(flags=zmq.POLLOUT)
 
-    def drive(self, rate_hz, pulses):
-        first, frames, decisions = self.sent, self.frames, self.decisions
-        parts = itertools.count(1)
-
-        def send_pulse(index):
-            pulse = self.sent = first + index
-            send(self.observations, frames[pulse % len(frames)] + pulse.to_bytes(8))
-
-        def receive_pulse(timeout_s):
-            deadline_ns = perf_counter_ns() + int(timeout_s * 1e9)
-            while spin_until_readable(decisions, deadline_ns):
-                topic = receive(decisions)
-                pulse = msgpack.unpackb(receive(decisions)).get("observed_pulse", -1)
-                for _ in range(PAYLOAD_FRAMES.get(topic, 0)):
-                    receive(decisions, 0, False)
-                if pulse >= first and next(parts) % len(self.topics) == 0:
-                    return pulse - first
-            return None
-
-        trips = drive(send_pulse, receive_pulse, rate_hz, pulses)
+    def send(self):
+        send(self.observations, self.frames[self.sent % len(self.frames)] + self.sent.to_bytes(8))
         self.sent += 1
+
+    def receive(self, timeout_s):
+        """The next observed pulse for which every topic has come, or None at the deadline."""
+        deadline_ns, decisions = perf_counter_ns() + int(timeout_s * 1e9), self.decisions
+        while spin_until_readable(decisions, deadline_ns):
+            topic = receive(decisions)
+            pulse = msgpack.unpackb(receive(decisions)).get("observed_pulse")
+            for _ in range(PAYLOAD_FRAMES.get(topic, 0)):
+                receive(decisions, 0, False)
+            self.parts = self.parts + 1 if pulse == self.latest else 1
+            self.latest = pulse
+            if pulse is not None and self.parts == len(self.topics):
+                return pulse
+        return None
+
+    def ping(self):
+        start_ns = perf_counter_ns()
+        self.send()
+        assert self.receive(1.0) == self.sent - 1
+        return (perf_counter_ns() - start_ns) / 1e3
+
+    def drive(self, rate_hz, pulses):
+        first = self.sent
+
+        def receive_index(timeout_s):
+            pulse = self.receive(timeout_s)
+            return None if pulse is None or pulse < first else pulse - first
+
+        trips = drive(lambda _: self.send(), receive_index, rate_hz, pulses)
         sleep(2e-3 * self.config.realtime.spin_ms)  # until it sleeps, and leaves the cores free
         return trips
+
+    def start_listener(self, topics):
+        command = [sys.executable, "-c", LISTENER, self.config.sockets.decisions, *topics]
+        self.callback(self.enter_context(subprocess.Popen(command)).kill)
+
+    def pids(self):
+        """Of the pulse process and its worker."""
+        pid = self.service.process.pid
+        return pid, int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
+
+    def resident_mb(self):
+        pages = (int(Path(f"/proc/{pid}/statm").read_text().split()[1]) for pid in self.pids())
+        return [count * os.sysconf("SC_PAGESIZE") / 2**20 for count in pages]
 
 
 def interleaved(targets, rate_hz, pulses, turn=1000):

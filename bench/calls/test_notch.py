@@ -27,10 +27,14 @@ def test_notch(benchmark, size, output):
             return sent.waveform
         return sent.matrix_int16() if output == "int16" else sent.matrix()
 
+    benchmark.group = f"Notching to `{output}`, {size} size"
+    benchmark.extra_info["who"] = "notchcast"
     assert benchmark(notch).any()
 
 
 def test_numpy_fft_notch(benchmark, size):
     inputs = cycle(pulses(size))
     matrix = Transmitter(configure(size)).decide(*next(inputs), None).matrix()
+    benchmark.group = f"Notching to `matrix`, {size} size"
+    benchmark.extra_info["who"] = "NumPy FFT"
     assert benchmark(lambda: fft_notch(matrix, next(inputs)[0])).any()

@@ -11,6 +11,7 @@ import sigmf
 
 from notchcast import Config, Engine, InputError, Observation
 from notchcast.rig.captures import CaptureReplay
+from notchcast.rig.launch import connect
 from notchcast.rig.traffic import traffic
 from notchcast.store.capture import CaptureWriter, read_capture
 from notchcast.store.checkpoint import load_checkpoint, save_checkpoint
@@ -159,3 +160,14 @@ def test_a_cut_capture_opens_and_a_changed_one_shows_its_first_difference(bench)
     result = replay(writer.path)
     assert result.returncode == 1
     assert "first at pulse 7: 'scale' was 9.0" in result.stdout
+
+
+def test_a_warm_start_learns_from_a_recording(bench):
+    recording = bench.folder / "waterfall.csv"
+    np.savetxt(recording, [bench.hop(pulse) for pulse in range(200)], "%d", ",")
+    config_file = bench.config_file()
+    command = [sys.executable, "-m", "notchcast", "serve", "--warm-start", recording]
+    process = bench.enter_context(subprocess.Popen([*command, "--config", config_file]))
+    bench.callback(process.terminate)
+    client = bench.enter_context(connect(Config.load(config_file), timeout_s=120.0))
+    assert bench.teach(client, range(3, 8)).notched.tolist() == bench.hop(8)

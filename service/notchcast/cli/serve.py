@@ -1,5 +1,6 @@
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -16,9 +17,9 @@ def serve(
     """Run the service until SIGINT or SIGTERM."""
     from notchcast.server.start import serve
 
-    def learn_from_recording(engine: Any) -> None:
+    teach = None
+    if warm_start:
         from notchcast.rig import replay
 
-        replay.warm_start(engine, warm_start)
-
-    raise typer.Exit(serve(load_config(config), learn_from_recording if warm_start else None))
+        teach = partial(replay.warm_start, path=warm_start)
+    raise typer.Exit(serve(load_config(config), teach))

@@ -45,7 +45,7 @@ class Engine:
         self._transmitter = Transmitter(config)
         self._positions_seen = np.zeros(1, np.bool_)
         self._arrays = self._gather_arrays()
-        self._untrained = self._copy_arrays()
+        self._untrained = {name: array.copy() for name, array in self._arrays.items()}
         self._parcels: dict[str, Parcel] = {}
         self._timeline = Timeline()
         self._hold: _Hold | None = None
@@ -141,11 +141,17 @@ class Engine:
 
     def reset(self) -> None:
         """Forget everything learned. The waveform stays."""
-        self.restore(Snapshot(self._untrained))
+        self.restore(Snapshot({}))
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self, *, copy: bool = True) -> Snapshot:
+        """Without `copy` the arrays are the engine's own, and hold only until its next event."""
         self.learn()
-        return Snapshot(self._copy_arrays(), tuple(self._parcels.values()), astuple(self._timeline))
+        arrays = {
+            name: array.copy() if copy else array
+            for name, array in self._arrays.items()
+            if self._with_positions or not name.startswith("positions.")
+        }
+        return Snapshot(arrays, tuple(self._parcels.values()), astuple(self._timeline))
 
     def restore(self, snapshot: Snapshot) -> None:
         """Take the arrays that `snapshot` has; any others return to their untrained values."""
@@ -205,9 +211,6 @@ class Engine:
         return {
             f"{stage}.{name}": a for stage, arrays in stages.items() for name, a in arrays.items()
         }
-
-    def _copy_arrays(self) -> dict[str, np.ndarray]:
-        return {name: array.copy() for name, array in self._arrays.items()}
 
     def _name_setup(self) -> str:
         return f"{self._config_id}-{self._transmitter.waveform_id}"

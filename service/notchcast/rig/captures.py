@@ -51,7 +51,7 @@ class CaptureReplay:
             decision = self.engine.step(observation)
         config = self.engine.config
         shape = config.array.elements, config.waveform.samples
-        replayed = decision and msgpack.packb(fingerprint(decision, shape))
+        replayed = msgpack.packb(fingerprint(decision, shape)) if decision else None
         self.observations += 1
         if replayed != recorded:
             self.differences += 1
@@ -93,7 +93,8 @@ def _engine_at(settings: dict[str, Any], samples: np.ndarray | None, snapshot: A
 
 
 def _first_unequal_key(recorded: bytes | None, replayed: bytes | None) -> dict[str, Any]:
-    then, now = (msgpack.unpackb(body) if body else {} for body in (recorded, replayed))
+    then = msgpack.unpackb(recorded) if recorded else {}
+    now = msgpack.unpackb(replayed) if replayed else {}
     key = next(key for key in then | now if repr(then.get(key)) != repr(now.get(key)))
     return {"key": key, "recorded": then.get(key), "replayed": now.get(key)}
 

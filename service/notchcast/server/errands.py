@@ -42,7 +42,8 @@ class Errands:
     def checkpoint(self, ticket: Ticket | None) -> None:
         if not self._engine.config.storage.state_file:
             raise InputError("the service has no storage.state_file")
-        self._ask("checkpoint", learned_part(self._engine.snapshot()), ticket)
+        learned = learned_part(self._engine.snapshot(copy=False))
+        self._ask("checkpoint", link.bundled(learned), ticket)
 
     def checkpoint_periodically(self) -> None:
         if self._periodic not in self._waiting:  # a slow disk must not build a queue

@@ -10,11 +10,13 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from typing import Any
+from typing import Any, ClassVar
 
+import numpy as np
 import zmq
 
 from notchcast.config import Config
+from notchcast.engine.snapshot import Snapshot
 from notchcast_protocol.sockets import NOBLOCK
 
 _QUEUE_MESSAGES = 64
@@ -41,6 +43,34 @@ def _frame_behind(data: memoryview) -> zmq.Frame | memoryview:
     while (base := getattr(owner, "obj", getattr(owner, "base", None))) is not None:
         owner = base
     return owner if isinstance(owner, zmq.Frame) and len(owner) == data.nbytes else data
+
+
+class Bundle:
+    """A copy of many arrays, made in one pass. It arrives as their dict.
+
+    Pickling a snapshot's arrays one by one would hold up the pulse path for a millisecond.
+    """
+
+    _layouts: ClassVar[dict[tuple[str, ...], bytes]] = {}  # an engine's arrays keep their shapes
+
+    def __init__(self, arrays: dict[str, np.ndarray]) -> None:
+        names = tuple(arrays)
+        if names not in self._layouts:
+            fields = [(name, array.dtype, array.shape) for name, array in arrays.items()]
+            self._layouts[names] = pickle.dumps(np.dtype(fields))
+        self._layout, self._data = self._layouts[names], b"".join(arrays.values())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unbundle, (self._layout, pickle.PickleBuffer(self._data))
+
+
+def _unbundle(layout: bytes, data: Any) -> dict[str, np.ndarray]:
+    whole = np.frombuffer(data, pickle.loads(layout))
+    return {name: whole[name][0, ...] for name in whole.dtype.names or ()}
+
+
+def bundled(snapshot: Snapshot) -> Snapshot:
+    return snapshot._replace(arrays=Bundle(snapshot.arrays))  # type: ignore[arg-type]
 
 
 def fetch(socket: zmq.Socket) -> tuple[str, tuple[Any, ...]]:

@@ -27,7 +27,7 @@ class _Canvas:
     """A fresh frame to render samples into. Once sent, it is never written again."""
 
     def __init__(self, shape: tuple[int, ...], dtype: type) -> None:
-        self._blank = np.zeros(shape, dtype)
+        self._blank: np.ndarray = np.zeros(shape, dtype)
         self.renew()
 
     def renew(self) -> None:

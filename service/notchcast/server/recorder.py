@@ -10,7 +10,7 @@ import numpy as np
 from notchcast.engine.decision import Decision
 from notchcast.engine.engine import Engine
 from notchcast.engine.fingerprint import fingerprint
-from notchcast.server.link import WorkerLink
+from notchcast.server.link import WorkerLink, bundled
 from notchcast.store.capture import Record
 from notchcast_protocol import Observation
 
@@ -40,7 +40,10 @@ class Recorder:
         if not self._started and (fresh_interval or not self._engine.holding):
             self._started = True
             self.note(
-                "start", self._engine.config.signal_path(), self._samples, self._engine.snapshot()
+                "start",
+                self._engine.config.signal_path(),
+                self._samples,
+                bundled(self._engine.snapshot(copy=False)),
             )
 
     def observed(self, frame: bytes, decision: Decision | None) -> None:

@@ -51,5 +51,6 @@ def _learned_under(config: Config) -> dict[str, Any]:
         "band.bandwidth_hz": band.bandwidth_hz,
         "band.center_hz": band.center_hz,
         "prediction.model": prediction.model,
+        "bearings.model": config.bearings.model or prediction.model,
         "prediction.lead": prediction.lead,
     }

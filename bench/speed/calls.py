@@ -1,0 +1,35 @@
+"""Calls from Python beside their peers: bench/calls, through pytest-benchmark."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+from statistics import median
+
+from bench.pages import table
+
+
+def measure():
+    with tempfile.TemporaryDirectory() as folder:
+        results = Path(folder, "results.json")
+        options = (
+            "-q",
+            "--benchmark-quiet",
+            "--benchmark-max-time=0.3",
+            f"--benchmark-json={results}",
+        )
+        command = [sys.executable, "-m", "pytest", Path(__file__).parents[1] / "calls", *options]
+        subprocess.run(command, check=True, stdout=sys.stderr)
+        benchmarks = json.loads(results.read_text())["benchmarks"]
+    groups = defaultdict(lambda: defaultdict(list))
+    for result in benchmarks:
+        groups[result["group"]][result["extra_info"]["who"]].append(1e6 * result["stats"]["median"])
+    rows = []
+    for group, turns in groups.items():
+        times_us = {who: median(medians) for who, medians in turns.items()}
+        own_us = times_us.pop("notchcast")
+        peers = (f"{who} {us:.3g} ({us / own_us:.1f}×)" for who, us in times_us.items())
+        rows.append((group, f"**{own_us:.3g}**", ", ".join(peers)))
+    return table(["Call", "notchcast, µs", "Peers, µs"], rows)

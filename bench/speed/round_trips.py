@@ -1,0 +1,129 @@
+"""Round trips over ZeroMQ, each beside a bare echo of the same bytes."""
+
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+
+from bench.pages import DOCS, table
+from bench.wire import SIZES, TRAFFIC, Target, interleaved
+from notchcast.rig.latency import measure
+from notchcast.rig.traffic import traffic
+from notchcast.server.keys import make_keys
+
+NUMPY = {"NumPy service": ["plain_numpy"], "NumPy, one tone a notch": ["plain_numpy", "one-tone"]}
+
+
+def compare(tables, topics, rate_hz, pulses, peers=(), turn=500, **options):
+    commands = {"notchcast": None, "echo": ["echo", *topics]} | dict(peers)
+    with ExitStack() as stack:
+        targets = {
+            name: stack.enter_context(Target(tables, topics, peer, **options))
+            for name, peer in commands.items()
+        }
+        return interleaved(targets, rate_hz, pulses, turn)
+
+
+def cells(trips, name, *percentiles):
+    """Each percentile in µs, with its ratio to the echo's."""
+    own, echo = trips[name].percentiles_us(), trips["echo"].percentiles_us()
+    ratio = "{:.0f}" if name == "echo" else "{:.0f} ({:.2f}×)"
+    return [ratio.format(own[p], own[p] / echo[p]) for p in percentiles]
+
+
+def beside_the_peers():
+    rows = []
+    for size, topic, transport, rate_hz in [
+        ("reference", "matrix", "ipc", 2000),
+        ("reference", "matrix", "tcp", 2000),
+        ("reference", "factors", "ipc", 2000),
+        ("small", "matrix", "ipc", 2000),
+        ("large", "factors", "ipc", 2000),
+        ("large", "matrix", "ipc", 500),
+    ]:
+        peers = NUMPY if (size, topic) == ("reference", "matrix") else {}
+        options = {"transport": transport, **TRAFFIC[size]}
+        trips = compare(SIZES[size], [topic], rate_hz, 5 * rate_hz, peers, **options)
+        for name in trips:
+            case = f"{size}, `{topic}`, {transport}" if name == "notchcast" else ""
+            rows.append((case, name, *cells(trips, name, "p50", "p99")))
+        if peers and transport == "ipc":
+            plot(trips)
+    return table(["Case", "Service", "p50, µs", "p99, µs"], rows)
+
+
+def plot(trips):
+    figure, axes = plt.subplots(figsize=(8, 3.6), layout="constrained")
+    shares = 1 - np.geomspace(0.99, 2e-3, 200)
+    for (name, measured), colour in zip(
+        trips.items(), ["#007a5e", "0.4", "#d9531e", "#e9a384"], strict=True
+    ):
+        axes.plot(1 / (1 - shares), np.quantile(measured.times_us, shares), colour, label=name)
+    axes.set(xscale="log", xlabel="Percentile", ylabel="Round trip, µs", ylim=(0, None))
+    axes.set_title("1024 bins in, a 16 × 1024 matrix out, over ipc")
+    axes.set_xticks([2, 10, 100, 500], ["50", "90", "99", "99.8"])
+    axes.minorticks_off()
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False)
+    figure.savefig(DOCS / "images/latency.png", dpi=110)
+
+
+def tail():
+    trips = compare({}, ["matrix"], 2000, 100_000, turn=2000)
+    percentiles = "p50", "p99", "p99.9", "max"
+    rows = [(name, *cells(trips, name, *percentiles), trips[name].skipped) for name in trips]
+    return table(["Service", *(f"{p}, µs" for p in percentiles), "Skipped"], rows)
+
+
+def rates():
+    trips = compare({"prediction": {"lead": 2}}, ["factors"], 5000, 100_000, turn=5000)
+    late = (f"{trips[name].late_share(400):.3%}" for name in trips)
+    rows = [("Late at 5 kHz with lead 2, `factors`", "{} (the echo: {})".format(*late))]
+    for lead, rate_hz in (1, 10_000), (8, 10_000), (64, 10_000), (64, 15_000):
+        with Target({"prediction": {"lead": lead}}, ["state", "factors"]) as target:
+            held = target.drive(rate_hz, 30 * rate_hz)
+        p50_us = held.percentiles_us()["p50"]
+        figures = f"{held.skipped:,} of {30 * rate_hz:,} skipped; p50 {p50_us:.0f} µs"
+        rows.append(
+            (f"30 s at {rate_hz // 1000} kHz with lead {lead}, `state` + `factors`", figures)
+        )
+    return table(["Measure", "Result"], rows)
+
+
+def features():
+    with tempfile.TemporaryDirectory() as folder:
+        mimo, (_, key_file) = Path(folder, "mimo.npy"), make_keys(Path(folder), "service")
+        np.save(mimo, np.exp(2j * np.pi * np.random.default_rng(0).random((16, 1024))))
+        wide = {"band": {"channels": 256}, "waveform": {"samples": 4096}}
+        cases = {
+            "The reference size": {},
+            "`state` as well": {"topics": ["state", "matrix"]},
+            "`int16` instead": {"topics": ["int16"]},
+            "Lead 64": {"tables": {"prediction": {"lead": 64}}},
+            "`state` as well, with a horizon of 8": {"topics": ["state", "matrix"], "horizon": 8},
+            "Eight tracks": {"emitters": 8},
+            "10,240 bins": {"bins": 10_240},
+            "10,240 samples": {"tables": {"waveform": {"samples": 10_240}}},
+            "M = 256, with 4096 samples and bins": {"tables": wide, "bins": 4096},
+            "MIMO": {"tables": {"waveform": {"file": mimo}}},
+            "Constant modulus": {"tables": {"waveform": {"constant_modulus": True}}},
+            "Two positions": {"positions_m": [[3e3, 9e3, 1e3], [-6e3, 8e3, 1e3]]},
+            "Four subscribers": {"listeners": 3},
+            "CURVE": {"tables": {"security": {"key_file": key_file}}},
+        }
+        rows = [(name, *through_the_client(**case)) for name, case in cases.items()]
+    return table(["Change", "p50, µs", "p99, µs", "In the service, p50, µs"], rows)
+
+
+def through_the_client(
+    tables=None, topics=("matrix",), listeners=0, emitters=2, bins=1024, **extra
+):
+    with Target(tables or {}, []) as target, target.service.client(topics) as client:
+        for _ in range(listeners):
+            target.start_listener(topics)
+        fields = traffic(target.config.band.channels, bins, emitters, seed=1)
+        trips = measure(client, [keys | extra for keys in fields], 500, 4.0).percentiles_us()
+        inside_us = client.command("status")["latency_us"]["p50"]
+    return f"{trips['p50']:.0f}", f"{trips['p99']:.0f}", f"{inside_us:.0f}"
