@@ -5,6 +5,8 @@ default. It adds up experts that each know a part. It is slow to change its mind
 an average over the stack and the experts alone, with shares ∝ exp(−η·squared error). A floor under
 each share lets an expert take over within two or three pulses. η = η₀ / (1 + e²), with e the recent
 error of the best expert: when nobody is right, being less wrong on one pulse says little.
+At a long lead the average can chase luck, so it is pulled back toward the stack as far as least
+squares says that this would have helped.
 """
 
 import math
@@ -14,21 +16,24 @@ import numpy as np
 
 from notchcast_kernels.arrays import F64, I8, I64
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.occupancy import TINY
+from notchcast_kernels.occupancy import SETTLING_PULSES, TINY
 
 MEMORY_PULSES = 1024
 RIDGE = 1.0
+PULL_RIDGE = 8.0
 LEARNING_RATE = 3.0  # η₀
 SHARE_FLOOR = 2e-4
+UNSETTLED_FLOOR = 0.02  # just after a restart, an expert that was wrong may have found its phase
 
 
 class Blend(NamedTuple):
-    opinions: F64  # (ahead + 1, experts + 1, M) by target pulse; the last row is the stack's
+    opinions: F64  # (ahead + 1, experts + 2, M) by target pulse; then the stack, then the average
     targets: I64  # (ahead + 1,) those pulses
     gram: F64  # (experts, experts) of pₑ − p₀; row 0 stands for what was sensed
     weights: F64  # (experts,) w
     shares: F64  # (experts + 1,)
     losses: F64  # (experts + 1,) squared error a pulse, of late
+    pull: F64  # the two sums of that last regression
     deviations: F64  # scratch
     ahead: int
 
@@ -37,12 +42,13 @@ def new_blend(experts: int, channels: int, ahead: int) -> Blend:
     shares = np.full(experts + 1, 0.5 / experts)
     shares[-1] = 0.5
     return Blend(
-        opinions=np.zeros((ahead + 1, experts + 1, channels)),
+        opinions=np.zeros((ahead + 1, experts + 2, channels)),
         targets=np.full(ahead + 1, -1),
         gram=np.zeros((experts, experts)),
         weights=np.zeros(experts),
         shares=shares,
         losses=np.zeros(experts + 1),
+        pull=np.zeros(2),
         deviations=np.zeros((experts, channels)),
         ahead=ahead,
     )
@@ -58,34 +64,40 @@ def reserve(blend: Blend, now: int) -> F64:
 
 @kernel
 def combine(blend: Blend, opinions: F64, out: F64) -> None:
-    weights, shares, stack = blend.weights, blend.shares, blend.weights.size
+    weights, shares, pull = blend.weights, blend.shares, blend.pull
+    stack, average = weights.size, weights.size + 1
     for channel in range(out.size):
-        opinions[stack, channel] = opinions[0, channel]
-        out[channel] = 0.0
+        opinions[stack, channel], opinions[average, channel] = opinions[0, channel], 0.0
     for expert in range(stack):
         weight, share = weights[expert], shares[expert]
         for channel in range(out.size):
             opinion = opinions[expert, channel]
             opinions[stack, channel] += weight * (opinion - opinions[0, channel])
-            out[channel] += share * opinion
+            opinions[average, channel] += share * opinion
+    back = min(max(pull[0] / (pull[1] + PULL_RIDGE), 0.0), 1.0)
     for channel in range(out.size):
-        opinions[stack, channel] = min(max(opinions[stack, channel], 0.0), 1.0)
-        out[channel] = min(max(out[channel] + shares[stack] * opinions[stack, channel], 0.0), 1.0)
+        stacked = opinions[stack, channel] = min(max(opinions[stack, channel], 0.0), 1.0)
+        averaged = opinions[average, channel] = opinions[average, channel] + shares[stack] * stacked
+        out[channel] = min(max(averaged + back * (stacked - averaged), 0.0), 1.0)
 
 
 @kernel
-def learn(blend: Blend, now: int, runs: I8) -> bool:
-    """Judge the opinions on this pulse. False if there were none."""
+def learn(blend: Blend, now: int, restarted_at: int, runs: I8) -> bool:
+    """Judge the opinions on this pulse. False if there were none since the last restart."""
     slot = now % blend.targets.size
-    if blend.targets[slot] != now:
+    if blend.targets[slot] != now or now - blend.ahead < restarted_at:
         return False
-    _reshare(blend.shares, blend.losses, blend.opinions[slot], runs)
+    # The first pulse of all is no restart: there is no phase to find.
+    settled = restarted_at == 1 or now - blend.ahead - restarted_at >= SETTLING_PULSES
+    floor = SHARE_FLOOR if settled else UNSETTLED_FLOOR
+    _reshare(blend.shares, blend.losses, floor, blend.opinions[slot], runs)
     _restack(blend, blend.opinions[slot], runs)
+    _repull(blend.pull, blend.opinions[slot], runs)
     return True
 
 
 @kernel
-def _reshare(shares: F64, losses: F64, opinions: F64, runs: I8) -> None:
+def _reshare(shares: F64, losses: F64, floor: float, opinions: F64, runs: I8) -> None:
     total = 0.0
     least = math.inf
     for expert in range(losses.size):
@@ -99,7 +111,7 @@ def _reshare(shares: F64, losses: F64, opinions: F64, runs: I8) -> None:
         shares[expert] *= math.exp(-min(eta * loss, 600.0))
         total += shares[expert]
     for expert in range(shares.size):
-        shares[expert] = SHARE_FLOOR + (1.0 - SHARE_FLOOR * shares.size) * shares[expert] / total
+        shares[expert] = floor + (1.0 - floor * shares.size) * shares[expert] / total
 
 
 @kernel
@@ -121,3 +133,14 @@ def _restack(blend: Blend, opinions: F64, runs: I8) -> None:
         for column in range(1, weights.size):
             slope -= gram[row, column] * weights[column]
         weights[row] = max(weights[row] + slope / (gram[row, row] + RIDGE), 0.0)
+
+
+@kernel
+def _repull(pull: F64, opinions: F64, runs: I8) -> None:
+    product = square = TINY
+    for channel in range(runs.size):
+        gap = (runs[channel] != 0) * (opinions[-2, channel] - opinions[-1, channel])
+        product += gap * ((runs[channel] > 0) - opinions[-1, channel])
+        square += gap * gap
+    pull[0] += product - pull[0] / MEMORY_PULSES
+    pull[1] += square - pull[1] / MEMORY_PULSES

@@ -2,8 +2,8 @@
 
 No lag repeats such an emitter exactly: now and then a hop comes one pulse early or late. But hops
 keep their own, much shorter, rhythm. The number of onsets on each pulse, filtered with its own
-autocorrelation, swings in step with that rhythm and so gives its phase. The phase, the latest state,
-and the three pulses around the best lag are the context of a table.
+autocorrelation, swings in step with that rhythm and so gives its phase. The phase, the latest
+state, and the three pulses around the best lag are the context of a table.
 """
 
 import math

@@ -1,12 +1,13 @@
 """Periodic emitters, one template each: the chance that it is on, by phase and sub-channel.
 
-A sub-channel is busy if any template is on there, or else at a background rate r. Each pulse updates
-one row of each template by Bayes' rule. With o the chance that another template is on,
+A sub-channel is busy if any template is on there, or else at a background rate r. Each pulse
+updates one row of each template by Bayes' rule. With o the chance that another template is on,
 
     odds ×= P(x | on) / P(x | off),   P(busy | on) = 1 − ε,   P(busy | off) = o·(1 − ε) + (1 − o)·r
 
-so what one emitter explains is no evidence for another, and unrelated periods come apart. A template
-counts only while its claims come true. Every phase of it is scored, and the best is used.
+so what one emitter explains is no evidence for another, and unrelated periods come apart. A
+template counts only while its claims come true. Every phase of it is scored all the time, so that
+it finds its place again after a restart.
 """
 
 from typing import NamedTuple
@@ -15,7 +16,7 @@ import numpy as np
 
 from notchcast_kernels.arrays import F32, F64, I8, I64
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.occupancy import TINY
+from notchcast_kernels.occupancy import SETTLING_PULSES, TINY
 from notchcast_kernels.occupancy.history import DEPTH, I32, U32, History, best_index, common_bits
 
 SLOTS = 4
@@ -23,12 +24,11 @@ LONGEST_PERIOD = 640
 MISREAD = 0.03  # ε
 DOUBT = 1e-6  # no cell gets surer than this, so that a few cycles can overturn it
 REPLAY_ROWS = 16  # a new template catches up on this much history a pulse
-SETTLING_PULSES = 8  # after a restart, templates only look for their phase
 PHASE_MARGIN = 12  # no phase falls further behind the best
 
 # A template's miss rate is how often a cell that it claims turns out idle.
-TRUSTED_MISS_RATE, NEW_MISS_RATE, DROPPED_MISS_RATE = 0.25, 0.33, 0.5
-SLIP_PENALTY = 0.08  # added to it by a change of phase: one that keeps slipping has no period
+TRUSTED_MISS_RATE, NEW_MISS_RATE, DROPPED_MISS_RATE = 0.25, 0.33, 0.6
+SLIP_MISSES = 2  # after this many in a row, it may change phase, which counts as many again
 
 
 class Cycles(NamedTuple):
@@ -37,7 +37,9 @@ class Cycles(NamedTuple):
     started_at: I64  # the first pulse learned
     learned_to: I64  # and the last
     miss_rates: F64
-    credit: F64  # busy sub-channels a pulse that only this template explains
+    claims: F64  # pulses, of late, on which it alone claimed something
+    steady_pulses: I64  # since it was last distrusted, or slipped
+    streaks: I64  # such claims missed in a row
     on: F32  # (SLOTS, LONGEST_PERIOD, M)
     bits: U32  # (SLOTS, words, 2·LONGEST_PERIOD) `on` rounded, stored twice
     phase_scores: I32  # (SLOTS, LONGEST_PERIOD)
@@ -52,7 +54,9 @@ def new_cycles(channels: int, words: int) -> Cycles:
         started_at=np.zeros(SLOTS, np.int64),
         learned_to=np.zeros(SLOTS, np.int64),
         miss_rates=np.zeros(SLOTS),
-        credit=np.zeros(SLOTS),
+        claims=np.zeros(SLOTS),
+        steady_pulses=np.zeros(SLOTS, np.int64),
+        streaks=np.zeros(SLOTS, np.int64),
         on=np.zeros((SLOTS, LONGEST_PERIOD, channels), np.float32),
         bits=np.zeros((SLOTS, words, 2 * LONGEST_PERIOD), np.uint32),
         phase_scores=np.zeros((SLOTS, LONGEST_PERIOD), np.int32),
@@ -62,13 +66,13 @@ def new_cycles(channels: int, words: int) -> Cycles:
 
 
 @kernel
-def explain(cycles: Cycles, pulse: int, left_out: int, out: F64) -> None:
-    """The chance that a trusted template, other than the slot `left_out`, is on."""
+def explain(cycles: Cycles, pulse: int, left_out: int, steady_pulses: int, out: F64) -> None:
+    """The chance that a template is on. Counts those steady for so long, except `left_out`."""
     on, periods = cycles.on, cycles.periods
     for channel in range(out.size):
         out[channel] = 0.0
     for slot in range(SLOTS):
-        if periods[slot] and slot != left_out and cycles.miss_rates[slot] < TRUSTED_MISS_RATE:
+        if slot != left_out and cycles.steady_pulses[slot] >= steady_pulses:
             row = (pulse + cycles.phases[slot]) % periods[slot]
             for channel in range(out.size):
                 out[channel] += (1.0 - out[channel]) * on[slot, row, channel]
@@ -85,13 +89,15 @@ def skip(cycles: Cycles, pulses: int) -> None:
 @kernel
 def adopt(cycles: Cycles, period: int, first_pulse: int) -> None:
     """Start a template in a free slot, or in place of the least useful one."""
-    on, bits, credit, slot = cycles.on, cycles.bits, cycles.credit, 0
+    on, bits, slot, least = cycles.on, cycles.bits, 0, np.inf
     for other in range(SLOTS):
-        if credit[other] < credit[slot]:
-            slot = other
-    cycles.periods[slot], cycles.phases[slot] = period, 0
+        use = (cycles.periods[other] > 0) * (DROPPED_MISS_RATE - cycles.miss_rates[other])
+        use *= min(cycles.claims[other], 1.0)
+        if use < least:
+            slot, least = other, use
+    cycles.periods[slot], cycles.phases[slot], cycles.steady_pulses[slot] = period, 0, 0
     cycles.started_at[slot], cycles.learned_to[slot] = first_pulse, first_pulse - 1
-    cycles.miss_rates[slot], credit[slot] = NEW_MISS_RATE, 0.1
+    cycles.miss_rates[slot], cycles.claims[slot], cycles.streaks[slot] = NEW_MISS_RATE, 2.0, 0
     for row in range(period):
         cycles.phase_scores[slot, row] = -PHASE_MARGIN * (row != 0)
         for channel in range(on.shape[2]):
@@ -103,21 +109,23 @@ def adopt(cycles: Cycles, period: int, first_pulse: int) -> None:
 @kernel
 def learn(cycles: Cycles, history: History, explained: F64, restarted_at: int) -> None:
     now, runs, background = history.now[0], history.runs, cycles.background
-    learned_to, miss_rates = cycles.learned_to, cycles.miss_rates
+    learned_to, miss_rates, steady = cycles.learned_to, cycles.miss_rates, cycles.steady_pulses
     settled = now - restarted_at >= SETTLING_PULSES
     for slot in range(SLOTS):
         if not cycles.periods[slot]:
             continue
+        leader = _score_phases(cycles, history, slot, now == restarted_at)
         if not settled:
-            _find_phase(cycles, history, slot, now == restarted_at)
-            learned_to[slot] = now
-        elif learned_to[slot] - cycles.started_at[slot] >= 4 * cycles.periods[slot]:
-            miss_rates[slot] += SLIP_PENALTY * _find_phase(cycles, history, slot, not settled)
+            cycles.phases[slot], learned_to[slot] = leader, now
+        elif leader != cycles.phases[slot] and _may_slip(cycles, slot):
+            cycles.phases[slot], cycles.streaks[slot], steady[slot] = leader, 0, 0
+            miss_rates[slot] += SLIP_MISSES / (cycles.claims[slot] + 8.0) + _has_rival(cycles, slot)
         first = max(learned_to[slot] + 1, now - DEPTH + 1)
         for pulse in range(first, min(first + REPLAY_ROWS, now + 1)):
             _absorb(cycles, slot, pulse, runs[pulse % DEPTH])
+        steady[slot] = (steady[slot] + 1) * (miss_rates[slot] < TRUSTED_MISS_RATE)
         if miss_rates[slot] > DROPPED_MISS_RATE:
-            cycles.periods[slot], cycles.credit[slot] = 0, 0.0
+            cycles.periods[slot] = 0
     for channel in range(background.size):
         run = runs[now % DEPTH, channel]
         rate = (run != 0) * (1.0 - explained[channel]) / 128
@@ -127,7 +135,7 @@ def learn(cycles: Cycles, history: History, explained: F64, restarted_at: int) -
 @kernel
 def _absorb(cycles: Cycles, slot: int, pulse: int, runs: I8) -> None:
     on, bits, others, background = cycles.on, cycles.bits, cycles.others, cycles.background
-    explain(cycles, pulse, slot, others)
+    explain(cycles, pulse, slot, np.int64(1), others)
     period = cycles.periods[slot]
     row = (pulse + cycles.phases[slot]) % period
     hits = claims = 0.0
@@ -142,9 +150,12 @@ def _absorb(cycles: Cycles, slot: int, pulse: int, runs: I8) -> None:
                 hits += (prior > 0.75) * (1.0 - other) * busy
             packed |= (on[slot, row, channel] > 0.5) << channel % 32
         bits[slot, word, row] = bits[slot, word, row + period] = packed
-    surprise = claims * (1.0 - cycles.miss_rates[slot]) - hits + TINY
-    cycles.miss_rates[slot] += surprise / (24 * max(claims, 1.0))
-    cycles.credit[slot] += (hits + TINY - cycles.credit[slot]) / (64 + period)
+    weight = min(claims, 1.0)
+    cycles.claims[slot] += weight + TINY - cycles.claims[slot] / (24 + period)
+    if weight > 0.5 and pulse - cycles.started_at[slot] >= 2 * period:  # once can be a misreading
+        missed = 1.0 - hits / claims + TINY
+        cycles.miss_rates[slot] += (missed - cycles.miss_rates[slot]) / (cycles.claims[slot] + 4.0)
+        cycles.streaks[slot] = (cycles.streaks[slot] + 1) * (missed > 0.5)
     cycles.learned_to[slot] = pulse
 
 
@@ -156,16 +167,32 @@ def _posterior(prior: float, busy: bool, busy_if_off: float) -> float:
 
 
 @kernel
-def _find_phase(cycles: Cycles, history: History, slot: int, restarted: bool) -> bool:
-    """A phase gains 1 for each cell that is on and busy, and loses 2 for each that is on and idle.
+def _may_slip(cycles: Cycles, slot: int) -> bool:
+    """A template that was right and now is not. Another emitter must not lure one that still is."""
+    mature = cycles.learned_to[slot] - cycles.started_at[slot] >= 4 * cycles.periods[slot]
+    trusted = cycles.miss_rates[slot] < NEW_MISS_RATE
+    return mature and trusted and cycles.streaks[slot] >= SLIP_MISSES
 
-    Returns whether another phase took the lead.
-    """
+
+@kernel
+def _has_rival(cycles: Cycles, slot: int) -> bool:
+    """Long bursts can yield a period that is just off. It slips, and then the right one stays."""
+    periods = cycles.periods
+    for other in range(SLOTS):
+        if periods[other] and 0 < abs(periods[other] - periods[slot]) <= 2:
+            return True
+    return False
+
+
+@kernel
+def _score_phases(cycles: Cycles, history: History, slot: int, restarted: bool) -> int:
+    """The best phase. Where it is on, each gains 1 for a busy cell and loses 2 for an idle one."""
     scores, bits = cycles.phase_scores[slot], cycles.bits
     period, phase, now = cycles.periods[slot], cycles.phases[slot], history.now[0]
-    top, floor = scores[phase], np.int32(0 if restarted else -PHASE_MARGIN)
+    top = scores[best_index(scores, np.int64(0), period)]
+    floor = np.int32(0 if restarted else -PHASE_MARGIN)
     for other in range(period):
-        scores[other] = min(max(np.int32(scores[other] - top), floor), np.int32(0))
+        scores[other] = max(np.int32(scores[other] - top), floor)
     row = np.uint64(now % period)
     for word in range(bits.shape[1]):
         busy = np.uint32(history.bits[word, -now % DEPTH] & history.sensed[word])
@@ -174,6 +201,4 @@ def _find_phase(cycles: Cycles, history: History, slot: int, restarted: bool) ->
             on = bits[slot, word, row + index]
             scores[index] += common_bits(on, busy) - 2 * common_bits(on, idle)
     leader = best_index(scores, np.int64(0), period)
-    if scores[leader] > scores[phase]:
-        cycles.phases[slot] = leader
-    return cycles.phases[slot] != phase
+    return leader if scores[leader] > scores[phase] else phase

@@ -37,13 +37,15 @@ STARTUP_PULSES = 4  # on these, it reacts to what was sensed
 FAR_PULSES = 8  # the far blend is trained this far beyond `lead`
 LONGEST_GAP = 256  # a longer one is cut out of the history, and counts as a restart
 NOT_YET = 2**62
+FORECAST_SCRATCH = ("opinions", "scheduled", "motion.footprints")  # no part of the state
 
 
 class Ensemble(NamedTuple):
     history: history.History
     chains: chains.Chains
     cycles: cycles.Cycles
-    periods: periods.Periods
+    hop_periods: periods.Periods
+    burst_periods: periods.Periods
     gains: repeats.Gains
     quick: repeats.Voters
     slow: repeats.Voters
@@ -65,20 +67,21 @@ class Ensemble(NamedTuple):
     p_busy: F64
 
 
-def new_ensemble(channels: int, lead: int, seed: int) -> Ensemble:
+def new_ensemble(channels: int, lead: int, notch_above: float, seed: int) -> Ensemble:
     past = history.new_history(channels)
     return Ensemble(
         history=past,
         chains=chains.new_chains(channels, lead),
         cycles=cycles.new_cycles(channels, past.sensed.size),
-        periods=periods.new_periods(channels),
+        hop_periods=periods.new_periods(channels, past.sensed.size, debounce=1),
+        burst_periods=periods.new_periods(channels, past.sensed.size, debounce=3),
         gains=repeats.new_gains(),
-        quick=repeats.new_voters(margin_hops=4.0, fade_shift=5, sharpness=6),
+        quick=repeats.new_voters(margin_hops=3.0, fade_shift=5, sharpness=8),
         slow=repeats.new_voters(margin_hops=24.0, fade_shift=8, sharpness=2),
         comb=comb.new_comb(channels, lead),
         clock=clock.new_clock(channels, lead),
         motion=motion.new_motion(channels, lead),
-        follower=follower.new_follower(channels, lead),
+        follower=follower.new_follower(channels, lead, notch_above),
         transitions=transitions.new_transitions(channels, lead, seed),
         by_run=tables.new_table(2 * LONGEST_RUN + 1, channels, lead, memory=1024),
         near=blend.new_blend(len(EXPERTS), channels, lead),
@@ -88,7 +91,7 @@ def new_ensemble(channels: int, lead: int, seed: int) -> Ensemble:
         coasting=np.zeros(1, np.int64),
         explained=np.zeros(channels),
         scheduled=np.zeros(channels),
-        opinions=np.zeros((len(FAR_EXPERTS) + 1, channels)),
+        opinions=np.zeros((len(FAR_EXPERTS) + 2, channels)),
         unused=np.zeros(channels),
         p_busy=np.zeros(channels),
     )
@@ -129,6 +132,7 @@ def forecast(model: Ensemble, out: F64) -> None:
 
 @kernel
 def learn(model: Ensemble) -> None:
+    follower.plan(model.follower, model.history.now[0], model.p_busy)
     if model.coasting[0]:
         return
     past, explained, restarted_at = model.history, model.explained, model.restarted_at[0]
@@ -137,12 +141,12 @@ def learn(model: Ensemble) -> None:
     opinions = blend.reserve(model.far, now)
     _ask_far_experts(model, model.far.ahead, opinions)
     blend.combine(model.far, opinions, model.unused)
-    if now - model.far.ahead >= restarted_at:
-        blend.learn(model.far, now, runs)
-    if now - model.near.ahead >= restarted_at and blend.learn(model.near, now, runs):
-        transitions.learn(model.transitions, now, runs, explained)
+    blend.learn(model.far, now, restarted_at, runs)
+    if blend.learn(model.near, now, restarted_at, runs):
+        transitions.learn(model.transitions, now, runs)
         for table in _tables(model):
             tables.learn(table, now, runs)
+    cycles.explain(model.cycles, now, np.int64(-1), np.int64(1), explained)
     chains.learn(model.chains, past)
     follower.learn(model.follower, now, runs)
     motion.learn(model.motion, past, model.chains.rates[chains.MEAN])
@@ -152,7 +156,9 @@ def learn(model: Ensemble) -> None:
     comb.learn(model.comb, model.gains.by_lag)
     clock.learn(model.clock)
     cycles.learn(model.cycles, past, explained, restarted_at)
-    periods.learn(model.periods, model.cycles, past, explained, restarted_at)
+    for finder in (model.hop_periods, model.burst_periods):
+        if periods.count(finder, now, runs, explained):
+            periods.nominate(finder, model.cycles, now, restarted_at)
 
 
 @kernel
@@ -160,30 +166,32 @@ def _ask_far_experts(model: Ensemble, ahead: int, opinions: F64) -> None:
     past, scheduled = model.history, model.scheduled
     rates, background = model.chains.rates, model.cycles.background
     chains.predict(model.chains, past, ahead, opinions[CHAIN])
-    cycles.explain(model.cycles, past.now[0] + ahead, np.int64(-1), scheduled)
+    cycles.explain(model.cycles, past.now[0] + ahead, np.int64(-1), np.int64(1), scheduled)
     for channel in range(scheduled.size):
         opinions[MEAN, channel] = rates[chains.MEAN, channel]
         opinions[RECENT, channel] = rates[chains.RECENT, channel]
-        opinions[CYCLES, channel] = _either(scheduled[channel], background[channel])
+        # What no template explains swings with the chain, as far as it is the chain's doing.
+        rest, mean = background[channel], rates[chains.MEAN, channel]
+        rest += (opinions[CHAIN, channel] - mean) * rest / max(rest, mean)
+        rest = min(rest, 1.0)
+        opinions[CYCLES, channel] = scheduled[channel] + (1.0 - scheduled[channel]) * rest
     repeats.predict(model.quick, past, ahead, opinions[CYCLES], opinions[QUICK])
     repeats.predict(model.slow, past, ahead, opinions[CYCLES], opinions[SLOW])
-    motion.predict_sweep(model.motion, past, ahead, opinions[SWEEP])
+    motion.predict_sweep(model.motion, past, ahead, opinions[CYCLES], opinions[SWEEP])
 
 
 @kernel
 def _ask_near_experts(model: Ensemble, opinions: F64) -> None:
     past, scheduled, run_contexts = model.history, model.scheduled, model.by_run.contexts
     now, latest, runs = past.now[0], past.latest, past.runs
-    cycles.explain(model.cycles, now, np.int64(-1), model.explained)
-    transitions.predict(model.transitions, past, model.explained, opinions[OSELM])
+    transitions.predict(model.transitions, past, model.cycles, opinions[OSELM])
     for channel in range(latest.size):
         opinions[LATEST, channel] = latest[channel] > 0
-        opinions[OSELM, channel] = _either(scheduled[channel], opinions[OSELM, channel])
         run_contexts[channel] = runs[now % DEPTH, channel] + LONGEST_RUN
     comb.set_contexts(model.comb, past)
     clock.set_contexts(model.clock, past, model.slow.best[0])
     motion.set_contexts(model.motion, past)
-    follower.set_contexts(model.follower, now, scheduled)
+    follower.set_contexts(model.follower, now, latest, scheduled)
     priors = (CHAIN, RUN, SLOW, MEAN, CYCLES)
     for index, table in enumerate(_tables(model)):
         tables.look_up(table, now, opinions[priors[index]], opinions[RUN + index])
@@ -199,11 +207,6 @@ def _tables(model: Ensemble) -> tuple[tables.Table, ...]:
         model.motion.table,
         model.follower.table,
     )
-
-
-@kernel
-def _either(chance: float, other: float) -> float:
-    return chance + (1.0 - chance) * min(max(other, 0.0), 1.0)
 
 
 @kernel

@@ -1,4 +1,8 @@
-"""An interferer that jams the sub-channels which the radar itself used a few pulses before."""
+"""An interferer that jams the sub-channels which the radar itself used a few pulses before.
+
+The radar is taken to use whatever its decision left free, until an observation says what it really
+sent. So a follower that is quicker than `lead` can be foreseen too.
+"""
 
 from typing import NamedTuple
 
@@ -8,53 +12,65 @@ from notchcast_kernels.arrays import F64, I8, I64
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.occupancy import TINY, tables
 
-DELAYS = 16  # from `lead` on: a quicker follower answers a pulse that has not been sent yet
+LONGEST_DELAY = 32
 KEPT_PULSES = 128
 MEMORY_PULSES = 128
 
 
 class Follower(NamedTuple):
-    sent: I8  # (KEPT_PULSES, M) 1 where the radar is known to have transmitted
-    hits: F64  # (DELAYS,) how much of what was sent was busy after each delay
+    sent: I8  # (KEPT_PULSES, M) 1 where the radar transmitted, or is going to
+    hits: F64  # (LONGEST_DELAY,) how much of what was sent was busy after each delay
     tries: F64  # out of how much
-    best: I64  # the delay, less `lead`, with the highest share of hits
+    best: I64  # the delay, less 1, with the highest share of hits
     table: tables.Table
     lead: int
+    notch_above: float  # the p_busy above which a sub-channel is avoided
 
 
-def new_follower(channels: int, lead: int) -> Follower:
+def new_follower(channels: int, lead: int, notch_above: float) -> Follower:
     return Follower(
         sent=np.zeros((KEPT_PULSES, channels), np.int8),
-        hits=np.zeros(DELAYS),
-        tries=np.ones(DELAYS),
+        hits=np.zeros(LONGEST_DELAY),
+        tries=np.ones(LONGEST_DELAY),
         best=np.zeros(1, np.int64),
-        table=tables.new_table(4, channels, lead, memory=MEMORY_PULSES),
+        table=tables.new_table(8, channels, lead, memory=MEMORY_PULSES),
         lead=lead,
+        notch_above=notch_above,
     )
 
 
 @kernel
 def record(follower: Follower, now: int, skipped: int, transmitted: I8) -> None:
     sent = follower.sent
-    for pulse in range(now - skipped, now + 1):
-        for channel in range(transmitted.size):
-            sent[pulse % KEPT_PULSES, channel] = pulse == now and transmitted[channel] > 0
+    for channel in range(transmitted.size):
+        for pulse in range(now - skipped, now):  # no decision was made on these
+            sent[(pulse + follower.lead) % KEPT_PULSES, channel] = 0
+        if transmitted[channel] >= 0:
+            sent[now % KEPT_PULSES, channel] = transmitted[channel]
 
 
 @kernel
-def set_contexts(follower: Follower, now: int, scheduled: F64) -> None:
-    """Whether the radar was there, and whether a periodic emitter is due anyway."""
+def plan(follower: Follower, now: int, p_busy: F64) -> None:
+    sent, row = follower.sent, (now + follower.lead) % KEPT_PULSES
+    for channel in range(p_busy.size):
+        sent[row, channel] = p_busy[channel] <= follower.notch_above
+
+
+@kernel
+def set_contexts(follower: Follower, now: int, latest: I8, scheduled: F64) -> None:
+    """Whether the radar was there, whether it is busy now, and whether a cycle is due anyway."""
     sent, contexts = follower.sent, follower.table.contexts
-    row = (now - follower.best[0]) % KEPT_PULSES
+    row = (now + follower.lead - 1 - follower.best[0]) % KEPT_PULSES
     for channel in range(contexts.size):
-        contexts[channel] = sent[row, channel] + 2 * (scheduled[channel] > 0.5)
+        due = scheduled[channel] > 0.5
+        contexts[channel] = sent[row, channel] + 2 * (latest[channel] > 0) + 4 * due
 
 
 @kernel
 def learn(follower: Follower, now: int, runs: I8) -> None:
     sent, hits, tries, best = follower.sent, follower.hits, follower.tries, 0
-    for delay in range(DELAYS):
-        row = (now - follower.lead - delay) % KEPT_PULSES
+    for delay in range(LONGEST_DELAY):
+        row = (now - 1 - delay) % KEPT_PULSES
         hit = tried = 0
         for channel in range(runs.size):
             hit += sent[row, channel] & (runs[channel] > 0)

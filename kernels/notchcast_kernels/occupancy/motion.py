@@ -1,6 +1,6 @@
 """Emitters that move across the band, which can be followed before they have repeated.
 
-Keeps the correlation between the newest pulse and earlier ones, by lag and by shift in sub-channels.
+Keeps the correlation of the newest pulse with earlier ones, by lag and by shift in sub-channels.
 Its long average weights a filter over the last few pulses, whose output is the context of a table.
 The peak of its short average is the speed of a sweep.
 """
@@ -15,10 +15,10 @@ from notchcast_kernels.jit import kernel
 from notchcast_kernels.occupancy import TINY, tables
 from notchcast_kernels.occupancy.history import DEPTH, History
 
-LAGS = 8  # from `lead` on
+LAGS = 16  # from `lead` on
 LONGEST_DWELL = 8  # a sub-channel that stays busy for longer is not moving
 MEMORY_CELLS = 8192
-NOISE = 0.5
+NOISE = 0.5  # over the root of `cells`: a correlation below this is taken for chance
 LEVELS = 32
 P_BY_FOOTPRINTS = (0.0, 0.0, 0.3, 0.9, 1.0)  # how many of a sweep's last four places were busy
 
@@ -65,10 +65,11 @@ def set_contexts(motion: Motion, history: History) -> None:
 
 
 @kernel
-def predict_sweep(motion: Motion, history: History, ahead: int, out: F64) -> None:
+def predict_sweep(motion: Motion, history: History, ahead: int, steady: F64, out: F64) -> None:
     """Carry the last four pulses forward at the sweep's speed, and see where they meet.
 
-    The band and its mirror image form a ring, on which a sweep that turns at the edges goes one way.
+    The band and its mirror image form a ring, on which a sweep that turns at the edges never turns.
+    A sub-channel that has been busy for too long to be part of it gets the chance in `steady`.
     """
     runs, latest, footprints = history.runs, history.latest, motion.footprints
     pulses, shift, ring = motion.speed[0], motion.speed[1], footprints.size
@@ -82,7 +83,9 @@ def predict_sweep(motion: Motion, history: History, ahead: int, out: F64) -> Non
                 footprints[(place + hops * shift) % ring] += 1
     for channel in range(out.size):
         count = max(footprints[channel], footprints[-channel])
-        out[channel] = 1.0 if latest[channel] > LONGEST_DWELL else P_BY_FOOTPRINTS[count]
+        out[channel] = (
+            steady[channel] if latest[channel] > LONGEST_DWELL else P_BY_FOOTPRINTS[count]
+        )
 
 
 @kernel
@@ -114,7 +117,7 @@ def learn(motion: Motion, history: History, mean: F64) -> None:
 def _find_speed(motion: Motion, channels: int) -> None:
     """Either direction counts. Of a speed's multiples, which score alike, the first is kept."""
     fast, best = motion.fast, 0.0
-    for lag in range(LAGS):
+    for lag in range(LONGEST_DWELL):
         for shift in range(1, channels):
             score = fast[lag, channels - 1 + shift] + fast[lag, channels - 1 - shift]
             if score > 1.25 * best:

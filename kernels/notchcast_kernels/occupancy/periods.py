@@ -1,8 +1,8 @@
 """Finds the period of an emitter that no template explains yet.
 
-An onset is a sub-channel turning busy. For each lag, count the unexplained onsets that had an onset
-that long before. Chance makes this count about Poisson with a mean that follows from the onset rates;
-a lag that stands far above it is a period.
+An onset is a sub-channel turning busy where no template is on. For each lag, count the onsets that
+had another that long before. By chance this count is about Poisson, with a mean that follows from
+the onset rates. A lag that stands far above it is a period.
 """
 
 import math
@@ -10,42 +10,81 @@ from typing import NamedTuple
 
 import numpy as np
 
-from notchcast_kernels.arrays import F64, I64
+from notchcast_kernels.arrays import F64, I8, I64
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.occupancy import TINY
 from notchcast_kernels.occupancy.cycles import LONGEST_PERIOD, SLOTS, Cycles, adopt
-from notchcast_kernels.occupancy.history import DEPTH, I32, History, best_index, common_bits
+from notchcast_kernels.occupancy.history import I32, U32, best_index, common_bits
 
-MEMORY_ONSETS = 512  # every count is halved after this many, and when a period is found
+KEPT_PULSES = 1024
+MEMORY_ONSETS = 768  # every count is halved on reaching this many, and when a period is found
 SIGMAS = 4.5
 
 
 class Periods(NamedTuple):
     counts: I32  # (LONGEST_PERIOD + 1,)
+    counted_to: I64  # the last pulse counted
     by_chance: F64
-    onsets: I64  # unexplained, since the counts were halved
+    onsets: I64
     onset_rates: F64  # (M,)
+    onset_bits: U32  # (words, 2·KEPT_PULSES) newest first, stored twice
+    levels: I64  # (M,) climbs while busy, falls while idle, and stays from 0 to `debounce`
+    is_on: I64  # (M,) whether the level was last at the top or at the bottom
+    debounce: int  # above 1, misreadings do not drown the rare onsets of long bursts
 
 
-def new_periods(channels: int) -> Periods:
+def new_periods(channels: int, words: int, debounce: int) -> Periods:
     return Periods(
         counts=np.zeros(LONGEST_PERIOD + 1, np.int32),
+        counted_to=np.zeros(1, np.int64),
         by_chance=np.zeros(1),
         onsets=np.zeros(1, np.int64),
         onset_rates=np.zeros(channels),
+        onset_bits=np.zeros((words, 2 * KEPT_PULSES), np.uint32),
+        levels=np.zeros(channels, np.int64),
+        is_on=np.zeros(channels, np.int64),
+        debounce=debounce,
     )
 
 
 @kernel
-def learn(periods: Periods, cycles: Cycles, history: History, explained: F64, since: int) -> None:
-    """Count the newest pulse. If a period is clear, start its template, no earlier than `since`."""
-    counts, now = periods.counts, history.now[0]
-    if not _count(periods, history, explained):
-        return
+def count(periods: Periods, now: int, runs: I8, explained: F64) -> bool:
+    """Returns whether the newest pulse has an onset."""
+    counts, rates, bits = periods.counts, periods.onset_rates, periods.onset_bits
+    levels, is_on, before = periods.levels, periods.is_on, periods.onsets[0]
+    for word in range(bits.shape[0]):
+        onsets, chance = 0, 0.0
+        for channel in range(32 * word, min(32 * word + 32, runs.size)):
+            onset = False
+            if runs[channel] and explained[channel] < 0.5:
+                level = levels[channel] + (1 if runs[channel] > 0 else -1)
+                level = levels[channel] = min(max(level, 0), periods.debounce)
+                onset = level == periods.debounce and not is_on[channel]
+                is_on[channel] = onset or (is_on[channel] == 1 and level > 0)
+            rates[channel] += (onset + TINY - rates[channel]) / min(now + 16, 512)
+            onsets |= onset << channel % 32
+            chance += onset * rates[channel]
+        for pulse in range(max(periods.counted_to[0] + 1, now - KEPT_PULSES), now + 1):
+            column = -pulse % KEPT_PULSES
+            bits[word, column] = bits[word, column + KEPT_PULSES] = onsets * (pulse == now)
+        if onsets:
+            newest = np.uint64(-now % KEPT_PULSES)
+            most = np.int32(2 + 2 * chance)  # a wide burst is one event, not many
+            for lag in range(np.uint64(counts.size)):
+                counts[lag] += min(common_bits(bits[word, newest + lag], onsets), most)
+            periods.by_chance[0] += chance
+            periods.onsets[0] += min(common_bits(onsets, onsets), most)
+    periods.counted_to[0] = now
+    return periods.onsets[0] > before
+
+
+@kernel
+def nominate(periods: Periods, cycles: Cycles, now: int, since: int) -> None:
+    """If a period is clear, start its template from recent history, but none before `since`."""
+    counts, chance = periods.counts, periods.by_chance[0]
     period = best_index(counts, np.int64(2), counts.size)
-    chance = periods.by_chance[0]
     excess = counts[period] - chance
-    found = excess > SIGMAS * math.sqrt(chance + 1.0) + 1.0
+    found = excess > SIGMAS * math.sqrt(chance + 0.3) + 1.0
     if found:
         for divisor in range(2, period // 2 + 1):  # a multiple of the period can lead by luck
             if period % divisor == 0 and counts[divisor] - chance > 0.65 * excess:
@@ -59,28 +98,7 @@ def learn(periods: Periods, cycles: Cycles, history: History, explained: F64, si
         for lag in range(counts.size):
             counts[lag] >>= 1
         periods.by_chance[0] /= 2
-        periods.onsets[0] = 0
-
-
-@kernel
-def _count(periods: Periods, history: History, explained: F64) -> bool:
-    """Returns whether the newest pulse has an unexplained onset."""
-    counts, rates, bits, now = periods.counts, periods.onset_rates, history.bits, history.now[0]
-    newest, before = np.uint64(-now % DEPTH), periods.onsets[0]
-    for word in range(bits.shape[0]):
-        unexplained = 0
-        for channel in range(32 * word, min(32 * word + 32, rates.size)):
-            onset = history.runs[now % DEPTH, channel] == 1
-            rates[channel] += (onset + TINY - rates[channel]) / min(now + 1, 256)
-            if onset and explained[channel] < 0.5:
-                unexplained |= 1 << channel % 32
-                periods.by_chance[0] += rates[channel]
-                periods.onsets[0] += 1
-        if unexplained:
-            for lag in range(np.uint64(counts.size)):
-                past = bits[word, newest + lag] & ~bits[word, newest + lag + np.uint64(1)]
-                counts[lag] += common_bits(past, unexplained)
-    return periods.onsets[0] > before
+        periods.onsets[0] //= 2
 
 
 @kernel
@@ -88,7 +106,7 @@ def _is_known(cycles: Cycles, period: int, now: int) -> bool:
     """Whether a template has this period, or a divisor of it and too few cycles to be sure."""
     for slot in range(SLOTS):
         known = cycles.periods[slot]
-        young = now - cycles.started_at[slot] < 4 * known + 16
+        young = now - cycles.started_at[slot] < 6 * known + 16
         if known == period or (known and young and period % known == 0):
             return True
     return False

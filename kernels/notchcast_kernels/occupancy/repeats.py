@@ -1,9 +1,9 @@
 """Finds the lags at which the past looks like the present, and lets them vote.
 
-On each pulse a lag L gains |x[t] ∧ x[t−L]| − θ·|x[t−L]|, where θ is about the share of the band that
-is busy. No lag falls further behind the best than a margin. With a narrow margin, a new lag takes
-over within a few pulses. With a wide one, the multiple of a fractional period that is closest to a
-whole number wins. The best lag of each block of lags votes, the more the closer it is behind.
+On each pulse a lag L gains |x[t] ∧ x[t−L]| − θ·|x[t−L]|, where θ is about the share of the band
+that is busy. No lag falls further behind the best than a margin. With a narrow margin, a new lag
+takes over within a few pulses. With a wide one, the multiple of a fractional period that is closest
+to a whole number wins. The best lag of each block of lags votes, the more the closer it is behind.
 """
 
 from typing import NamedTuple
@@ -83,7 +83,8 @@ def learn(voters: Voters, gains: Gains, restarted: bool) -> None:
     voters.best[0] = best
     for block in range(lags.size):
         closeness = 1.0 + (scores[lags[block]] - scores[best]) / (0.8 * margin)
-        weights[block] = closeness**voters.sharpness if closeness > 0.0 else 0.0
+        is_peak = scores[lags[block]] > scores[lags[block] - 1]  # or else it is mere persistence
+        weights[block] = closeness**voters.sharpness if is_peak and closeness > 0.0 else 0.0
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Turns a context, such as a run length or a number of votes, into the rate at which it was busy."""
+"""Turns a context, such as a run length or a share of votes, into a rate of being busy."""
 
 from typing import NamedTuple
 

@@ -12,15 +12,18 @@ import numpy as np
 from notchcast_kernels import oselm
 from notchcast_kernels.arrays import F64, I8
 from notchcast_kernels.jit import kernel
+from notchcast_kernels.occupancy.cycles import Cycles, explain
 from notchcast_kernels.occupancy.history import History
 
 HIDDEN_UNITS = 8
+STEADY_PULSES = 256  # a random hopper can pass for a cycle for a while, and must not be hidden then
 OFFSET = 1e-3  # on the links and the target: decaying toward exactly zero would end in denormals
 
 
 class Transitions(NamedTuple):
     elm: oselm.OsElm
     features: F64  # (lead + 1, features) of the pulses whose target is still to come
+    explained: F64  # (M,) by the templates, on the newest pulse
     scratch: F64
 
 
@@ -35,29 +38,39 @@ def new_transitions(channels: int, lead: int, seed: int) -> Transitions:
         weight_scale=2.0,
         seed=seed,
     )
-    return Transitions(elm, np.zeros((lead + 1, elm.features.size)), np.zeros(channels))
+    return Transitions(
+        elm, np.zeros((lead + 1, elm.features.size)), np.zeros(channels), np.zeros(channels)
+    )
 
 
 @kernel
-def predict(model: Transitions, history: History, explained: F64, out: F64) -> None:
-    """`explained` is the templates' share of the newest pulse."""
-    elm, latest, recency = model.elm, history.latest, model.scratch
+def predict(model: Transitions, history: History, cycles: Cycles, out: F64) -> None:
+    elm, latest, explained, recency = model.elm, history.latest, model.explained, model.scratch
+    now, lead = history.now[0], model.features.shape[0] - 1
+    explain(cycles, now, np.int64(-1), np.int64(STEADY_PULSES), explained)
     for channel in range(out.size):
         recency[channel] = (1.0 - explained[channel]) / (1.0 + max(-latest[channel], 0) / 4)
     oselm.activate(elm, recency)
-    features = model.features[history.now[0] % model.features.shape[0]]
+    features = model.features[now % (lead + 1)]
     for i in range(features.size):
         features[i] = elm.features[i]
     for channel in range(out.size):
         features[HIDDEN_UNITS + channel] = recency[channel] * (latest[channel] > 0) + OFFSET
     oselm.multiply(elm.readout, features, out)
+    scheduled = model.scratch
+    explain(cycles, now + lead, np.int64(-1), np.int64(STEADY_PULSES), scheduled)
+    for channel in range(out.size):
+        rest = min(max(out[channel] - OFFSET, 0.0), 1.0)
+        out[channel] = scheduled[channel] + (1.0 - scheduled[channel]) * rest
 
 
 @kernel
-def learn(model: Transitions, now: int, runs: I8, explained: F64) -> None:
+def learn(model: Transitions, now: int, runs: I8) -> None:
     """Learn the newest pulse from the features of `lead` pulses before."""
-    target = model.scratch
+    target, explained = model.scratch, model.explained
     for channel in range(target.size):
         run = runs[channel]
         target[channel] = (run > 0) + OFFSET if run and explained[channel] < 0.5 else math.nan
     oselm.update(model.elm, model.features[(now + 1) % model.features.shape[0]], target)
+    for channel in range(target.size):
+        target[channel] = 0.0  # so that the state is all finite

@@ -71,6 +71,7 @@ class PlainOsElm(Predictor):
         self._decided = np.zeros((1, channels))
         self.p_busy = self._decided[0]
         self.arrays = named_arrays(self._state)
+        del self.arrays["elm.features"]  # scratch, which a forecast overwrites
 
     def observe(self, elapsed: int, busy: I8, transmitted: I8) -> int:
         flags = idle.observe(self._model, elapsed, busy)
@@ -86,6 +87,7 @@ class PlainOsElm(Predictor):
         if self._state.pending[0]:
             self._update(self._state.features, self._state.target)
             self._state.samples[0] += 1
+        self._state.target.fill(0.0)  # so that the state is all finite
 
     def _new_elm(self, channels: int, seed: int) -> oselm.OsElm:
         hidden = min(4 * channels + 10, 128)
@@ -126,11 +128,14 @@ class Ensemble(Predictor):
     """An OS-ELM among experts on cycles, repeats, motion and Markov chains."""
 
     def __init__(self, config: Config) -> None:
-        settings = config.prediction
-        state = ensemble.new_ensemble(config.band.channels, settings.lead, settings.seed)
+        lead, seed = config.prediction.lead, config.prediction.seed
+        notch_above = 1 / (1 + config.notch.collision_cost)
+        state = ensemble.new_ensemble(config.band.channels, lead, notch_above, seed)
         self._model = view(state)
         self.p_busy = state.p_busy
         self.arrays = named_arrays(state)
+        for name in ensemble.FORECAST_SCRATCH:
+            del self.arrays[name]
 
     def observe(self, elapsed: int, busy: I8, transmitted: I8) -> int:
         return ensemble.observe(self._model, elapsed, busy, transmitted)
