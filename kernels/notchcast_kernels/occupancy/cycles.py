@@ -30,6 +30,9 @@ PHASE_MARGIN = 12  # no phase falls further behind the best
 TRUSTED_MISS_RATE, NEW_MISS_RATE, DROPPED_MISS_RATE = 0.25, 0.33, 0.6
 SLIP_MISSES = 2  # after this many in a row, it may change phase, which counts as many again
 
+# Arguments of `explain`. As Python ints, each value would be compiled for separately.
+NO_SLOT, TRUSTED = np.int64(-1), np.int64(1)
+
 
 class Cycles(NamedTuple):
     periods: I64  # (SLOTS,) 0 if free
@@ -66,7 +69,9 @@ def new_cycles(channels: int, words: int) -> Cycles:
 
 
 @kernel
-def explain(cycles: Cycles, pulse: int, left_out: int, steady_pulses: int, out: F64) -> None:
+def explain(
+    cycles: Cycles, pulse: int, left_out: int | np.int64, steady_pulses: np.int64, out: F64
+) -> None:
     """The chance that a template is on. Counts those steady for so long, except `left_out`."""
     on, periods = cycles.on, cycles.periods
     for channel in range(out.size):
@@ -135,7 +140,7 @@ def learn(cycles: Cycles, history: History, explained: F64, restarted_at: int) -
 @kernel
 def _absorb(cycles: Cycles, slot: int, pulse: int, runs: I8) -> None:
     on, bits, others, background = cycles.on, cycles.bits, cycles.others, cycles.background
-    explain(cycles, pulse, slot, np.int64(1), others)
+    explain(cycles, pulse, slot, TRUSTED, others)
     period = cycles.periods[slot]
     row = (pulse + cycles.phases[slot]) % period
     hits = claims = 0.0

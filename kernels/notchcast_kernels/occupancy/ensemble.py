@@ -146,7 +146,7 @@ def learn(model: Ensemble) -> None:
         transitions.learn(model.transitions, now, runs)
         for table in _tables(model):
             tables.learn(table, now, runs)
-    cycles.explain(model.cycles, now, np.int64(-1), np.int64(1), explained)
+    cycles.explain(model.cycles, now, cycles.NO_SLOT, cycles.TRUSTED, explained)
     chains.learn(model.chains, past)
     follower.learn(model.follower, now, runs)
     motion.learn(model.motion, past, model.chains.rates[chains.MEAN])
@@ -166,7 +166,7 @@ def _ask_far_experts(model: Ensemble, ahead: int, opinions: F64) -> None:
     past, scheduled = model.history, model.scheduled
     rates, background = model.chains.rates, model.cycles.background
     chains.predict(model.chains, past, ahead, opinions[CHAIN])
-    cycles.explain(model.cycles, past.now[0] + ahead, np.int64(-1), np.int64(1), scheduled)
+    cycles.explain(model.cycles, past.now[0] + ahead, cycles.NO_SLOT, cycles.TRUSTED, scheduled)
     for channel in range(scheduled.size):
         opinions[MEAN, channel] = rates[chains.MEAN, channel]
         opinions[RECENT, channel] = rates[chains.RECENT, channel]

@@ -64,7 +64,7 @@ def record(history: History, skipped: int, busy: I8) -> bool:
 
 
 @kernel
-def best_index(scores: I32, start: int, stop: int) -> int:
+def best_index(scores: I32, start: int | np.int64, stop: int) -> int:
     """The first index of the highest score in a range. Scores lie within ±2¹⁹."""
     best = np.int32(-(2**31))
     for index in range(np.uint64(start), np.uint64(stop)):  # unsigned, so that it vectorises

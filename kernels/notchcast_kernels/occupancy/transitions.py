@@ -12,11 +12,12 @@ import numpy as np
 from notchcast_kernels import oselm
 from notchcast_kernels.arrays import F64, I8
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.occupancy.cycles import Cycles, explain
+from notchcast_kernels.occupancy.cycles import NO_SLOT, Cycles, explain
 from notchcast_kernels.occupancy.history import History
 
 HIDDEN_UNITS = 8
-STEADY_PULSES = 256  # a random hopper can pass for a cycle for a while, and must not be hidden then
+# A random hopper can pass for a cycle for a while, so only long-steady templates hide anything.
+STEADY_PULSES = np.int64(256)
 OFFSET = 1e-3  # on the links and the target: decaying toward exactly zero would end in denormals
 
 
@@ -47,7 +48,7 @@ def new_transitions(channels: int, lead: int, seed: int) -> Transitions:
 def predict(model: Transitions, history: History, cycles: Cycles, out: F64) -> None:
     elm, latest, explained, recency = model.elm, history.latest, model.explained, model.scratch
     now, lead = history.now[0], model.features.shape[0] - 1
-    explain(cycles, now, np.int64(-1), np.int64(STEADY_PULSES), explained)
+    explain(cycles, now, NO_SLOT, STEADY_PULSES, explained)
     for channel in range(out.size):
         recency[channel] = (1.0 - explained[channel]) / (1.0 + max(-latest[channel], 0) / 4)
     oselm.activate(elm, recency)
@@ -58,7 +59,7 @@ def predict(model: Transitions, history: History, cycles: Cycles, out: F64) -> N
         features[HIDDEN_UNITS + channel] = recency[channel] * (latest[channel] > 0) + OFFSET
     oselm.multiply(elm.readout, features, out)
     scheduled = model.scratch
-    explain(cycles, now + lead, np.int64(-1), np.int64(STEADY_PULSES), scheduled)
+    explain(cycles, now + lead, NO_SLOT, STEADY_PULSES, scheduled)
     for channel in range(out.size):
         rest = min(max(out[channel] - OFFSET, 0.0), 1.0)
         out[channel] = scheduled[channel] + (1.0 - scheduled[channel]) * rest

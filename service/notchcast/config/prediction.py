@@ -12,6 +12,7 @@ class Prediction(Section):
         default=1, ge=1, le=64, description="Observing pulse n decides pulse n + lead."
     )
     model: Literal["ensemble", "oselm", "article", "react"] = Field(
-        default="ensemble", description="The predictor of busy sub-channels."
+        default="ensemble",
+        description="The predictor of busy sub-channels. The others are there to compare with.",
     )
     seed: int = Field(default=0, ge=0, description="Of the OS-ELM's random input weights.")

@@ -1,6 +1,7 @@
 """Predictors of busy sub-channels, behind one interface."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 
@@ -149,7 +150,12 @@ class Ensemble(Predictor):
         ensemble.learn(self._model)
 
 
-MODELS = {"ensemble": Ensemble, "oselm": PlainOsElm, "article": Article, "react": React}
+MODELS: dict[str, Callable[[Config], Predictor]] = {
+    "ensemble": Ensemble,
+    "oselm": PlainOsElm,
+    "article": Article,
+    "react": React,
+}
 
 
 def new_predictor(config: Config) -> Predictor:
