@@ -1,6 +1,6 @@
 """The default track model against tuned filterpy Kalman and IMM filters.
 
-    python bench/forecast.py FOLDER [--figure docs/images/forecast.png]
+    python -m bench.forecast FOLDER [--figure docs/images/forecast.png]
 
 Every track in FOLDER is trained or tuned on its first 75% and scored on the rest. Four filters are
 tuned, each by least squares on the forecast errors that are scored, and filterpy then runs them.

@@ -62,6 +62,11 @@ def test_a_file_with_the_newest_row_first_trains_on_the_oldest(read):
     assert track[: split(track, 0.75)].time_s.tolist() == [0, 1, 2, 3, 4, 5]
 
 
+def test_rounded_times_do_not_bias_the_step(read):
+    track = read("t,x,y,z\n" + "".join(f"{n / 30:.3f},{n},0,0\n" for n in range(91)))
+    assert track.step_s == pytest.approx(1 / 30)
+
+
 def test_the_date_line_is_no_jump(read):
     track = read("t,lat,lon,alt\n0,0,179.999,0\n1,0,0,0\n2,0,-179.999,0\n")
     np.testing.assert_allclose(track.position_m, [[0, 0, 0], [222.639, 0, 0]], atol=0.01)
@@ -110,7 +115,8 @@ def test_igc_through_midnight_with_a_damaged_fix(read, pressure, metres):
         ("a.json", '[{"t": 0, "x": 1', "not valid JSON"),
         ("a.json", "[1, 2]", "list of records"),
         ("a.json", '[{"t": 0, "x": "far", "y": 0, "z": 0}]', "record 0: 'x' = 'far'"),
-        ("a.json", '[{"t": 0, "x": null, "y": 0, "z": 0}]', "no row has"),
+        ("a.json", '[{"t": 0, "x": null, "y": 0, "z": 0}]', "'x' has no values"),
+        ("a.csv", "t,x,y,z\n42902.30,1,2,3\n42902.30006,1,2,3\n", "count of days"),
         ("a.igc", "AXXX\nHFDTE010120\n", "no fixes"),
     ],
 )

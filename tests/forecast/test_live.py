@@ -1,3 +1,5 @@
+import time
+
 import numpy as np
 import pytest
 from scipy.interpolate import CubicSpline
@@ -5,6 +7,7 @@ from scipy.interpolate import CubicSpline
 from notchcast import Config, Engine
 from notchcast.engine.positions import PositionTracker
 from notchcast.engine.transmit import steering
+from notchcast.rig.launch import running_service
 from notchcast.trajectory.live import prepare
 from notchcast_protocol import Observation
 
@@ -151,3 +154,18 @@ def test_wild_reports_leave_every_output_finite(seed):
         assert ((np.abs(table[:, 1]) <= 90) & (table[:, 2] >= 0) & (table[:, 2] <= 90)).all()
         if pulse < 200 and (parcel := tracker.request()):
             tracker.install(prepare(config, parcel))
+
+
+def test_the_service_publishes_forecasts_and_installs_what_its_worker_trains(path):
+    untrained = PositionTracker(Config())
+    with running_service(Config()) as service, service.client(topics=("state",)) as client:
+        for pulse in range(3000):
+            fix = path([pulse / 10]).round()
+            client.send(Observation(pulse=pulse, positions_m=fix, position_ids=[3]))
+            decision = client.decision(pulse + 1, 10.0)
+            if not np.array_equal(decision.positions_m, step(untrained, fix)[1]):
+                break
+            time.sleep(0.05 * (pulse > 64))
+    assert 64 <= pulse < 2999
+    assert (list(decision.track_ids), list(decision.nulled)) == ([-4], [1])
+    np.testing.assert_allclose(decision.positions_m, path([(pulse + 1) / 10]), atol=5)

@@ -11,7 +11,7 @@ import numpy as np
 from notchcast_kernels.arrays import F64
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.motion.follower import TREND_FIXES, Follower, row
-from notchcast_kernels.motion.imm import BLEND, MODES, power
+from notchcast_kernels.motion.imm import BLEND, MODES, Index, power
 
 LAGS = 12
 VECTORS = LAGS + 2  # each is along, across, up; the last two are the filter's
@@ -99,5 +99,5 @@ def _add_context(follower: Follower, out: F64, level_m: float, height_m: float) 
 
 
 @kernel
-def _put(out: F64, vector: int, level: complex, up: float) -> None:
+def _put(out: F64, vector: Index, level: complex, up: float) -> None:
     out[3 * vector], out[3 * vector + 1], out[3 * vector + 2] = level.real, level.imag, up

@@ -7,7 +7,7 @@ import numpy as np
 
 from notchcast_kernels.arrays import C128, F64, I64
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.motion.imm import BLEND, Imm, new_imm, power, restart, stretch, update
+from notchcast_kernels.motion.imm import BLEND, Imm, Index, new_imm, power, restart, stretch, update
 
 USED, RESTART, REPEAT, STOP, GLITCH = range(5)  # what became of a fix
 MEMORY = 16  # fixes kept; a power of two
@@ -51,9 +51,9 @@ def new_follower(step: float | None) -> Follower:
 
 
 @kernel
-def row(follower: Follower, age: int) -> int:
+def row(follower: Follower, age: Index) -> int:
     """Where `recent` has the fix `age` before the newest, or the oldest if there are fewer."""
-    return max(follower.fixes[0] - 1 - age, 0) & (MEMORY - 1)
+    return int(max(follower.fixes[0] - 1 - age, 0)) & (MEMORY - 1)
 
 
 @kernel
@@ -101,9 +101,8 @@ def _judge(follower: Follower, steps: float, point: complex, z: float) -> int:
             return REPEAT
         # A slow platform repeats coarse coordinates, and a braking one may have come to rest.
         grain_m = min(follower.miss_m[0], follower.finest_m[0])
-        if speed > 1.5 * max(grain_m, math.sqrt(power(mean[BLEND, 2]))) or (
-            same and follower.own_step
-        ):
+        under_way = speed > 1.5 * max(grain_m, math.sqrt(power(mean[BLEND, 2])))
+        if under_way or (same and follower.own_step):
             return REPEAT if steps < STALE_STEPS else STOP
     else:
         moved_m = math.sqrt(power(point - complex(recent[last, 1], recent[last, 2])))

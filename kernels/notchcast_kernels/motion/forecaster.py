@@ -16,7 +16,7 @@ from notchcast_kernels.arrays import C128, F32, F64, I64
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.motion.features import FEATURES, describe
 from notchcast_kernels.motion.follower import SETTLED, USED, Follower, follow, new_follower, row
-from notchcast_kernels.motion.imm import default_tuning, extrapolate, power, variance
+from notchcast_kernels.motion.imm import Index, default_tuning, extrapolate, power, variance
 
 COVERAGE = 0.9
 GAUSSIAN_WIDTH = 1.44  # the radius with that coverage, over the RMS error, in three dimensions
@@ -184,7 +184,7 @@ def _check(state: Forecaster, model: Model, slot: int, k: int, point: complex, z
 
 
 @kernel
-def _trust(state: Forecaster, model: Model, k: int, plane: int) -> float:
+def _trust(state: Forecaster, model: Model, k: int, plane: Index) -> float:
     return max(model.trust[k, plane] + state.extra_trust[k, plane], 0.0)
 
 

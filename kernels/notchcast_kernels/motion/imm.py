@@ -18,6 +18,8 @@ import numpy as np
 from notchcast_kernels.arrays import C128, F64
 from notchcast_kernels.jit import kernel
 
+Index = int | np.int64  # a constant is passed as np.int64, or Numba compiles a version for it
+
 MODES = 4
 BLEND = MODES  # the row after the modes: their mixture, and the rates that they share
 # Columns of a tuning, (MODES + 1, RATES). JERK and NOISE are pairs of variances: along, across.
@@ -135,7 +137,7 @@ def extrapolate(imm: Imm, tuning: F64, steps: float) -> complex:
 
 
 @kernel
-def variance(imm: Imm, tuning: F64, axis: int, steps: float, noisy: float) -> float:
+def variance(imm: Imm, tuning: F64, axis: Index, steps: float, noisy: float) -> float:
     """About `extrapolate`, along (0) or across (1) the heading, in m².
 
     It is the platform's if `noisy` is 0, and that of a fix if it is 1.
@@ -176,7 +178,7 @@ def _integrals(x: complex) -> tuple[complex, complex, complex]:
 
 
 @kernel
-def _mix(imm: Imm, share: F64, out_mean: C128, out_cov: F64, row: int) -> None:
+def _mix(imm: Imm, share: F64, out_mean: C128, out_cov: F64, row: Index) -> None:
     """The mean and covariance of the modes, weighted by `share`."""
     mean, cov = imm.mean, imm.cov
     total, p, v, a = 0.0, 0j, 0j, 0j

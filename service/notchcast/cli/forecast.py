@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from notchcast.cli._options import AsJson
+from notchcast.cli._outputs import check_outputs, check_picture
 from notchcast.errors import InputError
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ def forecast(
     also: Annotated[
         list[Path] | None, typer.Option(help="Another track to learn from. May be repeated.")
     ] = None,
-    time_unit: Annotated[str | None, typer.Option(help="s, ms, us, ns, min or h.")] = None,
+    time_unit: Annotated[str | None, typer.Option(help="s, ms, us, ns, min, h or d.")] = None,
     altitude_unit: Annotated[str | None, typer.Option(help="m, ft or km.")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -47,11 +48,10 @@ def forecast(
     from notchcast.trajectory.files import read_track
     from notchcast.trajectory.model import HORIZONS
 
-    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise InputError(f"{plot}: a plot's name must end in .png, .svg or .pdf")
+    check_picture(plot)
     if model and also:
         raise InputError("--also is for training; leave out --model to train")
-    _check_outputs([predictions, plot, save], [track, model, *(also or ())])
+    check_outputs([predictions, plot, save], [track, model, *(also or ())])
     wanted = None if horizons is None else parse_horizons(horizons)
     whole, *others = (read_track(path, time_unit, altitude_unit) for path in [track, *(also or ())])
     for note in whole.notes:
@@ -95,15 +95,3 @@ def _load(path: Path, track: "Track", horizons: tuple[int, ...] | None) -> "Trac
         raise InputError(f"{path} forecasts horizons {','.join(map(str, model.horizons))} only")
     track.require_step(model.step_s)
     return model
-
-
-def _check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
-    taken = [path for path in inputs if path]
-    for path in filter(None, outputs):
-        if not path.parent.is_dir():
-            raise InputError(f"{path}: there is no folder {path.parent}")
-        for other in taken:
-            both_exist = path.exists() and other.exists()
-            if path.samefile(other) if both_exist else path.resolve() == other.resolve():
-                raise InputError(f"writing {path} would overwrite {other}; choose another name")
-        taken.append(path)

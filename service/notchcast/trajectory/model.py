@@ -7,7 +7,7 @@ forecast = model.forecast(track, start=2999)
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -122,6 +122,6 @@ def checked_horizons(horizons: Sequence[int]) -> tuple[int, ...]:
     return tuple(map(int, distinct))
 
 
-def _is_like(array: np.ndarray, blank: np.ndarray) -> bool:
+def _is_like(array: Any, blank: Any) -> bool:
     same = (array.shape, array.dtype) == (blank.shape, blank.dtype)
     return same and bool(np.isfinite(array).all())

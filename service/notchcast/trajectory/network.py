@@ -16,9 +16,9 @@ from notchcast_kernels.motion.forecaster import HIDDEN, INPUTS
 
 MEMBERS = 6
 UNITS = HIDDEN // MEMBERS
-ITERATIONS = 80
+ITERATIONS = 120
 _STRETCHES = 4  # left out by each member
-_DECAY, _SKIP_DECAY = 25.0, 300.0  # weight penalties, against a loss summed over the samples
+_DECAY, _SKIP_DECAY = 18.0, 300.0  # weight penalties, against a loss summed over the samples
 _BACKWARDS = 0.6  # the weight of a lesson from the track flown backwards
 _ACROSS = np.array([1.0, -1.0, 1.0])
 
@@ -60,8 +60,8 @@ def teach(
 
     features = np.concatenate([features, features * MIRROR])
     standardise = _standardiser(features)
-    inputs = np.column_stack([features, np.ones(len(features))]) @ standardise
-    inputs = np.column_stack([inputs, np.tile(is_backward, 2)]).astype(np.float32)
+    standard = np.column_stack([features, np.ones(len(features))]) @ standardise
+    inputs = np.column_stack([standard, np.tile(is_backward, 2)]).astype(np.float32)
     targets, weights = (
         np.concatenate(pair).reshape(len(inputs), -1).astype(np.float32)
         for pair in ((targets, targets * _ACROSS), (weights, weights))
@@ -82,7 +82,7 @@ def teach(
     hidden = standardise @ np.hstack([member.hidden[:INPUTS] for member in members])
     skip = standardise @ sum(member.skip[:INPUTS] for member in members)
     output = np.vstack([skip, *(member.output for member in members)]) * size.ravel() / MEMBERS
-    fields = {
+    fields: dict[str, np.ndarray] = {
         "hidden": np.ascontiguousarray(hidden.T, np.float32),
         "output": np.ascontiguousarray(output.T, np.float32),
         "largest_unit_m": largest_m[0, 1:],
@@ -145,8 +145,13 @@ def _fit(inputs: F32, targets: F32, weights: F32, seed: int) -> Member:
 
 
 def _trust(corrections: F64, misses: F64) -> F64:
-    """(horizons, 2): the least-squares share of each correction, horizontal and vertical."""
+    """(horizons, 2): the least-squares share of each correction, horizontal and vertical.
+
+    It is lessened by half its standard error, in case the network has only been lucky.
+    """
     planes = np.array([[1, 0], [1, 0], [0, 1]])
-    agreement = np.nansum(corrections * misses, axis=0) @ planes
+    stretches = np.array_split(corrections * misses, MEMBERS * _STRETCHES)
+    sums = np.array([np.nansum(stretch, axis=0) for stretch in stretches]) @ planes
+    agreement = sums.sum(axis=0) - 0.5 * sums.std(axis=0) * np.sqrt(len(sums))
     power = (corrections**2 * np.isfinite(misses)).sum(axis=0) @ planes
     return np.clip(agreement / (power + 1e-30), 0.0, 1.0)

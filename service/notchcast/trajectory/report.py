@@ -85,12 +85,12 @@ def _close_up(axes: "Axes", evaluation: Evaluation) -> None:
     forecast, positions = evaluation.forecast, evaluation.origins.position_m
     longest = evaluation.model.horizons[-1]
     worst = int(np.nan_to_num(evaluation.errors_m[:, -1]).argmax())
-    shown = range(max(worst - 6 * longest, 0), min(worst + 6 * longest, len(positions)))
+    shown = range(max(worst - 4 * longest, 0), min(worst + 3 * longest, len(positions)))
     axes.plot(*positions[shown, :2].T, ".-", linewidth=0.6, markersize=3, label="samples")
     for count, n in enumerate(shown[(worst - shown.start) % longest :: longest]):
         path = np.vstack([positions[n], forecast.position_m[n]])[:, :2]
         axes.plot(*path.T, color="C1", linewidth=1.2, label=None if count else "forecasts, bounds")
-        axes.add_patch(Circle(path[-1], forecast.radius_m[n, -1], color="C1", alpha=0.15, lw=0))
+        axes.add_patch(Circle(path[-1], forecast.radius_m[n, -1], color="C1", fill=False, lw=0.4))
     axes.set(title="Around the worst forecast", xlabel="x (m)", ylabel="y (m)")
     axes.set_aspect("equal", adjustable="datalim")
     axes.locator_params(nbins=5)

@@ -45,7 +45,9 @@ class Track:
     def step_s(self) -> float:
         """The usual time between samples: the unit of a horizon."""
         intervals = np.diff(self.time_s)
-        return float(np.quantile(intervals, 0.5, method="lower"))
+        median = np.quantile(intervals, 0.5, method="lower")
+        usual = intervals[np.abs(intervals / median - 1) < 0.08]  # times may have been rounded
+        return float(f"{usual.mean():.9g}")
 
     @property
     def samples(self) -> F64:

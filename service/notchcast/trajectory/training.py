@@ -119,7 +119,7 @@ def _scored(run: Run) -> int:
 def _plane(run: Run, step: float, horizons: F64, axes: int) -> Plane:
     part = slice(-MOST_FOR_FILTER, None)
     points, truth = (
-        _complex(xyz[part]) if axes == 2 else xyz[part][..., 2] + 0j
+        _complex(xyz[part]) if axes == 2 else xyz[part][..., 2].astype(complex)
         for xyz in (run.track.position_m, run.truth)
     )
     fixes = np.minimum(run.fixes[part], np.arange(len(points)))

@@ -54,7 +54,7 @@ class Plane(NamedTuple):
 def tune(plane: Plane) -> F64:
     errors = plane.errors()
     start = min(_starts(), key=lambda tuning: np.log(_typical(errors(tuning))).sum())
-    weight = _weights(errors(start))
+    weight = 1 / _typical(errors(start))
     free = _free(plane.axes)
 
     def tuning_at(shift: F64) -> F64:
@@ -81,10 +81,6 @@ def _typical(errors: C128) -> F64:
     """The RMS error at each horizon, with the wildest few clipped."""
     size = np.abs(errors)
     return np.sqrt(np.mean(np.minimum(size, np.quantile(size, 0.995, axis=0)) ** 2, axis=0)) + 1e-9
-
-
-def _weights(errors: C128) -> F64:
-    return 1 / _typical(errors)
 
 
 def _starts() -> list[F64]:

@@ -17,6 +17,7 @@ _SPELLINGS = {
     "ns": "nsec nanos nanoseconds",
     "min": "minutes",
     "h": "hours",
+    "d": "days",
     "m": "meter meters metre metres",
     "km": "kilometers kilometres",
     "cm": "",
@@ -27,7 +28,7 @@ _SPELLINGS = {
     "rad": "radians",
 }
 _UNITS = {word: unit for unit, words in _SPELLINGS.items() for word in [unit, *words.split()]}
-SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0}
+SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0, "d": 86400.0}
 METRES = {"m": 1.0, "km": 1e3, "cm": 1e-2, "mm": 1e-3, "ft": 0.3048, "nmi": 1852.0}
 DEGREES = {"deg": 1.0, "rad": 180 / np.pi}
 
@@ -135,7 +136,10 @@ def _measure(
     notes.append(
         f"{records.header[column]!r} is {'in' if stated else 'taken as'} {stated or usual}."
     )
-    return records.numbers(column) * factor
+    values = records.numbers(column)
+    if np.isnan(values).all():
+        raise InputError(f"{records.header[column]!r} has no values")
+    return values * factor
 
 
 def _height_unit(records: Records, column: int) -> str:
@@ -150,8 +154,14 @@ def _seconds(records: Records, column: int, chosen: str | None, notes: list[str]
     dated = records.dates(column)
     if dated is None:
         # Only the size of a Unix time tells its unit, and only the first rows may have a say.
-        values = np.abs(records.numbers(column))
-        size = np.median(np.append(values[np.isfinite(values)][:3], 0.0)[:3])
+        values = records.numbers(column)
+        opening = np.resize(values[np.isfinite(values)], 9)
+        size, step = abs(np.median(opening)), np.median(np.abs(np.diff(opening)))
+        if not (chosen or records.unit(column)) and 25e3 < size < 60e3 and step < 1e-3:
+            raise InputError(
+                f"{records.header[column]!r} may be a spreadsheet's count of days; "
+                "give --time-unit d or --time-unit s"
+            )
         usual = "ns" if size > 1e17 else "us" if size > 1e14 else "ms" if size > 1e11 else "s"
         return _measure(records, column, SECONDS, usual, chosen, notes)
     if date not in (None, column) and np.nanmax(dated) < 2 * 86400:

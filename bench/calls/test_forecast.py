@@ -1,0 +1,57 @@
+"""One streaming forecast of 1, 2, 4 and 6 steps, beside one step of filterpy's smallest IMM."""
+
+from itertools import count
+
+import numpy as np
+import pytest
+
+from bench.forecast import new_filterpy
+from notchcast.config import Config
+from notchcast.engine.positions import PositionTracker
+from notchcast.trajectory.baselines import IMM_FILTERS, Settings, Textbook
+from notchcast.trajectory.live import prepare
+from notchcast.trajectory.model import TrackModel
+from notchcast.trajectory.track import Track
+
+LAP = 1000
+_ANGLES = 2 * np.pi * np.arange(LAP) / LAP
+FIXES = 5e3 * np.column_stack([np.sin(2 * _ANGLES), 9 + np.cos(3 * _ANGLES), np.sin(_ANGLES) / 9])
+FIXES += np.random.default_rng(0).normal(0, 3, FIXES.shape)
+
+
+def test_streaming_forecast(benchmark):
+    stream, clock = TrackModel.train(Track.of(np.arange(LAP), FIXES)).stream(), count()
+    fixes = FIXES.tolist()
+    stream.push(-1, *fixes[-1])
+    benchmark(lambda: stream.push(n := next(clock), *fixes[n % LAP]))
+
+
+def test_filterpy_imm_step(benchmark):
+    peer = Textbook(IMM_FILTERS[0], Settings(9, 9, 1, 1, 1, 1, 0.1, 0.1, 1, 0.1, 0.03), 1.0)
+    estimator, clock = new_filterpy(peer, FIXES[0]), count(1)
+    (moves,), (shakes,) = peer.matrices(np.ones(1))
+    for each, move, shake in zip(estimator.filters, moves, shakes, strict=True):
+        each.F, each.Q = move, shake
+
+    def step():
+        estimator.predict()
+        estimator.update(FIXES[next(clock) % LAP])
+
+    benchmark(step)
+
+
+@pytest.mark.parametrize("reported", [True, False], ids=["reported", "coasting"])
+def test_live_pulse_with_two_emitters(benchmark, reported):
+    config = Config.parse({"positions": {"coast_pulses": 10**9}})
+    tracker, clock = PositionTracker(config), count()
+    reports = list(np.stack([FIXES, FIXES[::-1]], axis=1))
+
+    def pulse(reported):
+        tracker.observe(1, reports[next(clock) % LAP] if reported else None, None)
+        tracker.learn()
+
+    for _ in range(300):
+        pulse(True)
+        if parcel := tracker.request():
+            tracker.install(prepare(config, parcel))
+    benchmark(pulse, reported)
