@@ -150,7 +150,7 @@ def print_scores(folder: Path) -> None:
         cells = [path.name, read["format"], read["pulses"], figure]
         cells += ["–" if np.isnan(value) else f"{value:.3f}" for value in values]
         helps = {True: "yes", False: "no", None: "too short"}[scores["prediction_helps"]]
-        print("", *cells, helps, "", sep=" | ", flush=True)
+        print("|", " | ".join(map(str, [*cells, helps])), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -54,6 +54,11 @@ def test_a_higher_cost_trades_bandwidth_for_collisions(write):
         assert commonest["busy"] == pytest.approx(commonest["p_busy"], abs=0.03)
 
 
+def test_a_wide_table_of_bits_keeps_its_columns(write, hops):
+    summary = summary_of(write(hops(40, 256), "w.npy"))
+    assert len(summary["next"]["p_busy"]) == 256
+
+
 def test_pulses_after_a_gap_are_scored_too(write, hops):
     kept = np.flatnonzero(np.random.default_rng(3).random(1500) < 0.8)
     scores = summary_of(write(np.column_stack([kept, hops(1500)[kept]])))["spectrum"]
@@ -88,7 +93,9 @@ def test_a_running_service_scores_as_the_engine_does(write, hops, in_db):
     for part, figure in ("spectrum", "brier"), ("bearings", "mean_deg"):
         served_score, score = (s[part]["strategies"]["predict"][figure] for s in (served, local))
         assert served_score == pytest.approx(score, rel=1e-3)
-    assert sensed["spectrum"]["prediction_helps"]
+    assert sensed["spectrum"]["strategies"]["predict"]["collisions"] < 0.2
+    assert served["spectrum"]["prediction_helps"]
+    assert "may remember" in sensed["spectrum"]["verdict"]
 
 
 def test_a_warm_start_knows_the_pattern(write, hops, in_db):

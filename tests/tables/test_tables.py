@@ -53,6 +53,7 @@ SAVED = {
     "comments": "# made by hand\n" + CLEAN.replace("\n2.0", "\n# a turn\n2.0"),
     "header as comment": "# " + CLEAN,
     "units row": "t,x,y\ns,m,m\n" + ROWS,
+    "other units": "t,x,y\nseconds,cm,NM\n" + ROWS,
     "units in names": "t (s),x [m],Y(m)\n" + ROWS,
     "blank rows": CLEAN.replace("\n", "\n\n,,\n"),
     "trailing delimiter": CLEAN.replace("\n", ",\n"),
@@ -122,6 +123,10 @@ def test_long_files_come_in_blocks_and_survive_a_cut_gzip(tmp_path):
         (ROWS.replace("-0.0", "oops"), "line 1: 'oops' in column 2"),
         (CLEAN.replace("\n1.0", "\n#DIV/0!"), "line 4: '#DIV/0!'"),
         ("x\nabout 1.5\n2\n3\n", "line 2: 'about 1.5'"),
+        (
+            "t,a,b,c\n2017-06-16 07:18:50,#DIV/0!,1.3,2\n" + "2017-06-16 07:18:51,4,1.3,2\n" * 3,
+            "line 2",
+        ),
         ("t,x\n0,oops\n1,2\n2,3\n", "line 2: 'oops'"),
         (CLEAN.replace("-2.5", '"-2.5'), "line 4: a quote is not closed"),
         (CLEAN.replace("-2.5,", ""), "line 4: 2 cells, where other rows have 3"),
@@ -136,7 +141,8 @@ def test_long_files_come_in_blocks_and_survive_a_cut_gzip(tmp_path):
 )
 def test_errors_name_the_line_and_the_cause(read, content, message):
     with pytest.raises(InputError, match=message):
-        read(content)[1].numbers()
+        table, block = read(content)
+        block.numbers([column for column in range(table.width) if not block.is_time(column)])
 
 
 @pytest.mark.parametrize("delimiter", ",;\t")

@@ -36,7 +36,10 @@ class Block:
         delimiter = self.layout.delimiter
         if delimiter == SPACES or any('"' in line for line in self.lines):
             return [_cell(row, column) for row in self.rows]
-        return [_cell(line.split(delimiter, column + 1), column).strip() for line in self.lines]
+        padding = delimiter * column  # a short row gives an empty cell
+        return [
+            (line + padding).split(delimiter, column + 1)[column].strip() for line in self.lines
+        ]
 
     def numbers(self, columns: Sequence[int] | None = None) -> NDArray[np.float64]:
         """(rows, columns) values. A cell that is missing or not finite is NaN."""
@@ -50,7 +53,9 @@ class Block:
 
     def is_time(self, column: int) -> bool:
         """Whether a column holds dates or times of day rather than numbers."""
-        return is_time(next((cell for cell in self.text(column) if not is_missing(cell)), ""))
+        delimiter = self.layout.delimiter
+        cells = (_cell(split(line, delimiter), column) for line in self.lines)
+        return is_time(next((cell for cell in cells if not is_missing(cell)), ""))
 
     def seconds(self, *columns: int) -> NDArray[np.float64]:
         """A column of times, or a date column and a time column. Plain numbers stay as they are.
@@ -61,7 +66,8 @@ class Block:
             return self.numbers(columns[:1])[:, 0]
         cells = [" ".join(parts).strip() for parts in zip(*map(self.text, columns), strict=True)]
         try:
-            seconds = to_seconds(cells)
+            places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
+            seconds = to_seconds(list(places))[[places[cell] for cell in cells]]
         except ValueError as error:
             raise self.error(0, f"{cells[0]!r} {error}") from None
         for row in np.flatnonzero(np.isnan(seconds)):

@@ -12,7 +12,11 @@ SPACES = " "
 _DELIMITERS = (";", "\t", "|", ",")
 _COMMENT = re.compile(r"""[" \t]*(%|//|#(?!N/A|[A-Z/0]+[!?]))""")  # but not a spreadsheet's #DIV/0!
 _SAMPLE_CELLS = 64  # of a row: enough to tell delimiters apart
-_UNIT = re.compile(r"|-|[(\[].*[)\]]|[kmunµ]?[sm]|sec|ft|deg\w*|rad|°|db\w*|[kmg]?hz|m/s|utc", re.I)
+_UNIT = re.compile(
+    r"|-|[(\[].*[)\]]|[kdcmunµ]?[sm]|(kilo|centi|milli)?(met(er|re)|sec(ond)?)s?|min|h|ft|feet"
+    r"|n?mi|deg\w*|rad|°|db\w*|[kmg]?hz|(k?m|ft)/(s|h|min)|kts?|%|utc",
+    re.IGNORECASE,
+)
 _SPOILT = re.compile(r"\d[.,\uff0e]\d+$|^#")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?")
 _NEVER_TWO_INTEGERS = re.compile(r"-0,.*|.*,0\d.*|.*[eE].*")
@@ -136,10 +140,12 @@ def _labels_columns(row: list[str], valued: list[int]) -> bool:
     labels = [cell for cell in row[first:] if cell]
     if not any(i in valued and not is_value(row[i]) for i in range(first)):
         return False
-    if len(labels) < 2 or not all(map(is_number, labels)):
+    if any(map(is_time, row[:first])) or len(labels) < 2 or not all(map(is_number, labels)):
         return False
     steps = [b - a for a, b in pairwise(number(label, ".") for label in labels)]
-    if not any(row[:first]):  # a missing first cell does not make a header of a row of data
+    if not any(
+        map(_is_word, row[:first])
+    ):  # a missing first cell does not make a header of a row of data
         return min(steps) > 0 and max(steps) < 1.01 * min(steps)
     return min(steps) > 0 or max(steps) < 0
 

@@ -133,7 +133,7 @@ def _choose_rule(head: list[_Hop]) -> Rule:
     fewest = list(_sweeps(head, Rule()))
     usual = [hop.low_hz for hop in max(fewest, key=len)]
     lowest, ascending = usual.index(min(usual)), sorted({hop.low_hz for hop in head})
-    orders = (ascending, ascending[::-1], usual[lowest:] + usual[:lowest], usual, [])
+    orders = [ascending, ascending[::-1], usual[lowest:] + usual[:lowest], usual, []]
     for by_time, order in product((True, False), orders):
         rule = Rule(by_time, {low: place for place, low in enumerate(order)})
         if len(list(_sweeps(head, rule))) <= len(fewest) + len(fewest) // 12:

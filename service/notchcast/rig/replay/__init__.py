@@ -20,6 +20,12 @@ from notchcast.rig.replay.spectrum import SpectrumScores
 
 __all__ = ["Job", "Replay", "replay", "warm_start"]
 
+_SAMPLES_PER_CHANNEL = 16  # enough for a deep notch
+_NOT_FRESH = (
+    "No verdict: the service had learned from earlier pulses, and may remember this recording. "
+    "Restart it, or replay without --service."
+)
+
 
 class Job(NamedTuple):
     path: Path | None
@@ -45,6 +51,7 @@ def replay(
         spectrum = SpectrumScores(recording.channels, cost) if recording.channels else None
         bearings = BearingScores() if recording.has_bearings else None
         pairing = Pairing(lead)
+        on_progress(0.0)
         for stretch in map(pairing.bridge_gaps, recording.stretches()):
             answers = answer(stretch, decide, job.send_spectra, recording.has_bearings)
             outcomes = pairing.pair(stretch, answers)
@@ -54,7 +61,7 @@ def replay(
                 bearings.add(outcomes)
             on_progress(recording.progress)
     last_deg = answers.doa_deg[-1]
-    summary = {
+    summary: dict[str, Any] = {
         "recording": recording.describe(),
         "lead": lead,
         "collision_cost": cost,
@@ -68,6 +75,9 @@ def replay(
         },
         "service": decide.summary() if isinstance(decide, PacedService) else None,
     }
+    if summary["service"] and not summary["service"]["was_fresh"]:
+        for scores in filter(None, (summary["spectrum"], summary["bearings"])):
+            scores.update(prediction_helps=None, verdict=_NOT_FRESH)
     return Replay(summary, spectrum, bearings)
 
 
@@ -90,8 +100,11 @@ def _in_process(job: Job, config: Config) -> Started:
     if "channels" in config.band.model_fields_set:
         hints = replace(hints, channels=hints.channels or config.band.channels)
     with open_recording(job.path, hints, job.bearing_log) as recording:
-        table = config.model_dump(exclude_unset=True)
-        table.setdefault("band", {})["channels"] = recording.channels or 1
+        table = config.model_dump(include={"sensing", "prediction", "bearings"})
+        table["band"] = {"channels": recording.channels or 1}
+        # No matrix is scored, so the transmitter's own settings need not fit this recording.
+        table["waveform"] = {"samples": max(1024, _SAMPLES_PER_CHANNEL * recording.channels)}
+        table["notch"] = {"collision_cost": config.notch.collision_cost}
         config = Config.parse(table)
         yield recording, config, Engine(config).step
 

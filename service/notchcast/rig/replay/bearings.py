@@ -9,7 +9,7 @@ from notchcast.rig.replay.outcomes import MOST_BEARINGS, Outcomes
 from notchcast.rig.replay.tallies import FEWEST_PULSES, Contest, Thinned
 from notchcast_kernels.arrays import F64
 
-_EDGES_DEG = np.r_[0, np.geomspace(1e-6, 181, 4000)]  # half a percent apart
+_EDGES_DEG = np.r_[0, np.geomspace(1e-6, 181, 40_000)]  # 0.05% apart
 
 
 class BearingScores:

@@ -75,9 +75,8 @@ class Pairing:
             stretch.pulses + self._lead, answers.p_busy, answers.doa_deg, answers.busy, measured
         )
         if self._waiting:
-            made = Forecasts._make(
-                np.concatenate((old, new)) for old, new in zip(self._waiting, made, strict=True)
-            )
+            pairs: Any = zip(self._waiting, made, strict=True)
+            made = Forecasts._make(map(np.concatenate, pairs))
         made = made._replace(
             sensed_busy=_hold(made.sensed_busy, made.sensed_busy != NOT_SENSED),
             sensed_deg=_hold(made.sensed_deg, ~np.isnan(made.sensed_deg[:, :1])),

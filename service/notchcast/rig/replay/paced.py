@@ -22,12 +22,13 @@ class PacedService:
         self, client: Client, lead: int, rate_hz: float | None, interval_s: float | None
     ) -> None:
         slowest, fastest = DEFAULT_RATES_HZ
-        self._rate_hz = rate_hz or min(max(1 / (interval_s or 1e-3), slowest), fastest)
-        self._interval_ns = round(1e9 / self._rate_hz)
+        rate_hz = rate_hz or min(max(1 / (interval_s or 1e-3), slowest), fastest)
+        self._rate_hz, self._interval_ns = rate_hz, round(1e9 / rate_hz)
+        self._was_fresh = not any(client.command("status")["pulses"].values())
         self._client, self._lead = client, lead
         self._round_trips_us = HdrHistogram(1, int(2e6 * _PATIENCE_S), 3)
         self._pulse: int | None = None
-        self._due_ns = self._late = 0
+        self._due_ns = self._late = self._delay_ns = 0
 
     def __call__(self, observation: Observation) -> Decision:
         if self._pulse is None:
@@ -35,7 +36,9 @@ class PacedService:
         else:
             elapsed = min(observation.pulse - self._pulse, _LONGEST_GAP_PULSES)
             # Reading the file takes time too. That delays the schedule; the service is not blamed.
-            self._due_ns = max(self._due_ns + elapsed * self._interval_ns, perf_counter_ns())
+            self._due_ns += elapsed * self._interval_ns
+            delay_ns = max(0, perf_counter_ns() - self._due_ns)
+            self._due_ns, self._delay_ns = self._due_ns + delay_ns, self._delay_ns + delay_ns
         self._pulse = observation.pulse
         wait_until(self._due_ns)
         sent_ns = perf_counter_ns()
@@ -55,5 +58,7 @@ class PacedService:
             "rate_hz": self._rate_hz,
             "decisions": self._round_trips_us.get_total_count(),
             "late": self._late,
+            "behind_schedule_s": self._delay_ns / 1e9,
+            "was_fresh": self._was_fresh,
             "round_trip_us": {"p50": percentile(50), "p99": percentile(99), "max": percentile(100)},
         }

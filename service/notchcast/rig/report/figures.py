@@ -46,7 +46,7 @@ def waterfall(scores: SpectrumScores, summary: Summary) -> Figure:
         top_db = np.nanmax(recent["levels_db"], initial=read["threshold_db"])
         image = show(panels[0], "recorded", recent["levels_db"], vmin=read["noise_db"], vmax=top_db)
         figure.colorbar(image, ax=panels[0], location="bottom", label="dB", pad=0.02)
-    image = show(panels[1], "predicted", recent["predict"], vmin=0, vmax=1, cmap="Blues")
+    image = show(panels[1], "p_busy, predicted", recent["predict"], vmin=0, vmax=1, cmap="Blues")
     figure.colorbar(image, ax=panels[1], location="bottom", label="p_busy", pad=0.02)
     colours = ListedColormap(list(_CELLS.values()))
     for axes, name in zip(panels[2:], ("predict", "react", "fixed"), strict=True):

@@ -50,8 +50,10 @@ def facts(summary: Summary) -> list[tuple[str, str]]:
     lines.append(("pulses", f"{read['pulses']:,}{lost}; each decided {summary['lead']} ahead"))
     if service:
         trips = ", ".join(f"{name} {us:,} µs" for name, us in service["round_trip_us"].items())
+        behind = f"{service['behind_schedule_s']:.2f} s behind schedule"
         sent = f"{service['decisions']:,} decisions at {hertz(service['rate_hz'], 4)}"
-        lines.append(("service", f"{sent}, {service['late']:,} late; round trip {trips}"))
+        lines.append(("service", f"{sent}, {service['late']:,} late, ending {behind}"))
+        lines.append(("round trip", trips))
     if summary["next"]["doa_deg"]:
         lines.append(("next bearings", ", ".join(f"{b:.2f}°" for b in summary["next"]["doa_deg"])))
     return lines + [("note", _printable(note)) for note in read["notes"]]
