@@ -63,6 +63,13 @@ def test_a_stated_sigma_weighs_its_bearing(new, random):
     assert rms(told[100:-1, 1] - true[101:]) < 0.015
 
 
+@pytest.mark.parametrize(("scatter", "least", "most"), [(0, 0.24, 0.26), (0.25, 0, 0.08)])
+def test_a_stated_sigma_averages_out_only_if_it_shows_as_scatter(new, random, scatter, least, most):
+    tracker = new()
+    sigmas = [tracker.step(bearing, 0.25)[0, 2] for bearing in random.normal(30, scatter, 200)]
+    assert least < np.median(sigmas[50:]) < most
+
+
 def test_ignores_outliers(new, random):
     true = Weave().true_deg(500)
     measured = random.normal(true, 0.1)

@@ -21,6 +21,8 @@ def fill_row(track: Track, outlook: Outlook, table: F64, row: int) -> None:
     if track.seen and track.belief > 0.0:
         gain = max(outlook.gain, 1.0) if track.surprised else outlook.gain * track.belief
         bearing, variance = outlook.measured + gain * track.innovation, outlook.measured_variance
+    # A stated error that does not show as scatter is a bias, which no averaging removes.
+    variance += max(track.usual_stated_variance - 2.0 * track.noise, 0.0)
     table[row, 0], table[row, 3] = track.id, track.power
     table[row, 1], table[row, 2] = wrapped(bearing), min(math.sqrt(variance), 180.0)
 

@@ -64,9 +64,10 @@ def _angle(study: Study) -> Figure:
 
 
 def _draw_nulls(axes: Axes, study: Study) -> None:
-    angles_deg = notching.TRUE_DEG + np.linspace(-0.3, 0.3, 601)
     for (model, nulls_deg), style in zip(study.nulls_deg.items(), ("-", "-", "--"), strict=True):
-        beam_db = notching.beam_db(float(np.median(nulls_deg)), angles_deg)
+        null_deg = float(np.median(nulls_deg))
+        angles_deg = np.union1d(notching.TRUE_DEG + np.linspace(-0.3, 0.3, 601), null_deg)
+        beam_db = notching.beam_db(null_deg, angles_deg)
         axes.plot(angles_deg, beam_db, _COLOURS[model], ls=style)
     axes.set(title=f"The article's null; the emitter is at {notching.TRUE_DEG}°")
     axes.set(xlabel="Bearing, degrees", ylabel="dB from the unnotched peak")
