@@ -70,7 +70,8 @@ def test_a_saved_model_gives_the_same_predictions(flight, tmp_path):
     track, saved = write(tmp_path / "a.csv", flight[:250].samples), tmp_path / "m.npz"
     trained = predict(track, "--save", saved, "--horizons", "3,10")
     np.testing.assert_array_equal(predict(track, "--model", saved, "--train", 0.75), trained)
-    assert predict(track, "--model", saved)[0, :2].tolist() == [0, 3]
+    first = predict(track, "--model", saved, "--bounds", "--plot", tmp_path / "p.png")[0]
+    assert first[[0, 1, 5]].tolist() == [0, 3, np.inf]
     with pytest.raises(InputError, match="horizons 3,10 only"):
         run(track, "--model", saved, "--horizons", "1")
     with pytest.raises(InputError, match="2 s apart"):

@@ -163,7 +163,7 @@ def test_the_service_publishes_forecasts_and_installs_what_its_worker_trains(pat
             fix = path([pulse / 10]).round()
             client.send(Observation(pulse=pulse, positions_m=fix, position_ids=[3]))
             decision = client.decision(pulse + 1, 10.0)
-            if not np.array_equal(decision.positions_m, step(untrained, fix)[1]):
+            if np.abs(decision.positions_m - step(untrained, fix)[1]).max() > 1e-6:
                 break
             time.sleep(0.05 * (pulse > 64))
     assert 64 <= pulse < 2999

@@ -64,6 +64,7 @@ def test_glitches_repeats_jumps_and_gaps_do_little_harm(model, flight):
     time_s, position_m = flight.time_s.copy(), flight.position_m.copy()
     position_m[1300] += 50e3
     position_m[1400:1403] = position_m[1399]
+    position_m[1402] += [0.05, 0, 8]  # a fresh altitude, as a map projection shows it
     position_m[1500:] += 80e3
     time_s[1600:] += 3600
     found = model.forecast(Track.of(time_s, position_m))
@@ -81,6 +82,14 @@ def test_a_platform_that_stops_dead_is_believed_after_five_steps(model, flight):
     found = model.forecast(Track.of(np.arange(300), position_m))
     assert found.fates[205] == STOP
     np.testing.assert_allclose(found.position_m[205:] - position_m[199], 0, atol=1e-9)
+
+
+def test_a_slow_platform_with_coarse_coordinates_is_not_stale(model):
+    walk = np.cumsum(np.random.default_rng(0).normal(0, 0.2, (500, 3)), axis=0).round()
+    walk[:, 0] += 1e-4 * walk[:, 2]
+    found = model.forecast(Track.of(np.arange(500), walk), start=50)
+    assert np.mean(found.fates == USED) > 0.98
+    assert found.radius_m.max() < 100
 
 
 def test_the_next_move_tells_a_stop_from_stale_reports(model, flight):

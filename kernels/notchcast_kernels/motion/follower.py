@@ -17,6 +17,7 @@ GAP_STEPS = 30.0  # after a longer silence the motion is found afresh
 STALE_STEPS = 5.5  # a position repeated for longer is taken as a stop
 _GLITCH_RUN = 2  # one more wild fix in a row is a real jump
 _JUMP_TRAVELS, _JUMP_MISSES = 8.0, 12.0
+_TILT = 0.05  # 300 km from the origin, a climb alone moves x and y by this share of it
 _STEP_RATE = 0.125
 
 
@@ -95,17 +96,15 @@ def _judge(follower: Follower, steps: float, point: complex, z: float) -> int:
     fixes, recent, mean = follower.fixes[0], follower.recent, follower.level.mean
     velocity, climb = mean[BLEND, 1], follower.height.mean[BLEND, 1].real
     last, speed = (fixes - 1) & (MEMORY - 1), math.sqrt(power(velocity))
-    if point.real == recent[last, 1] and point.imag == recent[last, 2]:
-        same = z == recent[last, 3]
+    moved_m = math.sqrt(power(point - complex(recent[last, 1], recent[last, 2])))
+    tilted_m = _TILT * abs(z - recent[last, 3])
+    if moved_m <= min(tilted_m, _TILT * speed * steps):
+        same = tilted_m == 0
         if same and fixes == 1 and speed == 0 and climb == 0:
             return REPEAT
-        # A slow platform repeats coarse coordinates, and a braking one may have come to rest.
-        grain_m = min(follower.miss_m[0], follower.finest_m[0])
-        under_way = speed > 1.5 * max(grain_m, math.sqrt(power(mean[BLEND, 2])))
-        if under_way or (same and follower.own_step):
+        if _is_under_way(follower, speed) or (same and follower.own_step):
             return REPEAT if steps < STALE_STEPS else STOP
-    else:
-        moved_m = math.sqrt(power(point - complex(recent[last, 1], recent[last, 2])))
+    elif moved_m > tilted_m:
         follower.finest_m[0] = min(1.002 * follower.finest_m[0] + 1e-9, moved_m)
     if _had_stopped(follower, steps, point):
         return RESTART
@@ -124,6 +123,15 @@ def _judge(follower: Follower, steps: float, point: complex, z: float) -> int:
         rate = max(0.05, 1.0 / (fixes - (2 if follower.own_step else 1)))
         follower.miss_m[0] += rate * (miss_m - follower.miss_m[0])
     return USED
+
+
+@kernel
+def _is_under_way(follower: Follower, speed: float) -> bool:
+    """A slow platform repeats coarse coordinates, and a braking one may have come to rest."""
+    if speed <= 1.5 * math.sqrt(power(follower.level.mean[BLEND, 2])):
+        return False
+    steady = follower.fixes[0] >= SETTLED and follower.trends[0].real > 0.7 * speed
+    return speed > 1.5 * follower.finest_m[0] or (steady and speed > 1.5 * follower.miss_m[0])
 
 
 @kernel

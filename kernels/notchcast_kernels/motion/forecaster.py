@@ -125,6 +125,10 @@ def bound(state: Forecaster, model: Model, k: int, steps: float) -> float:
 
 @kernel
 def expected_miss_m(follower: Follower, model: Model, steps: float) -> float:
+    if follower.fixes[0] < 3 and follower.miss_m[0] == 0:  # no error has been seen yet
+        return math.inf
+    if follower.fixes[0] == 1 or follower.stopped[0]:  # the filter knows nothing of the speed
+        return follower.miss_m[0] * (1 + steps)
     total = variance(follower.height, model.height, np.int64(0), steps, 1.0)
     for axis in range(2):
         total += variance(follower.level, model.level, axis, steps, 1.0)

@@ -39,6 +39,10 @@ def rmse_m(forecast_m: F64, truth_m: F64) -> F64:
     return np.sqrt(np.nansum(squares, axis=0) / np.where(known, known, np.nan))
 
 
+def _finite(value: Any) -> float | None:
+    return float(value) if np.isfinite(value) else None
+
+
 @dataclass(frozen=True)
 class Evaluation:
     track: Track
@@ -107,12 +111,12 @@ class Evaluation:
                 np.median(radii),
                 np.mean(errors <= radii),
             )
-            scores = dict(zip(scores, map(float, values), strict=True))
+            scores = dict(zip(scores, map(_finite, values), strict=True))
         return {
             "horizon": horizon,
             "ahead_s": horizon * self.model.step_s,
             "scored": int(known.sum()),
             **scores,
             "last_position_m": self.forecast.position_m[-1, k].tolist(),
-            "last_radius_m": float(self.forecast.radius_m[-1, k]),
+            "last_radius_m": _finite(self.forecast.radius_m[-1, k]),
         }

@@ -55,8 +55,8 @@ def teach(
     units_m = np.minimum(units_m, largest_m)
     wildest_m = 3 * np.nanquantile(np.abs(misses), 0.995, axis=0)
     misses = misses.clip(-wildest_m, wildest_m)
-    size, targets, weights = _targets(units_m, misses)
-    weights[is_backward] *= _BACKWARDS
+    size, scaled, emphasis = _targets(units_m, misses)
+    emphasis[is_backward] *= _BACKWARDS
 
     features = np.concatenate([features, features * MIRROR])
     standardise = _standardiser(features)
@@ -64,11 +64,10 @@ def teach(
     inputs = np.column_stack([standard, np.tile(is_backward, 2)]).astype(np.float32)
     targets, weights = (
         np.concatenate(pair).reshape(len(inputs), -1).astype(np.float32)
-        for pair in ((targets, targets * _ACROSS), (weights, weights))
+        for pair in ((scaled, scaled * _ACROSS), (emphasis, emphasis))
     )
-    folds = (
-        np.tile(np.append(np.arange(count), places), 2) * MEMBERS * _STRETCHES // count % MEMBERS
-    )
+    places = np.tile(np.append(np.arange(count), places), 2)
+    folds = places * MEMBERS * _STRETCHES // count % MEMBERS
 
     members, unseen = [], np.empty((count, targets.shape[1]))
     for fold in range(MEMBERS):

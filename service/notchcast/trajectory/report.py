@@ -66,7 +66,9 @@ def plot(evaluation: Evaluation, name: str) -> "Figure":
     return figure
 
 
-def _metres(value: float) -> str:
+def _metres(value: float | None) -> str:
+    if value is None:
+        return "unknown"
     return f"{value:.0f} m" if value >= 100 else f"{value:.3g} m"
 
 
@@ -90,7 +92,8 @@ def _close_up(axes: "Axes", evaluation: Evaluation) -> None:
     for count, n in enumerate(shown[(worst - shown.start) % longest :: longest]):
         path = np.vstack([positions[n], forecast.position_m[n]])[:, :2]
         axes.plot(*path.T, color="C1", linewidth=1.2, label=None if count else "forecasts, bounds")
-        axes.add_patch(Circle(path[-1], forecast.radius_m[n, -1], color="C1", fill=False, lw=0.4))
+        if np.isfinite(radius_m := forecast.radius_m[n, -1]):
+            axes.add_patch(Circle(path[-1], radius_m, color="C1", fill=False, lw=0.4))
     axes.set(title="Around the worst forecast", xlabel="x (m)", ylabel="y (m)")
     axes.set_aspect("equal", adjustable="datalim")
     axes.locator_params(nbins=5)
