@@ -38,7 +38,7 @@ def view(state: State) -> State:
 
 def named_arrays(state: Any, prefix: str = "") -> dict[str, np.ndarray]:
     """Every array in `state`, not copied, under a dotted name."""
-    found = {}
+    found: dict[str, np.ndarray] = {}
     for name, value in state._asdict().items():
         if _is_state(value):
             found |= named_arrays(value, f"{prefix}{name}.")

@@ -1,8 +1,7 @@
 """A controller's end of the service. Nothing here waits longer than its caller allows."""
 
 import secrets
-from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from time import monotonic, perf_counter_ns, sleep
 from typing import Any, NamedTuple, Self
 
@@ -52,10 +51,10 @@ class Client:
         self._observations = self._connect(zmq.PUSH, observations, immediate=1)
         # The service welcomes each subscriber. Asked for last, that proves the other topics.
         self._decisions = self.listen(*self._topics, "welcome")
-        # A socket of their own, so that news is not queued behind matrices.
-        self._news = self.listen("refusal", "heartbeat")
+        # Sockets of their own, so that neither is queued behind something else.
+        self._refusals, self._heartbeats = self.listen("refusal"), self.listen("heartbeat")
+        self._hangups = self._heartbeats.get_monitor_socket(zmq.EVENT_DISCONNECTED)
         self._held: dict[int, Decision] = {}
-        self._refusals: deque[dict[str, Any]] = deque(maxlen=1024)
         self._heartbeat: dict[str, Any] | None = None
         self._heard_s = -_SILENCE_S
         self._welcomed = False
@@ -78,6 +77,7 @@ class Client:
         """Hand over an observation at once. False if the service is away or not keeping up."""
         if self._sent_pulse is not None and pulses_between(self._sent_pulse, observation.pulse) < 0:
             self._own_run += 1  # a new count: decisions for the old one must not match it
+            self._held.clear()
         run = self._own_run if observation.run is None else observation.run
         if run != self._run:
             self._run = run
@@ -135,7 +135,7 @@ class Client:
     @property
     def heartbeat(self) -> dict[str, Any] | None:
         """The service's latest status, or None after a second of silence."""
-        self._read_news()
+        self._read_heartbeats()
         return self._heartbeat if monotonic() - self._heard_s < _SILENCE_S else None
 
     @property
@@ -144,8 +144,7 @@ class Client:
 
     def refusals(self) -> list[dict[str, Any]]:
         """The refusals that came since the last call, each with its `reason` and `detail`."""
-        self._read_news()
-        return [self._refusals.popleft() for _ in range(len(self._refusals))]
+        return [msgpack.unpackb(body) for body in _waiting(self._refusals)]
 
     def command(self, name: str, timeout_s: float = 10.0, **arguments: Any) -> dict[str, Any]:
         """Run a control command. This waits, so keep it out of the radar loop."""
@@ -166,6 +165,8 @@ class Client:
         return socket
 
     def close(self) -> None:
+        if not self._context.closed:
+            self._heartbeats.disable_monitor()
         self._context.destroy(linger=0)
 
     def __enter__(self) -> Self:
@@ -206,7 +207,7 @@ class Client:
         payloads = [receive(socket, 0, topic == "factors") for _ in range(_PAYLOAD_FRAMES[topic])]
         if topic == "welcome":
             self._welcomed = True
-        elif self._run is None or fields["run"] == self._run:
+        elif self._answers_this_count(fields):
             decision = held.get(fields["pulse"])
             if decision is None or topic in decision.payloads:
                 held.pop(fields["pulse"], None)
@@ -217,10 +218,20 @@ class Client:
             return decision
         return None
 
-    def _read_news(self) -> None:
-        while readable(self._news):
-            topic, body = self._news.recv_multipart()
-            if topic == b"refusal":
-                self._refusals.append(msgpack.unpackb(body))
-            else:
-                self._heartbeat, self._heard_s = msgpack.unpackb(body), monotonic()
+    def _answers_this_count(self, fields: dict[str, Any]) -> bool:
+        sent, observed = self._sent_pulse, fields["observed_pulse"]
+        return sent is None or (
+            fields["run"] == self._run and (observed == sent or pulses_between(observed, sent) > 0)
+        )
+
+    def _read_heartbeats(self) -> None:
+        for body in _waiting(self._heartbeats):
+            self._heartbeat, self._heard_s = msgpack.unpackb(body), monotonic()
+        if list(_waiting(self._hangups)):  # the heartbeats just read may be from before it
+            self._heartbeat, self._welcomed = None, False
+            self._decisions.subscribe("welcome")
+
+
+def _waiting(socket: zmq.Socket) -> Iterator[bytes]:
+    while readable(socket):
+        yield socket.recv_multipart()[-1]

@@ -1,5 +1,6 @@
 """Observations to bytes and back. No I/O."""
 
+from collections.abc import Callable
 from typing import Any
 
 import msgpack
@@ -16,7 +17,7 @@ def _plain_bits(bits: Any) -> list[int | None]:
     return [None if bit == NOT_SENSED else bit for bit in bits.tolist()]
 
 
-_TO_PLAIN = {
+_TO_PLAIN: dict[str, Callable[[Any], Any]] = {
     "spectrum": memoryview,
     "busy": _plain_bits,
     "transmitted": _plain_bits,
@@ -41,7 +42,7 @@ def decode_observation(frame: bytes) -> Observation:
         raise ObservationError(
             "size", f"the frame has {len(frame)} bytes; the limit is {MAX_OBSERVATION_BYTES}"
         )
-    get = decode_map(frame).get
+    get: Callable[[str], Any] = decode_map(frame).get
     try:
         if type(get("spectrum")) not in (bytes, type(None)):
             raise ObservationError("type", "spectrum must be a bin of little-endian float32")

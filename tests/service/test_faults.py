@@ -13,7 +13,7 @@ import zmq
 
 from notchcast import Engine, Observation
 from notchcast.rig.traffic import traffic
-from notchcast_protocol import Client, encode_observation
+from notchcast_protocol import Client, ServiceError, encode_observation
 
 
 @contextmanager
@@ -48,6 +48,37 @@ def test_a_backlog_is_skipped_and_counted_and_its_newest_pulse_decided(bench):
     assert (pulses["decided"] + pulses["skipped"], pulses["lost"]) == (200, 0)
 
 
+def test_the_newest_pulse_is_published_whatever_arrives_behind_it(bench):
+    service = bench.start()
+    client = bench.client(service)
+    bench.teach(client, range(100))
+    sender = bench.socket(zmq.PUSH, service.config.sockets.observations)
+    listener = bench.client(service)
+    bursts = {
+        101: [Observation(100), Observation(101), Observation(95)],
+        102: [Observation(102)] * 5,
+        103: [Observation(103), Observation(104, busy=[1])],
+    }
+    for newest, burst in bursts.items():
+        with frozen(service):
+            for observation in burst:
+                sender.send(encode_observation(observation))
+        assert listener.decision(newest + 1, 10.0)
+
+
+def test_one_absurd_pulse_number_loses_no_pulses_and_starts_no_waveform(bench):
+    client = bench.client(bench.start())
+    setup = bench.teach(client, range(10)).setup
+    samples = np.conj(Engine().step(Observation(0)).waveform).tobytes()
+    client.command("waveform", 120.0, samples=samples, from_pulse=5000)
+    with pytest.raises(ServiceError, match="waits for pulse 5000"):
+        client.command("waveform", 120.0, samples=samples, from_pulse=6000)
+    assert bench.teach(client, [10**9, 11, 12]).setup == setup
+    assert client.command("status")["pulses"]["lost"] == 0
+    assert bench.teach(client, [9013, 9014]).setup != setup
+    assert client.command("status")["pulses"]["lost"] == 9000
+
+
 def test_a_stalled_subscriber_costs_others_nothing_and_wakes_to_nothing_stale(bench):
     service = bench.start()
     healthy, stalled = bench.client(service, ["matrix"]), bench.client(service, ["matrix"])
@@ -80,16 +111,17 @@ def test_a_slow_reader_gets_every_matrix_intact(bench):
         assert samples == engine.step(observation).matrix.tobytes()
 
 
-def test_the_client_never_takes_an_old_decision_for_a_current_one(bench):
+@pytest.mark.parametrize("run", [None, 7])
+def test_the_client_never_takes_an_old_decision_for_a_current_one(bench, run):
     service = bench.start()
     client = bench.client(service)
-    bench.teach(client, range(10))
-    assert client.newest().pulse == 10
+    bench.teach(client, range(70), run=run)
+    assert client.newest().pulse == 70
     with frozen(service):
-        client.send(Observation(10))
-        assert client.decision(11, 0.05) is None
+        client.send(Observation(70, run))
+        assert client.decision(71, 0.05) is None
         assert client.newest() is None
-        client.send(Observation(4))  # the controller counts again, and pulse 5 was decided before
+        client.send(Observation(4, run))  # a new count, and pulse 5 was decided before
         assert client.decision(5, 0.05) is None
     assert "restarted" in client.decision(5, 10.0).flags
 
@@ -104,8 +136,11 @@ def test_either_side_may_start_first_or_restart(bench):
         assert client.wait_ready(10.0)
         bench.teach(client, range(first_pulse, first_pulse + 3))
         assert sum(client.command("status")["pulses"].values()) == 3  # nothing from the outage
+        time.sleep(0.3)  # for heartbeats to queue up unread
         service.process.kill()
-        bench.eventually(lambda: not client.alive)
+        service.process.wait()
+        time.sleep(0.5)
+        assert not client.alive
         assert client.newest() is None
         assert not client.send(Observation(first_pulse + 3))
 

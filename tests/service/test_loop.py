@@ -143,7 +143,7 @@ def test_a_full_rank_matrix_has_no_valid_factors(bench):
     assert not factored.decision(1, 10.0).valid
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_stops_it_cleanly(bench, number):
     service = bench.start()
     bench.teach(bench.client(service), range(3))

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 import time
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 import scipy.io
 import sigmf
+import zmq
 
 from notchcast import Config, Engine, InputError, Observation
 from notchcast.rig.captures import CaptureReplay
@@ -33,19 +35,43 @@ def test_what_was_learned_survives_a_stop(bench):
     assert knows_the_pattern(bench, bench.start(storage=STATE, array={"elements": 4}))
 
 
-def test_what_was_learned_survives_being_killed_at_any_moment(bench):
-    storage = STATE | {"checkpoint_interval_s": 0.1}
-    service = bench.start(storage=storage)
+def test_what_was_learned_survives_being_killed_during_a_checkpoint(bench):
+    service, partial = bench.start(storage=STATE), bench.folder / ".state.npz.partial"
     client = bench.client(service)
     bench.teach(client, range(200))
     client.command("checkpoint", 60.0)
-    for delay_s in 0.0, 0.11, 0.23:
-        bench.teach(bench.client(service), range(100))
-        time.sleep(delay_s)
+    os.mkfifo(partial)  # holds the next write part-way
+    asker = bench.socket(zmq.REQ, service.config.sockets.control)
+    asker.send(msgpack.packb({"v": 1, "command": "checkpoint"}))
+    with partial.open("rb") as pipe:
+        beginning = pipe.read(1000)
         service.process.kill()
         service.stop()
-        service = bench.start(storage=storage)
-        assert knows_the_pattern(bench, service)
+    partial.unlink()
+    partial.write_bytes(beginning)
+    service = bench.start(storage=STATE)
+    assert knows_the_pattern(bench, service)
+    assert service.stop() == 0
+
+
+def test_a_reset_is_saved_and_a_latency_test_is_not(bench):
+    service = bench.start(storage=STATE | {"checkpoint_interval_s": 0.1})
+    bench.teach(bench.client(service), range(200))
+    bench.command("latency", "--no-search", "--seconds", "2", "--budget", "1").check_returncode()
+    service.stop()
+    service = bench.start(storage=STATE | {"checkpoint_interval_s": 0.1})
+    bench.command("latency", "--no-search", "--seconds", "2", "--budget", "1").check_returncode()
+    assert knows_the_pattern(bench, service)
+
+    def saved_state_is_untrained():
+        engine = Engine()
+        load_checkpoint(bench.folder / "state.npz", engine)
+        return "learning" in engine.step(Observation(0, busy=bench.hop(0))).flags
+
+    time.sleep(0.5)
+    assert not saved_state_is_untrained()
+    bench.client(service).command("reset")
+    assert bench.eventually(saved_state_is_untrained)
 
 
 def test_checkpoints_are_periodic(bench):

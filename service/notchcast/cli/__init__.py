@@ -4,6 +4,7 @@ A command imports its machinery when it runs, so that `--help` and `serve` start
 """
 
 import pkgutil
+import signal
 import sys
 from importlib import import_module
 
@@ -23,6 +24,8 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    # Unwind, so that child processes and temporary files go too.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         build_app()(prog_name="notchcast")
     except (InputError, OSError, ServiceError) as error:

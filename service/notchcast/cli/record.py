@@ -10,13 +10,16 @@ from notchcast.errors import InputError
 
 def record(
     config: ConfigFile = None,
-    pulses: Annotated[int, typer.Option(min=1, max=10**9, help="Stop after this many.")] = 100_000,
+    pulses: Annotated[
+        int | None, typer.Option(min=1, max=10**9, help="Stop after this many. Default: 100,000.")
+    ] = None,
     seconds: Annotated[float | None, typer.Option(min=0, help="Or after this long.")] = None,
 ) -> None:
     """Have the service capture a live run into its capture folder. Ctrl-C ends it early."""
     from notchcast.rig.launch import connect
 
     settings = load_config(config)
+    pulses = pulses or (100_000 if seconds is None else 10**9)
     with connect(settings, topics=()) as client:
         name = client.command("record", pulses=pulses)["name"]
         typer.echo(f"recording {name}", err=True)

@@ -28,6 +28,7 @@ class _Hold(NamedTuple):
     pulses: int
     setup: str
     tracks: F64
+    positions_m: F64 | None
     transmission: Transmission
 
 
@@ -88,9 +89,9 @@ class Engine:
         tracks, positions_m = self._track(elapsed, observation)
         decided = (pulse + self._lead) & PULSE_MASK
         if self._hold or observation.hold_pulses:
-            self._update_hold(elapsed, observation, decided)
+            self._update_hold(elapsed, observation, decided, positions_m)
         if self._hold:
-            covers, _, setup, tracks, transmission = self._hold
+            covers, _, setup, tracks, positions_m, transmission = self._hold
             own |= HELD
         else:
             covers, setup = (decided, decided), self.setup
@@ -186,7 +187,9 @@ class Engine:
         located, positions_m = self._positions.observe(elapsed, seen.positions_m, seen.position_ids)
         return np.concatenate((tracks, located)), positions_m
 
-    def _update_hold(self, elapsed: int, observation: Observation, decided: int) -> None:
+    def _update_hold(
+        self, elapsed: int, observation: Observation, decided: int, positions_m: F64 | None
+    ) -> None:
         if pulses := observation.hold_pulses:
             tracks = self._tracker.forecast(pulses)
             if self._with_positions:
@@ -194,7 +197,7 @@ class Engine:
             p_busy = self._predictor.forecast(pulses)
             transmission = self._transmitter.hold(p_busy, tracks, observation.look_deg)
             covers = (decided, (decided + pulses - 1) & PULSE_MASK)
-            self._hold = _Hold(covers, pulses, self.setup, tracks[0], transmission)
+            self._hold = _Hold(covers, pulses, self.setup, tracks[0], positions_m, transmission)
         elif (hold := self._hold) and (
             elapsed == UNKNOWN or (decided - hold.covers[0]) & PULSE_MASK >= hold.pulses
         ):

@@ -41,8 +41,8 @@ class CaptureReplay:
                     yield decision
             elif kind == "install":
                 self.engine.install(Parcel(*content[0]))
-            elif kind == "reset":
-                self.engine.reset()
+            elif kind == "restore":
+                self.engine.restore(_snapshot(*content[0]))
             self.complete = kind == "end"
 
     def _observe(self, frame: bytes, recorded: bytes | None) -> Decision | None:
@@ -81,15 +81,18 @@ def replay_capture(path: Path, export: Path | None, as_json: bool) -> int:
 
 
 def _engine_at(settings: dict[str, Any], samples: np.ndarray | None, snapshot: Any) -> Engine:
-    arrays, parcels, timeline = snapshot
     with tempfile.TemporaryDirectory() as folder:
         # The capture brings its own waveform: the file that its config names is not read.
         settings["waveform"]["file"] = None if samples is None else Path(folder, "waveform.npy")
         if samples is not None:
             np.save(settings["waveform"]["file"], samples)
         engine = Engine(Config.parse(settings))
-    engine.restore(Snapshot(arrays, tuple(Parcel(*parcel) for parcel in parcels), timeline))
+    engine.restore(_snapshot(*snapshot))
     return engine
+
+
+def _snapshot(arrays: Any, parcels: Any, timeline: Any) -> Snapshot:
+    return Snapshot(arrays, tuple(Parcel(*parcel) for parcel in parcels), timeline)
 
 
 def _first_unequal_key(recorded: bytes | None, replayed: bytes | None) -> dict[str, Any]:

@@ -69,6 +69,7 @@ def measure(
 ) -> RoundTrips:
     """Through the Python client, building each observation as a controller would."""
     run = secrets.randbits(52)
+    client.command("trial", run=run)  # so that the service keeps what it had learned
 
     def receive(timeout_s: float) -> int | None:
         decision = client.next_decision(timeout_s)

@@ -39,6 +39,7 @@ class Control:
             "status": lambda *_: self.status(),
             "describe": lambda *_: self._description | {"setup": engine.setup},
             "reset": self._reset,
+            "trial": self._trial,
             "checkpoint": lambda ticket, _: errands.checkpoint(ticket),
             "waveform": self._waveform,
             "record": self._record,
@@ -69,7 +70,11 @@ class Control:
         }
 
     def _reset(self, ticket: Ticket, request: dict[str, Any]) -> Answer:
-        self._pulses.reset()
+        self._errands.reset()
+        return {}
+
+    def _trial(self, ticket: Ticket, request: dict[str, Any]) -> Answer:
+        self._errands.begin_trial(integer("run", request.get("run"), -(2**63), PULSE_MASK))
         return {}
 
     def _waveform(self, ticket: Ticket, request: dict[str, Any]) -> Answer:

@@ -8,10 +8,11 @@ import zmq
 from notchcast.config.waveform_file import load_waveform
 from notchcast.engine.engine import Engine
 from notchcast.engine.parcel import Parcel
+from notchcast.engine.snapshot import Snapshot
 from notchcast.errors import InputError
 from notchcast.server import link
 from notchcast.server.link import WorkerLink
-from notchcast.server.pulses import Pulses
+from notchcast.server.pulses import Pulses, Trial
 from notchcast.server.recorder import Recorder
 from notchcast.store.checkpoint import learned_part
 from notchcast_protocol.limits import VERSION, pulses_between
@@ -30,7 +31,7 @@ class Errands:
         file = engine.config.waveform.file
         self._samples = load_waveform(file) if file else None
         self._waiting: dict[int, tuple[Ticket | None, int | None]] = {}
-        self._numbered = 0
+        self._numbered = self._before_reset = 0
         self._periodic = -1  # the number of the latest periodic checkpoint
         self._own = -1  # and of the latest job that the engine asked for
 
@@ -42,13 +43,21 @@ class Errands:
     def checkpoint(self, ticket: Ticket | None) -> None:
         if not self._engine.config.storage.state_file:
             raise InputError("the service has no storage.state_file")
-        learned = learned_part(self._engine.snapshot(copy=False))
-        self._ask("checkpoint", link.bundled(learned), ticket)
+        self._ask("checkpoint", link.bundled(self._learned(copy=False)), ticket)
 
     def checkpoint_periodically(self) -> None:
-        if self._periodic not in self._waiting:  # a slow disk must not build a queue
+        # One at a time: a slow disk must not build a queue.
+        if self._pulses.unsaved and self._periodic not in self._waiting:
             self.checkpoint(None)
             self._periodic = self._numbered
+            self._pulses.unsaved = self._periodic not in self._waiting
+
+    def reset(self) -> None:
+        self._pulses.restore(Snapshot({}))
+        self._before_reset = self._numbered
+
+    def begin_trial(self, run: int) -> None:
+        self._pulses.trial = Trial(run, self._learned(copy=True))
 
     def prepare(self, parcel: Parcel, ticket: Ticket | None, first_pulse: int | None) -> None:
         self._ask("prepare", parcel, ticket, first_pulse)
@@ -73,14 +82,21 @@ class Errands:
         method, arguments = link.fetch(self._worker.socket)
         getattr(self, f"_{method}")(*arguments)
 
-    def replace_worker(self) -> None:
+    def replace_dead_worker(self) -> None:
+        if self._worker.alive:
+            return
         self._worker.restart()
         self._worker.log("error", "the worker died and was replaced")
         for ticket, _ in self._waiting.values():
             self.answer(ticket, "the worker died; try again")
         self._waiting.clear()
+        self._pulses.unsaved = True
         if (recorder := self._pulses.recorder) and not recorder.status()["finished"]:
             recorder.finished("the worker died, so the capture ends early")
+
+    def _learned(self, copy: bool) -> Snapshot:
+        trial = self._pulses.trial
+        return trial.learned if trial else learned_part(self._engine.snapshot(copy=copy))
 
     def _ask(self, method: str, load: Any, ticket: Ticket | None, pulse: int | None = None) -> None:
         self._numbered += 1
@@ -94,6 +110,7 @@ class Errands:
             self._worker.log("error", problem)
 
     def _checkpointed(self, number: int, problem: str | None) -> None:
+        self._pulses.unsaved |= problem is not None
         self.answer(self._waiting.pop(number)[0], problem)
 
     def _prepared(self, number: int, parcel: Parcel | None, problem: str | None) -> None:
@@ -101,12 +118,16 @@ class Errands:
         latest = self._pulses.tally.latest
         if parcel is None:
             self._worker.log("error", "preparation failed", cause=problem)
+        elif parcel.learned and number <= self._before_reset:
+            return
         elif first_pulse is None:
             self._pulses.install(parcel)
             if ticket:
                 self._pulses.scheduled = None  # the later request wins
         elif latest and pulses_between(latest.pulse, first_pulse) <= 0:
             problem = f"pulse {first_pulse} was decided before the waveform could be prepared"
+        elif waiting := self._pulses.scheduled:
+            problem = f"another waveform waits for pulse {waiting[0]}"
         else:
             self._pulses.scheduled = first_pulse, parcel
         self.answer(ticket, problem)

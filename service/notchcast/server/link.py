@@ -17,6 +17,7 @@ import zmq
 
 from notchcast.config import Config
 from notchcast.engine.snapshot import Snapshot
+from notchcast.server.machine import step_aside
 from notchcast_protocol.sockets import NOBLOCK
 
 _QUEUE_MESSAGES = 64
@@ -53,7 +54,7 @@ class Bundle:
 
     _layouts: ClassVar[dict[tuple[str, ...], bytes]] = {}  # an engine's arrays keep their shapes
 
-    def __init__(self, arrays: dict[str, np.ndarray]) -> None:
+    def __init__(self, arrays: dict[str, Any]) -> None:
         names = tuple(arrays)
         if names not in self._layouts:
             fields = [(name, array.dtype, array.shape) for name, array in arrays.items()]
@@ -70,7 +71,8 @@ def _unbundle(layout: bytes, data: Any) -> dict[str, np.ndarray]:
 
 
 def bundled(snapshot: Snapshot) -> Snapshot:
-    return snapshot._replace(arrays=Bundle(snapshot.arrays))  # type: ignore[arg-type]
+    arrays: Any = Bundle(snapshot.arrays) if snapshot.arrays else {}
+    return snapshot._replace(arrays=arrays)
 
 
 def fetch(socket: zmq.Socket) -> tuple[str, tuple[Any, ...]]:
@@ -110,6 +112,7 @@ class WorkerLink:
     def restart(self) -> None:
         self._hang_up()
         self._start()
+        step_aside(self._config.realtime, self._process.pid)  # at once: it inherits the pulse core
 
     def close(self, timeout_s: float = 20.0) -> int:
         """Let the worker finish what it was told. Returns its exit code."""

@@ -31,7 +31,6 @@ class Loop:
         self.control = Control(control_socket, engine, self.pulses, self._errands)
         self._heartbeat_due_ns = self._beats = self._strangers = 0
         self._checkpoint_due_ns = perf_counter_ns() + self._checkpoint_interval_ns()
-        self._checkpointed: object = None
         self.stopping = False
 
     def bind(self) -> dict[str, str]:
@@ -63,6 +62,7 @@ class Loop:
                 chores_due_ns = now_ns + _CHORES_INTERVAL_NS
 
     def finish(self) -> None:
+        self._errands.replace_dead_worker()
         if self.pulses.recorder:
             self.pulses.recorder.stop()
         self._worker.socket.poll(5000, zmq.POLLOUT)
@@ -91,7 +91,8 @@ class Loop:
             self._beat()
         elif now_ns >= self._checkpoint_due_ns:
             self._checkpoint_due_ns = now_ns + self._checkpoint_interval_ns()
-            self._checkpoint()
+            if self._config.storage.state_file:
+                self._errands.checkpoint_periodically()
 
     def _beat(self) -> None:
         status = self.control.status()
@@ -102,8 +103,7 @@ class Loop:
 
     def _report(self, status: dict[str, object]) -> None:
         notify_systemd(b"WATCHDOG=1")
-        if not self._worker.alive:
-            self._errands.replace_worker()
+        self._errands.replace_dead_worker()
         if self._config.metrics.port:
             self._worker.tell("status", status)
         if self.pulses.recorder:
@@ -111,11 +111,6 @@ class Loop:
         if self._strangers:
             self._worker.log("warning", "peers with unknown keys refused", count=self._strangers)
             self._strangers = 0
-
-    def _checkpoint(self) -> None:
-        if self._config.storage.state_file and self.pulses.tally.latest is not self._checkpointed:
-            self._checkpointed = self.pulses.tally.latest
-            self._errands.checkpoint_periodically()
 
     def _checkpoint_interval_ns(self) -> int:
         return int(self._config.storage.checkpoint_interval_s * 1e9)

@@ -31,13 +31,13 @@ def tune(realtime: Realtime) -> dict[str, str]:
     return denied
 
 
-def step_aside(realtime: Realtime) -> None:
-    """Make this process the last to get a core, whatever it inherited."""
-    os.nice(19)
+def step_aside(realtime: Realtime, pid: int = 0) -> None:
+    """Make a process, by default this one, the last to get a core."""
     with suppress(OSError, AttributeError):
-        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+        os.setpriority(os.PRIO_PROCESS, pid, 19)
+        os.sched_setscheduler(pid, os.SCHED_IDLE, os.sched_param(0))
         if realtime.cpus:
-            os.sched_setaffinity(0, set(range(os.cpu_count() or 1)) - set(realtime.cpus))
+            os.sched_setaffinity(pid, set(range(os.cpu_count() or 1)) - set(realtime.cpus))
 
 
 def _pin(cpus: set[int]) -> None:

@@ -1,13 +1,17 @@
 """The pulse path: read what is waiting, decide, publish, and only then learn and count."""
 
 from time import perf_counter_ns
+from typing import NamedTuple
 
 import zmq
 
+from notchcast.engine.decision import Decision
 from notchcast.engine.engine import Engine
 from notchcast.engine.parcel import Parcel
+from notchcast.engine.snapshot import Snapshot
+from notchcast.engine.timeline import REORDER_PULSES
 from notchcast.server.endpoints import Endpoints
-from notchcast.server.link import WorkerLink
+from notchcast.server.link import WorkerLink, bundled
 from notchcast.server.publisher import Publisher
 from notchcast.server.recorder import Recorder
 from notchcast.server.tally import Tally
@@ -25,6 +29,13 @@ _LOG_INTERVAL_NS = 10**9  # for each reason of refusal
 Arrival = tuple[bytes, Observation]
 
 
+class Trial(NamedTuple):
+    """A run of test traffic, and what the engine knew before it."""
+
+    run: int
+    learned: Snapshot
+
+
 class Pulses:
     def __init__(
         self, engine: Engine, endpoints: Endpoints, publisher: Publisher, worker: WorkerLink
@@ -38,6 +49,8 @@ class Pulses:
         self.tally = Tally(engine.config)
         self.recorder: Recorder | None = None
         self.scheduled: tuple[int, Parcel] | None = None  # a waveform, and its first pulse
+        self.trial: Trial | None = None
+        self.unsaved = False
 
     def serve(self) -> None:
         """Deal with every observation that is waiting. There must be at least one."""
@@ -45,32 +58,41 @@ class Pulses:
         frame = receive(self.socket)
         if readable(self.socket):  # more frames or more messages: either is rare
             self._serve_backlog(frame, read_ns)
-        elif observation := self._decode(frame):
-            self._decide(frame, observation, read_ns)
+        elif (observation := self._decode(frame)) and (decision := self._take(frame, observation)):
+            self._publish(decision, read_ns)
+        if self.recorder:
+            self.recorder.catch_up()
 
     def install(self, parcel: Parcel) -> None:
         self._engine.install(parcel)
-        if self.recorder and self.recorder.running:
-            self.recorder.note("install", parcel)
+        self._changed("install", parcel)
 
-    def reset(self) -> None:
-        self._engine.reset()
-        if self.recorder and self.recorder.running:
-            self.recorder.note("reset")
+    def restore(self, snapshot: Snapshot) -> None:
+        self._engine.restore(snapshot)
+        self.trial = None
+        self._changed("restore", bundled(snapshot))
+
+    def _changed(self, *event: object) -> None:
+        self.unsaved = True
+        if self.recorder:
+            self.recorder.note(*event)
 
     def _serve_backlog(self, frame: bytes, read_ns: int) -> None:
-        """Decide for the pulses that can still be in time: at a lead of 1, only the newest."""
+        """Publish for the pulses that can still be in time: at a lead of 1, only the newest."""
         arrivals, in_time = self._read_backlog(frame), self._lead // 2
+        held_back = None  # until a newer one is taken: the last to arrive may be of no use
         for index, (frame, observation) in enumerate(arrivals):
             newer = len(arrivals) - 1 - index
-            # The last to arrive may itself be a duplicate, or have been overtaken.
-            is_newest = 0 <= pulses_between(arrivals[-1][1].pulse, observation.pulse) <= newer <= 3
-            if newer <= in_time or is_newest:
-                self._decide(frame, observation, read_ns)
-            elif newer <= in_time + _LEARNED_BACKLOG or observation.hold_pulses:
-                self._decide(frame, observation, None)
-            else:
+            if newer > in_time + _LEARNED_BACKLOG and not observation.hold_pulses:
                 self.tally.dropped()
+            elif decision := self._take(frame, observation):
+                if held_back:
+                    self.tally.decided(held_back, None)
+                held_back = decision if newer > in_time else None
+                if not held_back:
+                    self._publish(decision, read_ns)
+        if held_back:
+            self._publish(held_back, read_ns)
 
     def _read_backlog(self, frame: bytes) -> list[Arrival]:
         arrivals = []
@@ -92,35 +114,40 @@ class Pulses:
             self._refuse(error)
             return None
 
-    def _decide(self, frame: bytes, observation: Observation, read_ns: int | None) -> None:
-        """Without `read_ns` the pulse is too old to publish, and is only learned from."""
-        if (
-            self.scheduled
-            and pulses_between(self.scheduled[0], observation.pulse + self._lead) >= 0
-        ):
-            self.install(self.scheduled[1])
-            self.scheduled = None
-        recorder = self.recorder if self.recorder and self.recorder.running else None
-        if recorder:
-            recorder.before(observation)
+    def _take(self, frame: bytes, observation: Observation) -> Decision | None:
+        if self.scheduled:
+            self._install_when_due(*self.scheduled, observation.pulse + self._lead)
+        if self.trial and observation.run != self.trial.run:
+            self.restore(self.trial.learned)
+        if self.recorder:
+            self.recorder.before(observation)
         try:
-            decision = self._engine.decide(observation)
+            if (decision := self._engine.decide(observation)) is None:
+                self.tally.stale()
         except ObservationError as error:
             decision, error.pulse = None, observation.pulse
             self._refuse(error)
-        else:
-            if decision is None:
-                self.tally.stale()
-            elif read_ns is None:
-                self.tally.decided(decision, None)
-            else:
-                self._publisher.publish(decision)
-                latency_us = (perf_counter_ns() - read_ns) / 1e3
-                self._engine.learn()
-                self._publisher.make_ready()
-                self.tally.decided(decision, latency_us)
-        if recorder:
-            recorder.observed(frame, decision)
+        if self.recorder:
+            self.recorder.observed(frame, decision)
+        self.unsaved = True
+        return decision
+
+    def _publish(self, decision: Decision, read_ns: int) -> None:
+        self._publisher.publish(decision)
+        latency_us = (perf_counter_ns() - read_ns) / 1e3
+        self._engine.learn()
+        self._publisher.make_ready()
+        self.tally.decided(decision, latency_us)
+
+    def _install_when_due(self, first_pulse: int, parcel: Parcel, pulse: int) -> None:
+        past_due, latest = pulses_between(first_pulse, pulse), self.tally.latest
+        # One absurd pulse number must not set it off. After a real jump, the second pulse does.
+        believable = (
+            latest is not None and 0 < pulses_between(latest.pulse, pulse) <= REORDER_PULSES
+        )
+        if past_due >= 0 and (past_due <= REORDER_PULSES or believable):
+            self.install(parcel)
+            self.scheduled = None
 
     def _refuse(self, error: ObservationError) -> None:
         keys = {"reason": error.reason, "detail": str(error), "pulse": error.pulse}

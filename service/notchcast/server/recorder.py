@@ -22,45 +22,43 @@ class Recorder:
         self, engine: Engine, worker: WorkerLink, pulses: int, samples: np.ndarray | None
     ) -> None:
         """`samples` are those of the config's waveform file, which a replay may not have."""
-        self._samples = samples
-        self._engine, self._worker, self._wanted = engine, worker, pulses
+        self._engine, self._worker, self._wanted, self._samples = engine, worker, pulses, samples
         self._shape = engine.config.array.elements, engine.config.waveform.samples
         self._pack = msgpack.Packer().pack
+        self._unprinted: list[tuple[bytes, Decision | None]] = []
         self._batch: list[Record] = []
         self._batch_bytes = self._pulses = 0
-        self._started = False
+        self._started = self._written = False
         self._problem: str | None = None
-        self._written = False
         self.name = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}.capture"
         self.running = True
 
     def before(self, observation: Observation | None) -> None:
         """Start here, unless that would be in the middle of a held notch."""
-        fresh_interval = observation is not None and observation.hold_pulses
-        if not self._started and (fresh_interval or not self._engine.holding):
+        if self._started or not self.running:
+            return
+        if not self._engine.holding or (observation is not None and observation.hold_pulses):
             self._started = True
-            self.note(
-                "start",
-                self._engine.config.signal_path(),
-                self._samples,
-                bundled(self._engine.snapshot(copy=False)),
-            )
+            snapshot = bundled(self._engine.snapshot(copy=False))
+            self.note("start", self._engine.config.signal_path(), self._samples, snapshot)
 
     def observed(self, frame: bytes, decision: Decision | None) -> None:
-        if not self._started:
-            return
-        outcome = decision and self._pack(fingerprint(decision, self._shape))
-        self.note("observation", frame, outcome)
-        self._pulses += 1
-        self._batch_bytes += len(frame) + len(outcome or b"")
+        """This comes before publishing, so the work is left to `catch_up`."""
+        if self._started and self.running and self._pulses < self._wanted:
+            self._pulses += 1
+            self._unprinted.append((frame, decision))
+
+    def note(self, *record: Any) -> None:
+        if self._started and self.running:
+            self._fingerprint()
+            self._batch.append(record)
+
+    def catch_up(self) -> None:
+        self._fingerprint()
         if self._pulses == self._wanted:
             self.stop()
         elif self._batch_bytes >= _BATCH_BYTES:
             self.flush()
-
-    def note(self, *record: Any) -> None:
-        if self._started:
-            self._batch.append(record)
 
     def flush(self) -> None:
         # A capture with a hole in it could not be replayed, so it ends where the hole would be.
@@ -78,6 +76,7 @@ class Recorder:
 
     def finished(self, problem: str | None) -> None:
         self.running, self._written, self._problem = False, True, problem
+        self._batch = []
 
     def status(self) -> dict[str, Any]:
         return {
@@ -86,3 +85,10 @@ class Recorder:
             "finished": self._written,
             "error": self._problem,
         }
+
+    def _fingerprint(self) -> None:
+        for frame, decision in self._unprinted:
+            outcome = self._pack(fingerprint(decision, self._shape)) if decision else None
+            self._batch.append(("observation", frame, outcome))
+            self._batch_bytes += len(frame) + len(outcome or b"")
+        self._unprinted.clear()

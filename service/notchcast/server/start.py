@@ -63,7 +63,8 @@ def _run(config: Config, worker: link.WorkerLink, warm_start: Any) -> None:
 
 
 def _on_stop_signal(action: Callable[[], None]) -> None:
-    for number in signal.SIGINT, signal.SIGTERM:
+    hangup = () if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else (signal.SIGHUP,)  # nohup
+    for number in signal.SIGINT, signal.SIGTERM, *hangup:
         signal.signal(number, lambda *_: action())
 
 

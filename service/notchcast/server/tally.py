@@ -6,11 +6,11 @@ from typing import Any
 
 from notchcast.config import Config
 from notchcast.engine.decision import Decision
+from notchcast.engine.timeline import REORDER_PULSES, UNKNOWN
 from notchcast_kernels import quality
 from notchcast_kernels.state import view
 
 LATENCY_BOUNDS_US = (10, 15, 20, 30, 50, 75, 100, 200, 500, 1000, 2000, 5000, 20000)
-_LONGEST_LOSS = 2**32  # a longer gap is a jump of the counter, not an outage
 _LEDGER_MASK = 2**62 - 1  # keeps a pulse number, plus the lead, within int64
 
 
@@ -24,7 +24,7 @@ class Tally:
         self._latency_counts = [0] * (len(LATENCY_BOUNDS_US) + 1)
         self._latency_sum_us = 0.0
         self._recent_us: deque[float] = deque(maxlen=200)
-        self._restarts = self._missed_deadlines = 0
+        self._restarts = self._missed_deadlines = self._doubtful = 0
         self._unused = 0  # messages since the last decision that the engine did not take
         self.latest: Decision | None = None
 
@@ -33,7 +33,7 @@ class Tally:
         pulse = decision.observation.pulse & _LEDGER_MASK
         notched = decision.transmission.notched
         quality.enter(self._ledger_view, pulse, decision.busy, decision.p_busy, notched)
-        if decision.elapsed != 1:
+        if decision.elapsed != 1 or self._doubtful:
             self._count_gap(decision.elapsed)
         self._unused, self.latest = 0, decision
         if latency_us is None:
@@ -87,7 +87,10 @@ class Tally:
         }
 
     def _count_gap(self, elapsed: int) -> None:
-        if 0 < elapsed <= _LONGEST_LOSS:
-            self._pulses["lost"] += max(0, elapsed - 1 - self._unused)
-        elif self.latest is not None:
-            self._restarts += 1
+        """A long gap may be one absurd number, so it counts once the next pulse follows on."""
+        missing = max(0, elapsed - 1 - self._unused)
+        if elapsed == UNKNOWN:
+            self._restarts += self.latest is not None
+        else:
+            self._pulses["lost"] += self._doubtful + (missing if missing <= REORDER_PULSES else 0)
+        self._doubtful = missing if missing > REORDER_PULSES else 0

@@ -140,7 +140,7 @@ def _exit_with_parent(folder: str) -> None:
 
 def main(folder: str) -> None:
     # The pulse process stops this one, after its last checkpoint. A background group may log.
-    for number in signal.SIGINT, signal.SIGTERM, signal.SIGTTOU:
+    for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGTTOU:
         signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, args=[folder], daemon=True).start()
     socket = link.new_socket(zmq.Context())
