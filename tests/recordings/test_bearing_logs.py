@@ -80,3 +80,9 @@ def test_a_log_beside_a_spectrum(read, write, log, expected):
 def test_a_placeholder_is_not_taken_for_a_bearing(read, write):
     with pytest.raises(InputError, match="line 3: -999 is not a bearing"):
         read(write("doa\n10\n-999\n12\n"))
+
+
+@pytest.mark.parametrize("header", ["t,emitter_bearing,snr", "t,doa_est_deg,doa_err", ""])
+def test_bearings_under_other_names_are_no_waterfall(read, write, header):
+    rows = [f"{n},{degrees}" + ",9" * bool(header) for n, degrees in enumerate([358, 359, 360, 1])]
+    assert read(write("\n".join([header, *rows]))).doa_deg == [[-2], [-1], [0], [1]]

@@ -161,3 +161,24 @@ def test_the_command_never_overwrites_its_input(write):
     done = command(path, "--html", path)
     assert (done.returncode, path.read_text()) == (2, "0,1\n1,0\n")
     assert "would overwrite" in done.stderr
+
+
+def test_what_is_sent_keeps_to_the_transmitters_limits(write):
+    path = write(np.ones((200, 4), int))
+    kept, muted = (
+        summary_of(path, notch={"barrage": barrage})["spectrum"] for barrage in ("keep", "mute")
+    )
+    assert kept["strategies"]["predict"]["collisions"] == muted["transmitted"]["collisions"] == 0
+    assert (kept["transmitted"]["collisions"], kept["transmitted"]["busy_missed"]) == (1, 0.25)
+
+
+def test_a_service_is_scored_by_its_matrices(write):
+    protected = {"protected_bands_hz": [[9.95e9, 9.97e9]]}  # within the lowest sub-channel
+    config = Config.parse({"band": {"channels": 4}, "notch": protected})
+    path = write(np.tile([0, 0, 0, 1], (100, 1)))
+    with running_service(config) as service:
+        served = replay(Job(path, into_service=True), service.config).summary["spectrum"]
+    assert served["strategies"]["predict"]["bandwidth_kept"] > 0.95
+    for scores in served, replay(Job(path), config).summary["spectrum"]:
+        assert scores["transmitted"]["collisions"] == 0
+        assert scores["transmitted"]["bandwidth_kept"] == pytest.approx(2 / 3, abs=0.03)

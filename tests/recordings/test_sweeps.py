@@ -104,3 +104,22 @@ def test_a_spoilt_row_is_named(read, write, old, new, message):
 def test_a_second_scan_appended_to_the_first_is_named(read, write):
     with pytest.raises(InputError, match=r"line 241: a hop at 8000000 Hz"):
         read(write(sweeps() * 10 + sweeps().replace(" 70", " 80")))
+
+
+def test_a_sweep_that_lacks_its_first_hop_is_not_late(read, write):
+    rows = [
+        [
+            "2021-03-04",
+            f"10:00:{9 * sweep + 3 * hop:02}",
+            1000 * hop,
+            1000 * hop + 1000,
+            500,
+            1,
+            -70,
+            -70,
+        ]
+        for sweep in range(3)
+        for hop in range(3)
+        if (sweep, hop) != (1, 0)
+    ]
+    assert read(write(rows)).numbers == [0, 1, 2]

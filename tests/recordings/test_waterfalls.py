@@ -167,3 +167,59 @@ def test_arrays_in_any_layout(read, write, hops, in_db):
 def test_what_cannot_be_read_is_explained(read, write, content, name, message):
     with pytest.raises(InputError, match=message):
         read(write(content, name))
+
+
+@pytest.mark.parametrize(
+    ("text", "busy"),
+    [
+        ("-96,-50,-95\n-95,-96,-50\n-50,-95,-96\n", "010 001 100"),  # a bin that happens to rise
+        ("-97,-96,-95\n-98,-96,-50\n-97,-50,-96\n", "000 001 010"),  # a row that happens to
+        ("0,1,0\n1,0,1\n3,1,0\n", "10 01 10"),
+        ("0.0,1,0\n0.011,0,1\n0.02,1,0\n", "10 01 10"),
+        ("100,-50,-90\n100,-90,-50\n101,-50,-90\n", "10 01 10"),
+        ("0,-50,-90\n1,-90,-50\n", "10 01"),
+        ("0,1\n-50,-90\n-90,-50\n", "10 01"),
+        ("2.4e9,2.5e9\n-50,-90\n-90,-50\n", "10 01"),
+        ("a,b\nTrue,False\nFalse,TRUE\n", "10 01"),
+        ("-50.00,-90.00\n-90.00,-50.00\n-90.00,-9", "10 01"),
+        ("-50.25,-90.5\n-90.5,-50.25\n" * 4 + "-90.5,-9", "10 01 " * 4),
+        ("1,3,3,3,1\n" * 3, "01110 " * 3),
+    ],
+)
+def test_a_few_rows_are_read_as_many_would_be(read, write, text, busy):
+    assert ["".join(map(str, row)) for row in read(write(text)).busy] == busy.split()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("x,-50,-90\n-50,-90,-90\n-90,-90,-50\n", "line 1: 'x'"),
+        ("freq,t0,t1\n100,-90,-50\n101,-50,-90\n102,-90,-50\n", "runs down the rows"),
+    ],
+)
+def test_what_only_looks_like_a_waterfall_is_refused(read, write, text, message):
+    with pytest.raises(InputError, match=message):
+        read(write(text))
+
+
+def test_a_few_noisy_rows_raise_few_false_alarms(read, write, hops):
+    rng, busy = np.random.default_rng(0), hops(3)
+    found = [read(write(30.0 * busy + rng.normal(-95, 2, busy.shape))).busy for _ in range(40)]
+    assert np.mean(np.array(found) != busy) < 0.01
+
+
+@pytest.mark.parametrize(
+    ("floor_db", "always"),
+    [
+        ([-8, -2, 0, 0, 0, 0, -2, -8], []),  # a receiver's filter
+        ([0, 1, 2, 3, 4, 5, 6, 7], []),
+        ([0, 20, 20, 20, 20, 20, 20, 0], range(1, 7)),
+        ([0, 0, 7, 7, 7, 7, 7, 7], range(2, 8)),
+    ],
+)
+def test_an_uneven_floor_is_not_interference(read, write, hops, in_db, floor_db, always):
+    busy = hops(200, 8)
+    found = read(write(in_db(busy) + floor_db))
+    busy[:, always] = 1
+    np.testing.assert_array_equal(found.busy, busy)
+    assert ("always busy" in found.said) == bool(always)

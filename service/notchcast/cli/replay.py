@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from notchcast.cli._options import AsJson, ConfigFile, load_config
+from notchcast.cli._outputs import check_outputs
 from notchcast.errors import InputError
 
 
@@ -71,8 +72,9 @@ def replay(
         raise InputError("--export saves the matrices of a capture; `notchcast record` makes one")
     if not all(math.isfinite(value or 0) for value in (rate, threshold_db, slots_per_row)):
         raise InputError("--rate, --threshold-db and --slots-per-row take finite numbers")
-    if html:
-        _check_page(html, file, bearings, config)
+    if html and html.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--html {html}: give a name that ends in .html")
+    check_outputs([html], [file, bearings, config])
 
     from rich.console import Console
     from rich.progress import Progress
@@ -100,13 +102,3 @@ def replay(
         from notchcast.rig.report import page
 
         html.write_text(page.render(result), encoding="utf-8")
-
-
-def _check_page(page: Path, *inputs: Path | None) -> None:
-    """Before a long replay, not after it."""
-    if page.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"--html {page}: give a name that ends in .html")
-    if not page.parent.is_dir():
-        raise InputError(f"--html {page}: there is no folder {page.parent}")
-    if page.exists() and any(path and path.exists() and page.samefile(path) for path in inputs):
-        raise InputError(f"--html {page} would overwrite an input")

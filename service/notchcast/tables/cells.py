@@ -28,6 +28,8 @@ def number(cell: str, decimal: str) -> float:
     cell = cell.strip().replace("−", "-")
     if _MISSING.fullmatch(cell):
         return math.nan
+    if cell.lower() in ("true", "false"):
+        return float(cell.lower() == "true")
     if _EITHER_MARK.fullmatch(cell):
         if not decimal and "," in cell:
             raise ValueError("has a decimal comma or a thousands mark; save with decimal points")

@@ -11,13 +11,14 @@ from notchcast.tables.cells import decimal_marks, is_missing, is_number, is_time
 SPACES = " "
 _DELIMITERS = (";", "\t", "|", ",")
 _COMMENT = re.compile(r"""[" \t]*(%|//|#(?!N/A|[A-Z/0]+[!?]))""")  # but not a spreadsheet's #DIV/0!
+_HAS_VALUE = re.compile(r"\d|\b(true|false)\b", re.IGNORECASE)
 _SAMPLE_CELLS = 64  # of a row: enough to tell delimiters apart
 _UNIT = re.compile(
     r"|-|[(\[].*[)\]]|[kdcmunµ]?[sm]|(kilo|centi|milli)?(met(er|re)|sec(ond)?)s?|min|h|ft|feet"
     r"|n?mi|deg\w*|rad|°|db\w*|[kmg]?hz|(k?m|ft)/(s|h|min)|kts?|%|utc",
     re.IGNORECASE,
 )
-_SPOILT = re.compile(r"\d[.,\uff0e]\d+$|^#")
+_SPOILT = re.compile(r"\d[.,\uff0e]\d+$|^#|^[-+]?\d+[.,]\d+ ?[^\d\s]{1,3}$(?<![Hh]z)")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?")
 _NEVER_TWO_INTEGERS = re.compile(r"-0,.*|.*,0\d.*|.*[eE].*")
 
@@ -46,7 +47,7 @@ def is_comment(line: str) -> bool:
 
 def find_layout(lines: list[str]) -> Layout | None:
     """The layout of a file that starts with these lines, none blank; None if they hold no data."""
-    body = [line for line in lines if not is_comment(line) and any(map(str.isdigit, line))]
+    body = [line for line in lines if not is_comment(line) and _HAS_VALUE.search(line)]
     if not body:
         return None
     # Titles come first and a cut line comes last, so the lines just before the last are typical.
@@ -136,16 +137,19 @@ def _is_word(cell: str) -> bool:
 
 def _labels_columns(row: list[str], valued: list[int]) -> bool:
     """Whether the row is a header such as `time,2400,2401,2402` or `,0,1,2`."""
+    if row == ["", "0"]:  # how pandas heads an unnamed series
+        return True
     first = next((i for i, cell in enumerate(row) if is_number(cell)), 0)
     labels = [cell for cell in row[first:] if cell]
     if not any(i in valued and not is_value(row[i]) for i in range(first)):
         return False
     if any(map(is_time, row[:first])) or len(labels) < 2 or not all(map(is_number, labels)):
         return False
-    steps = [b - a for a, b in pairwise(number(label, ".") for label in labels)]
-    if not any(
-        map(_is_word, row[:first])
-    ):  # a missing first cell does not make a header of a row of data
+    values = [number(label, ".") for label in labels]
+    steps = [b - a for a, b in pairwise(values)]
+    if max(values) < 0:  # readings in dB, after a spoilt cell
+        return False
+    if not any(map(_is_word, row[:first])):  # a missing first cell does not make a header
         return min(steps) > 0 and max(steps) < 1.01 * min(steps)
     return min(steps) > 0 or max(steps) < 0
 

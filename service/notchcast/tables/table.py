@@ -153,12 +153,11 @@ class Table:
         cut = len(cells) < self.width
         if not cut and not line.endswith("\n"):
             others = (lines[:-1] or self._ahead)[-32:]
-            above = [split(text, self.layout.delimiter)[: self.width][-1] for _, text in others]
-            places = set(map(_decimal_places, above))
-            shorter = (
-                len(above) > 2 and len(places) == 1 and _decimal_places(cells[-1]) < min(places)
-            )
-            cut = all(map(is_number, above)) and (shorter or not is_number(cells[-1]))
+            rows = [split(text, self.layout.delimiter)[: self.width] for _, text in others]
+            peers = [row[-1] for row in rows]
+            if len(peers) < 3:  # too few to show a fixed format, so ask the column before too
+                peers += [cell for row in (*rows, cells) for cell in row[-2:-1] if is_number(cell)]
+            cut = all(map(is_number, peers)) and _lacks_digits(cells[-1], peers)
         if cut:
             self.notes.append(f"Line {number}, the last, is cut short and was left out.")
             lines.pop()
@@ -185,6 +184,14 @@ def _take(lines: Iterator[Line], chars: int, at_least: int = 1) -> list[Line]:
         if chars <= 0 and len(taken) >= at_least:
             break
     return taken
+
+
+def _lacks_digits(cell: str, peers: list[str]) -> bool:
+    if not is_number(cell):
+        return True
+    own, places = _decimal_places(cell), set(map(_decimal_places, peers))
+    fixed_format, lost_fraction = len(peers) > 2 and len(places) == 1, len(peers) > 7 and not own
+    return own < min(places) and (fixed_format or lost_fraction)
 
 
 def _decimal_places(cell: str) -> int:

@@ -19,6 +19,13 @@ _ANGLES = ("doa", "aoa", "bearings?", "azimuth|az", "theta", "angle", "direction
 _SUFFIX = r"[ _]?\d*[ _]?(deg|degrees|°|rad|radians)?[ _]?\d*"
 _SPREAD = r"sigma|std|stdev|stddev|sd"
 _BEARINGS = [re.compile(rf"(measured[ _])?({angle}){_SUFFIX}") for angle in _ANGLES]
+# Failing those, a name such as `emitter_bearing` or `doa_est_deg`.
+_BEARINGS.append(
+    re.compile(
+        rf"(?!.*({_SPREAD}|err|conf|qual|power|rate|valid))"
+        rf"(.*[ _.])?({'|'.join(_ANGLES[:4])})([ _.].*)?"
+    )
+)
 _SIGMA = re.compile(rf"(({'|'.join(_ANGLES)})[ _]?\d*[ _]?)?({_SPREAD}){_SUFFIX}")
 _POWER = re.compile(r"(doa_)?power[ _]?\d*[ _]?(dbm?)?|rssi[ _]?(dbm)?")
 _KRAKEN_FIELDS = 17  # before its 360 spectrum values

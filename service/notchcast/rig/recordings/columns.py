@@ -46,8 +46,10 @@ def sorted_bins(columns: list[int], labels: F64, prefix: str | None = None) -> B
 
 def first_row_is_labels(values: F64) -> bool:
     """Whether a row of bin numbers or frequencies heads the readings."""
-    if len(values) < 2 or values.shape[1] < 3:
+    if len(values) < 2 or values.shape[1] < 2 or not np.any(values[0, 1:] >= 0):
         return False
+    if values.shape[1] == 2:  # any two numbers are evenly spaced
+        return bool(0 <= values[0, 0] < values[0, 1] and np.all(values[1:] < 0))
     corner = int(values.shape[1] > 3)  # it may stand over a column of times
     labels, below = values[0, corner:], values[1:, corner:]
     steps = np.diff(labels)
@@ -75,11 +77,17 @@ def leading_columns(values: F64) -> tuple[int, bool]:
 
 def _counts_up(column: F64, others: F64) -> bool:
     steps = np.diff(column[np.isfinite(column)])
-    if not len(steps) or np.isin(column, (0, 1)).all():
+    if not len(steps) or (np.isin(column, (0, 1)).all() and not np.all(others < -1)):
         return False
+    even = len(steps) > 1 and steps[0] > 0 and np.allclose(steps, steps[0], atol=0)
+    if column[0] < 0 and not (even and len(steps) >= 8):
+        return False  # a level in dB
     if len(steps) < 8:  # so few readings may rise by chance
-        even = len(steps) > 1 and np.allclose(steps, steps[0]) and column[0] >= 0
-        return bool(np.all(steps > 0) and (even or not np.any(others > column[0] / 1e3)))
+        others = others[np.isfinite(others)]
+        if np.all(others < 0):
+            return bool(np.all(steps >= 0) and steps.any())
+        unlike_readings = np.isin(others, (0, 1)).all() or column[0] > max(1, 1e3 * others.max())
+        return bool(np.all(steps > 0) and (even or unlike_readings or len(steps) > 5))
     rises, falls = np.sum(steps > 0), np.sum(steps < 0)
     one_way = min(rises, falls) <= max(rises, falls) // 50
     return bool(one_way and (max(rises, falls) >= 8 or column[0] > 9e8))

@@ -14,6 +14,7 @@ from notchcast_kernels.arrays import F64
 
 FALSE_ALARM_RATE = 1e-6
 LEAST_MARGIN_DB = 3.0  # interference as strong as the noise
+_DEEPEST_DIP_DB = 10.0
 _SILENCE = 1e-300
 
 # Noise averaged over k independent bins is gamma distributed with shape k. The spread below its
@@ -23,6 +24,7 @@ _LOW_QUANTILE = 0.16
 _MEDIANS = gammaincinv(_SHAPES, 0.5)
 _SPREADS_DB = 10 * np.log10(_MEDIANS / gammaincinv(_SHAPES, _LOW_QUANTILE))
 _MARGINS_DB = 10 * np.log10(gammainccinv(_SHAPES, FALSE_ALARM_RATE) / _MEDIANS)
+_UNAVERAGED_MARGIN_DB = _MARGINS_DB[-1]
 
 
 class Noise(NamedTuple):
@@ -31,17 +33,45 @@ class Noise(NamedTuple):
 
 
 def measure_noise(levels_db: F64) -> Noise | None:
-    """The lowest cluster of levels: start among the weakest, and grow it up to its threshold."""
-    levels_db = np.sort(levels_db[np.isfinite(levels_db)])
-    if not len(levels_db):
+    """Of (rows, sub-channels). A receiver's filter dips at its edges, and a dip is not the floor.
+
+    So where both edges lie a little below most sub-channels, the floor is that of the rest. If they
+    lie far below, there is interference on most of the band.
+    """
+    known = np.isfinite(levels_db)
+    if not known.any():
         return None
+    noise = _lowest_cluster(levels_db[known])
+    if _is_noise_free(levels_db[levels_db <= noise.threshold_db]):
+        return noise
+    levels_db = np.sort(levels_db[:, known.any(axis=0)], axis=0)  # NaN sorts last
+    floors_db = levels_db[np.isfinite(levels_db).sum(axis=0) // 50, np.arange(levels_db.shape[1])]
+    usual_db = np.percentile(floors_db, 50, method="lower")
+    dips = floors_db < usual_db - LEAST_MARGIN_DB / 2
+    if not (dips[0] and dips[-1]):
+        return noise
+    levels_db = levels_db[:, ~dips]
+    passband = _lowest_cluster(levels_db[np.isfinite(levels_db)])
+    return passband if passband.level_db - noise.level_db < _DEEPEST_DIP_DB else noise
+
+
+def _lowest_cluster(levels_db: F64) -> Noise:
+    """Start among the weakest levels, and grow the cluster up to its own threshold."""
+    levels_db = np.sort(levels_db)
     noise = Noise(levels_db[0], levels_db[len(levels_db) // 20] + LEAST_MARGIN_DB)
     for _ in range(16):
         idle = levels_db[: np.searchsorted(levels_db, noise.threshold_db, side="right")]
         low, median = idle[int(_LOW_QUANTILE * len(idle))], idle[(len(idle) - 1) // 2]
-        margin_db = max(LEAST_MARGIN_DB, np.interp(median - low, _SPREADS_DB, _MARGINS_DB))
+        # A few levels may lie close together by chance, so their spread is an underestimate.
+        spread_db = (median - low) * (1 + 3 / np.sqrt(len(idle)))
+        doubt_db = 0 if _is_noise_free(idle) else _UNAVERAGED_MARGIN_DB / len(idle)
+        margin_db = max(LEAST_MARGIN_DB + doubt_db, np.interp(spread_db, _SPREADS_DB, _MARGINS_DB))
         noise = Noise(float(median), float(median + margin_db))
     return noise
+
+
+def _is_noise_free(idle_db: F64) -> bool:
+    return len(idle_db) > 1 and np.ptp(idle_db) < 1e-9
 
 
 def to_db(power: F64) -> F64:

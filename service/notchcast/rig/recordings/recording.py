@@ -70,6 +70,11 @@ class Recording:
         reading, clock, noise = self._reading, self._windows.clock, self._noise
         files = [reading, self._log] if self._log else [reading]
         notes = [note for file in files for note in file.notes]
+        if noise and 2 * np.sum(self._busy > 0.98 * self._sensed) > self.channels:
+            notes.append(
+                "Most sub-channels are always busy. If that is the receiver's own floor, and the "
+                "rest lie outside its filter, give a --threshold-db above it."
+            )
         if clock.set_back:
             notes.append(f"Times that step back, each taken as the next pulse: {clock.set_back}.")
         return {

@@ -145,7 +145,11 @@ def _rows(
     sweeps: Iterator[list[_Hop]], lows: list[int], order: np.ndarray, notes: list[str]
 ) -> Iterator[Rows]:
     places, incomplete = {low: place for place, low in enumerate(lows)}, 0
+    delays_s: dict[int, float] = {}  # of each hop into its sweep, to time one that lacks its first
     for sweep in sweeps:
+        if len(sweep) == len(lows):
+            delays_s = {hop.low_hz: hop.time_s - sweep[0].time_s for hop in sweep}
+        start_s = sweep[0].time_s - delays_s.get(sweep[0].low_hz, 0)
         power = np.full((len(lows), len(order) // len(lows)), np.nan)
         for hop in sweep:
             if hop.low_hz not in places:
@@ -153,6 +157,6 @@ def _rows(
                 raise hop.block.error(hop.row, f"{cause}; split the file where the scan changes")
             power[places[hop.low_hz]] = hop.power
         incomplete += len(sweep) < len(lows)
-        yield Rows(np.array([sweep[0].time_s]), power.ravel()[None, order], np.empty((1, 0, 3)))
+        yield Rows(np.array([start_s]), power.ravel()[None, order], np.empty((1, 0, 3)))
     if incomplete:
         notes.append(f"Sweeps that lack a hop, whose bins count as not sensed: {incomplete}.")

@@ -17,7 +17,7 @@ from notchcast.rig.recordings.columns import (
     sorted_bins,
 )
 from notchcast.rig.recordings.reading import Band, Hints, Reading, Rows, Timing, Units
-from notchcast.rig.recordings.units import NAMES, guess_units, to_power
+from notchcast.rig.recordings.units import MAX_DB, NAMES, guess_units, to_power
 from notchcast.tables import Block, Table
 from notchcast.tables.cells import is_missing, is_number, is_time
 
@@ -42,6 +42,9 @@ def read(table: Table, hints: Hints) -> Reading:
             stamps = _counter(table) or stamps
     else:
         bins, stamps = _unnamed_bins(table, columns, stamps, hints)
+        if not hints.units and _is_compass(table, bins):
+            table.notes.append("The values were taken as degrees; if they are not, give --units.")
+            return bearings.read(table)
         if band := _ath9k_band(table, bins):
             name, bins, tuning = "ath9k spectral scan", Bins(bins.columns, band), 1
             stamps = StampColumns((0,), Timing(1e-6, counts=False))
@@ -76,16 +79,17 @@ def _holds_numbers(head: Block, column: int) -> bool:
 
 
 def _named_bins(table: Table, columns: list[int], beside_bearings: bool) -> Bins:
-    if bins := numbered_bins({column: table.header[column].lower() for column in columns}):
-        return bins
+    bins = numbered_bins({column: table.header[column].lower() for column in columns})
     if beside_bearings:
-        return Bins([])
-    for column in columns:
+        return bins or Bins([])
+    for column in {0}.intersection(columns) if bins else columns:
         if _FREQUENCY.fullmatch(table.names[column]) and np.ptp(table.head.numbers([column])) > 0:
             raise InputError(
                 f"{table.path}: column {table.header[column]!r} runs down the rows; "
                 "a waterfall has a row for each time and a column for each frequency"
             )
+    if bins:
+        return bins
     names, stamps = table.names, set(chain(*named_stamps(table)))
     bins = Bins(
         [i for i in columns if names[i] and i not in stamps and not _NOT_A_BIN.match(names[i])]
@@ -115,6 +119,14 @@ def _unnamed_bins(
         stamps = StampColumns((columns[0],), guess_timing(values[:, 0]))
     bins = Bins(columns[skip:]) if labels is None else sorted_bins(columns[skip:], labels[skip:])
     return bins, stamps
+
+
+def _is_compass(table: Table, bins: Bins) -> bool:
+    """Whether one unnamed column reaches too high for dB, yet stays within a circle."""
+    if len(bins.columns) != 1:
+        return False
+    values = table.head.numbers(bins.columns)
+    return bool(np.any(values > MAX_DB) and not np.any((values < 0) | (values > 360)))
 
 
 def _ath9k_band(table: Table, bins: Bins) -> Band | None:

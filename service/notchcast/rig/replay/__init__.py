@@ -1,5 +1,6 @@
 """Plays a recording to the engine or to a running service, and scores what comes back."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -17,6 +18,7 @@ from notchcast.rig.replay.bearings import BearingScores
 from notchcast.rig.replay.outcomes import Decide, Pairing, answer
 from notchcast.rig.replay.paced import PacedService
 from notchcast.rig.replay.spectrum import SpectrumScores
+from notchcast_protocol import Observation
 
 __all__ = ["Job", "Replay", "replay", "warm_start"]
 
@@ -100,18 +102,26 @@ def _in_process(job: Job, config: Config) -> Started:
     if "channels" in config.band.model_fields_set:
         hints = replace(hints, channels=hints.channels or config.band.channels)
     with open_recording(job.path, hints, job.bearing_log) as recording:
-        table = config.model_dump(include={"sensing", "prediction", "bearings"})
-        table["band"] = {"channels": recording.channels or 1}
-        # No matrix is scored, so the transmitter's own settings need not fit this recording.
-        table["waveform"] = {"samples": max(1024, _SAMPLES_PER_CHANNEL * recording.channels)}
-        table["notch"] = {"collision_cost": config.notch.collision_cost}
-        config = Config.parse(table)
-        yield recording, config, Engine(config).step
+        sections = {"band", "array", "notch", "sensing", "prediction", "bearings"}
+        table = config.model_dump(include=sections)
+        table["band"]["channels"] = recording.channels or config.band.channels
+        # Which sub-channels are notched does not depend on the waveform, so any that fits will do.
+        least = _SAMPLES_PER_CHANNEL * table["band"]["channels"]
+        least *= math.ceil(config.band.sample_rate_hz / config.band.bandwidth_hz)
+        table["waveform"] = {"samples": max(1024, least)}
+        engine = Engine(Config.parse(table))
+
+        def decide(observation: Observation) -> tuple[Any, np.ndarray]:
+            decision = engine.step(observation)
+            assert decision is not None  # the pulses ascend
+            return decision, decision.notched
+
+        yield recording, engine.config, decide
 
 
 @contextmanager
 def _into_service(job: Job, config: Config) -> Started:
-    with connect(config, topics=["state"]) as client:
+    with connect(config) as client:
         require_idle(client)
         config = Config.parse(client.command("describe")["config"])
         channels = config.band.channels
@@ -119,5 +129,5 @@ def _into_service(job: Job, config: Config) -> Started:
             raise InputError(f"the service has {channels} sub-channels; leave out --channels")
         hints = replace(job.hints, channels=channels)
         with open_recording(job.path, hints, job.bearing_log) as recording:
-            paced = PacedService(client, config.prediction.lead, job.rate_hz, recording.interval_s)
+            paced = PacedService(client, config, job.rate_hz, recording.interval_s)
             yield recording, config, paced

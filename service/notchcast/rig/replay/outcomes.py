@@ -9,7 +9,8 @@ from notchcast.rig.recordings import Stretch
 from notchcast_kernels.arrays import F64, I8, I64
 from notchcast_protocol import NOT_SENSED, Observation
 
-Decide = Callable[[Observation], Any]  # the engine's decision, or a client's
+# The engine's decision or a client's, and the sub-channels that its transmission leaves unused.
+Decide = Callable[[Observation], tuple[Any, np.ndarray]]
 MOST_BEARINGS = 16  # scored on one pulse
 
 
@@ -18,12 +19,14 @@ class Answers(NamedTuple):
 
     busy: I8
     p_busy: F64
+    notched: np.ndarray
     doa_deg: F64
 
 
 class Forecasts(NamedTuple):
     pulses: I64  # that they are for
     p_busy: F64
+    notched: np.ndarray
     doa_deg: F64  # NaN pads every table of bearings
     sensed_busy: I8  # what sense-and-react would act on
     sensed_deg: F64
@@ -41,17 +44,17 @@ class Outcomes(NamedTuple):
 def answer(stretch: Stretch, decide: Decide, send_spectra: bool, has_bearings: bool) -> Answers:
     busy, p_busy = stretch.busy.copy(), np.zeros(stretch.busy.shape)
     doa_deg = np.full((len(busy), MOST_BEARINGS), np.nan)
-    has_spectrum = bool(busy.size)
+    notched, has_spectrum = np.zeros(busy.shape, bool), bool(busy.size)
     for row, observation in enumerate(stretch.observations(send_spectra)):
-        decision = decide(observation)
+        decision, unused = decide(observation)
         if has_spectrum:
-            p_busy[row] = decision.p_busy
+            p_busy[row], notched[row] = decision.p_busy, unused
         if observation.spectrum is not None:
             busy[row] = decision.busy
         if has_bearings:
             bearings = decision.doa_deg
             doa_deg[row, : len(bearings)] = bearings
-    return Answers(busy, p_busy, doa_deg)
+    return Answers(busy, p_busy, notched, doa_deg)
 
 
 class Pairing:
@@ -72,7 +75,12 @@ class Pairing:
         degrees = np.sort(stretch.bearings[..., 0], axis=1)[:, :MOST_BEARINGS]  # NaN sorts last
         measured[:, : degrees.shape[1]] = degrees
         made = Forecasts(
-            stretch.pulses + self._lead, answers.p_busy, answers.doa_deg, answers.busy, measured
+            stretch.pulses + self._lead,
+            answers.p_busy,
+            answers.notched,
+            answers.doa_deg,
+            answers.busy,
+            measured,
         )
         if self._waiting:
             pairs: Any = zip(self._waiting, made, strict=True)

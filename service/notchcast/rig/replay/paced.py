@@ -3,9 +3,12 @@
 from time import perf_counter_ns
 from typing import Any
 
+import numpy as np
 from hdrh.histogram import HdrHistogram
 
+from notchcast.config import Config
 from notchcast.errors import InputError
+from notchcast.rig.band_use import BandUse
 from notchcast.rig.pacing import wait_until
 from notchcast_protocol import Client, Decision, Observation
 
@@ -19,18 +22,19 @@ class PacedService:
     """Waits for every decision, so the scores do not depend on the machine; lateness is counted."""
 
     def __init__(
-        self, client: Client, lead: int, rate_hz: float | None, interval_s: float | None
+        self, client: Client, config: Config, rate_hz: float | None, interval_s: float | None
     ) -> None:
         slowest, fastest = DEFAULT_RATES_HZ
         rate_hz = rate_hz or min(max(1 / (interval_s or 1e-3), slowest), fastest)
         self._rate_hz, self._interval_ns = rate_hz, round(1e9 / rate_hz)
         self._was_fresh = not any(client.command("status")["pulses"].values())
-        self._client, self._lead = client, lead
+        self._client, self._lead = client, config.prediction.lead
+        self._band_use = BandUse(config)
         self._round_trips_us = HdrHistogram(1, int(2e6 * _PATIENCE_S), 3)
         self._pulse: int | None = None
         self._due_ns = self._late = self._delay_ns = 0
 
-    def __call__(self, observation: Observation) -> Decision:
+    def __call__(self, observation: Observation) -> tuple[Decision, np.ndarray]:
         if self._pulse is None:
             self._due_ns = perf_counter_ns()
         else:
@@ -50,7 +54,7 @@ class PacedService:
             raise InputError(f"the service did not decide pulse {observation.pulse}: {causes[-1]}")
         self._round_trips_us.record_value(round_trip_ns // 1000)
         self._late += round_trip_ns > self._lead * self._interval_ns
-        return decision
+        return decision, ~self._band_use(decision.matrix)
 
     def summary(self) -> dict[str, Any]:
         percentile = self._round_trips_us.get_value_at_percentile

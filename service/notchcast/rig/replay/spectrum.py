@@ -7,8 +7,9 @@ import numpy as np
 from notchcast.engine.transmit import notch_mask
 from notchcast.rig.replay.outcomes import Outcomes
 from notchcast.rig.replay.tallies import FEWEST_PULSES, Contest, Thinned
-from notchcast.rig.scoring import Scorer
-from notchcast_kernels.arrays import F64
+from notchcast.rig.scoring import Score, Scorer
+from notchcast_kernels.arrays import F64, I8
+from notchcast_protocol import NOT_SENSED
 
 STRATEGIES = {
     "none": "notching nothing",
@@ -28,6 +29,7 @@ class SpectrumScores:
             name: {each: Scorer() for each in sorted({cost, *_COSTS} if varies else {cost})}
             for name, varies in zip(STRATEGIES, (False, True, False, True), strict=True)
         }
+        self._sent, self._sent_loss = Scorer(), 0.0
         self._contests = {name: Contest() for name in STRATEGIES if name != "predict"}
         self._calibration = {name: np.zeros((3, _CALIBRATION_BINS)) for name in STRATEGIES}
         self._busy, self._sensed = np.zeros(channels), np.zeros(channels)
@@ -39,8 +41,7 @@ class SpectrumScores:
         forecasts, levels_db, busy, _ = outcomes
         if not len(busy):
             return
-        on, off = busy == 1, busy == 0
-        known = on | off
+        on, known = busy == 1, busy != NOT_SENSED
         self._busy += on.sum(axis=0)
         self._sensed += known.sum(axis=0)
         beliefs = {
@@ -54,9 +55,10 @@ class SpectrumScores:
         for name, p_busy in beliefs.items():
             for cost, scorer in self._scorers[name].items():
                 scorer.add(p_busy, notch_mask(p_busy, cost), busy)
-            notched = notch_mask(p_busy, self.cost)
-            losses[name] = self.cost * (on & ~notched).sum(axis=1) + (off & notched).sum(axis=1)
+            losses[name] = self._loss(notch_mask(p_busy, self.cost), busy)
             self._calibrate(name, p_busy[known], on[known])
+        self._sent.add(forecasts.p_busy, forecasts.notched, busy)
+        self._sent_loss += float(self._loss(forecasts.notched, busy).sum())
         for name, contest in self._contests.items():
             contest.add(losses["predict"], losses[name])
         totals = self._losses + np.cumsum(np.column_stack(list(losses.values())), axis=0)
@@ -69,8 +71,7 @@ class SpectrumScores:
         for (name, scorers), loss in zip(self._scorers.items(), self._losses, strict=True):
             score = scorers[self.cost].score()
             counts, predicted, observed = self._calibration[name][:, self._calibration[name][0] > 0]
-            strategies[name] = score._asdict() | {
-                "loss_per_pulse": float(loss / score.pulses) if score.pulses else np.nan,
+            strategies[name] = _figures(score, loss) | {
                 "by_cost": [
                     {"cost": cost, "collisions": at.collisions, "bandwidth_kept": at.bandwidth_kept}
                     for cost, at in ((cost, scorer.score()) for cost, scorer in scorers.items())
@@ -85,7 +86,12 @@ class SpectrumScores:
             "prediction_helps": helps,
             "verdict": verdict,
             "strategies": strategies,
+            "transmitted": _figures(self._sent.score(), self._sent_loss),
         }
+
+    def _loss(self, notched: np.ndarray, busy: I8) -> F64:
+        collided, wasted = (busy == 1) & ~notched, (busy == 0) & notched
+        return self.cost * collided.sum(axis=1) + wasted.sum(axis=1)
 
     def _verdict(self, pulses: int) -> tuple[bool | None, str]:
         if pulses < FEWEST_PULSES:
@@ -116,3 +122,7 @@ class SpectrumScores:
         for name, array in arrays.items():
             joined = np.concatenate((self.recent.get(name, array[:0]), array[-_RECENT_PULSES:]))
             self.recent[name] = joined[-_RECENT_PULSES:]
+
+
+def _figures(score: Score, loss: float) -> dict[str, Any]:
+    return score._asdict() | {"loss_per_pulse": float(loss / (score.pulses or np.nan))}

@@ -11,6 +11,7 @@ LABELS = {
     "fixed": "fixed notch",
     "react": "sense-and-react",
     "predict": "predict",
+    "transmitted": "predict, as sent",
 }
 
 
@@ -69,14 +70,16 @@ def spectrum_section(summary: Summary) -> Section:
             _figure(score["brier"], ".4f"),
             _figure(score["loss_per_pulse"], ".3f"),
         ]
-        for name, score in scores["strategies"].items()
+        for name, score in (*scores["strategies"].items(), ("transmitted", scores["transmitted"]))
         if score["pulses"]
     ]
     header = ["", "collisions", "busy missed", "bandwidth kept", "Brier", "loss"]
     key = (
         "Collisions: pulses that left a busy sub-channel open. Bandwidth kept: idle sub-channels "
         f"left open. Loss, per pulse: {summary['collision_cost']:g} for each busy one left open, "
-        "1 for each idle one notched. The fixed notch is placed with hindsight."
+        "1 for each idle one notched. The fixed notch is placed with hindsight. As sent: "
+        + ("measured on the service's matrices, " if summary["service"] else "")
+        + "within the [notch] limits, which by default never notch the whole band."
     )
     return Section(scores["verdict"], scores["prediction_helps"], header, rows, key)
 

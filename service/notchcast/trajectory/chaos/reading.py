@@ -35,6 +35,12 @@ def read_series(path: Path, column: str | None = None) -> Series:
     for row in rows[np.isnan(values[rows])]:
         raise block.error(row, "no finite value; the analysis needs a series without gaps")
     notes = tuple(table.notes)
+    name = table.header[chosen] if table.header else ""
+    if name and (table.layout.start > 1 or any(map(str.isdigit, "".join(table.header)))):
+        # A spoilt first value looks just like a name under a title, or one with a number in it.
+        notes += (
+            f"{name[:40]!r} was taken as a name; values start on line {block.line_numbers[0]}.",
+        )
     if blank := len(block) - rows.size:
         notes += (f"Rows at either end left out for want of a value: {blank}.",)
 
