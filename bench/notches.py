@@ -96,7 +96,8 @@ def beams(size: str) -> dict[str, str]:
         matrix, bearings = sent.matrix(), tracks[sent.nulled == 1, 1]
         on.append(depth_db(matrix, bearings))
         nulled.append(sent.nulled.mean())
-        look.append(-20 * np.log10(abs(sent.look_gain)))
+        unnotched = transmitter.decide(0 * p_busy, tracks, None).matrix()
+        look.append(-20 * np.log10(np.abs(unnotched.mean(axis=0)).mean()))
         if not sent.flags & NARROWED:
             across.append(depth_db(matrix, bearings[:, None] + np.linspace(-2, 2, 21) * SIGMA_DEG))
         pair = tracks[[0, 0]] + [[0, 0, 0, 0], [0.5, 2, 0, 0]]
@@ -108,7 +109,7 @@ def beams(size: str) -> dict[str, str]:
         "Shallowest of two 2° apart, dB": f"{min(pairs):.0f}",
         "Pulses with no null narrowed": f"{len(across) / PULSES:.1%}",
         "Their worst point across ±2σ, dB": f"{min(across):.1f}",
-        "Look loss, mean and most, dB": f"{np.mean(look):.2f}, {max(look):.2f}",
+        "Look loss to nulls, as sent: mean, most, dB": f"{np.mean(look):.2f}, {max(look):.2f}",
     }
 
 

@@ -14,6 +14,8 @@ def matched_filter(decision: Any, steering: ArrayLike | None = None) -> NDArray[
 
     With `steering`, the array's (Q,) vector toward a target, x is the field sent that way. Without
     it, x is the waveform; or, if the decision has only a matrix, each row, for a (Q, N) bank.
+    The weights' gain then stays in c, and changes with the nulls: Doppler processing needs
+    `steering`.
     """
     waveform = getattr(decision, "waveform", None)
     if waveform is not None:

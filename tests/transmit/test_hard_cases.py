@@ -110,11 +110,20 @@ def test_a_protected_band_given_as_an_offset_is_refused(bench):
         bench(notch={"protected_bands_hz": [[10e6, 20e6]]})
 
 
-def test_a_fixed_backoff_gives_a_steady_gain(shared):
-    rig, rng = shared(notch={"backoff_db": 4}), np.random.default_rng(2)
-    sent = [rig.send(rig.a_fifth(rng), [rng.uniform(20, 60)]) for _ in range(50)]
-    assert {(s.scale, s.flags) for s in sent} == {(10**-0.2, 0)}
-    assert np.abs(rig.send().matrix()) == pytest.approx(10**-0.2, rel=1e-5)
+@pytest.mark.parametrize("mimo", [False, True])
+def test_a_fixed_backoff_gives_a_steady_gain_toward_the_look_direction(bench, code, mimo):
+    backoff_db = 14 if mimo else 6
+    rig, rng = bench(notch={"backoff_db": backoff_db}), np.random.default_rng(2)
+    if mimo:
+        rig.install(code(16, 1024))
+    for _ in range(50):
+        busy = rig.a_fifth(rng)
+        plain, sent = rig.send(busy), rig.send(busy, rng.uniform(5, 60, 3))
+        ours, theirs = sent.matrix().sum(axis=0), plain.matrix().sum(axis=0)
+        assert (sent.scale, sent.look_gain) == (pytest.approx(10 ** (-backoff_db / 20)), 1)
+        assert "backoff_exceeded" not in rig.flags(sent)
+        gain = np.vdot(theirs, ours) / np.vdot(theirs, theirs)
+        assert gain == pytest.approx(1, abs=0.03 if mimo else 1e-5)
 
 
 def test_too_little_backoff_still_never_clips(shared):

@@ -24,6 +24,8 @@ def test_reported_nulls_are_deep_and_affordable(shared, size, bearings, sigma, l
     )
     assert abs(sent.look_gain) == pytest.approx(gain[0], rel=1e-4)
     assert 20 * np.log10(gain[0]) >= -3.001
+    published = rig.field(rig.send([], bearings, sigma, look=look).matrix(), look)[0]
+    assert 20 * np.log10(published / rig.elements) >= -3.001
     assert sent.nulled.all() or rig.flags(sent) & {"main_beam", "too_many_bearings"}
 
 
@@ -53,6 +55,21 @@ def test_bearings_two_degrees_apart(shared, size):
     assert rig.null_db(sent, [30, 32]) >= 100
 
 
+@pytest.mark.parametrize("bearings", [[10, -10], [-50, -20, 25, 60]])
+def test_the_look_budget_includes_scaling_the_weights_to_fit(shared, bearings):
+    rig = shared()
+    sent = rig.send([], bearings)
+    assert sent.nulled.any()
+    assert 20 * np.log10(rig.field(sent.matrix(), 0)[0] / 16) >= -3
+
+
+@pytest.mark.parametrize("edge", np.arange(8, 13, 0.25))
+def test_nulls_on_the_edge_of_full_scale_do_not_flap(shared, edge):
+    rig, rng = shared(), np.random.default_rng(3)
+    sent = [rig.send([], rng.normal([edge, -edge], 0.05)) for _ in range(100)]
+    assert np.count_nonzero(np.diff([s.nulled.sum() for s in sent])) <= 1
+
+
 def test_a_null_is_narrowed_then_left_out_as_it_nears_the_beam(shared):
     outcomes = [
         (s := shared().send([], [b]), s.nulled[0], shared().flags(s))[1:] for b in (20, 6, 1)
@@ -69,8 +86,8 @@ def test_a_bearing_on_the_edge_of_the_budget_does_not_flap(shared, edge):
 
 def test_a_refused_null_returns_when_the_track_or_the_beam_moves_away(shared):
     rig = shared()
-    assert [rig.send([], [b]).nulled[0] for b in (4.6, 1, 4.6, 7)] == [1, 0, 0, 1]
-    assert [rig.send([], [4.6], look=look).nulled[0] for look in (4.0, 0.0)] == [0, 1]
+    assert [rig.send([], [b]).nulled[0] for b in (4.8, 1, 4.8, 7)] == [1, 0, 0, 1]
+    assert [rig.send([], [4.8], look=look).nulled[0] for look in (4.0, 0.0)] == [0, 1]
 
 
 @pytest.mark.parametrize("by", ["power", "sigma"])
@@ -100,7 +117,7 @@ def test_a_restored_transmitter_continues_bit_for_bit(bench):
     first.send([], [1.0, 30.0])
     for name, array in first.transmitter.arrays.items():
         second.transmitter.arrays[name][...] = array
-    ours, theirs = (rig.send([4], [4.6, 30.0]) for rig in (first, second))
+    ours, theirs = (rig.send([4], [4.8, 30.0]) for rig in (first, second))
     assert theirs.nulled.tolist() == [0, 1]
     np.testing.assert_array_equal(ours.matrix(), theirs.matrix())
 

@@ -133,6 +133,14 @@ def test_read_only_parcels_need_no_new_compilation(bench, code):
     assert [len(kernel.signatures) for kernel in kernels] == [1] * 4
 
 
+def test_the_matched_filter_gives_one_peak_whatever_the_nulls(shared):
+    rig, ahead = shared(), np.ones(16)
+    for busy, bearings in ([], []), ([2], [9.0]), ([5, 6], [-20.0, 30.0]):
+        sent = rig.send(busy, bearings)
+        peak = np.convolve(ahead @ sent.matrix(), matched_filter(sent, ahead), "valid")
+        assert peak == pytest.approx(1, abs=1e-5)
+
+
 def test_the_matched_filter_finds_the_echo_and_rejects_the_interferer(shared):
     rig = shared()
     sent = rig.send([11], [30.0])

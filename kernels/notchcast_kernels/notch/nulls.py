@@ -29,6 +29,8 @@ MIN_LOOK_GAIN = 0.1  # if protected sectors leave less, the look direction is as
 _ID, _BEARING, _SIGMA, _POWER = range(4)
 _LEFT_OUT, _UNLIMITED = -1, 99  # in place of a rung
 _POINT_SLACK = 1e-6  # −120 dB
+_TIGHTER = 1.01  # on the look gain, from one attempt to the next
+_RETURN_MARGIN = 1.05  # 0.4 dB to spare after scaling, for what was refused on the last pulse
 
 
 class Ladder(NamedTuple):
@@ -64,43 +66,70 @@ class Beams(NamedTuple):
 
 @kernel
 def place_nulls(beams: Beams, tracks: F64, look_deg: float, nulled: U8) -> tuple[int, int]:
-    """Returns flags, and the rows of the basis in use; that row of the weights is the answer."""
-    aperture, floor, count = beams.aperture, beams.floor, len(tracks)
+    """Returns flags, and the rows of the basis in use; that row of the weights is the answer.
+
+    Nulls also raise the weights' peak, and scaling it back costs the look direction again. If that
+    breaks the budget, they are chosen anew under a tighter one.
+    """
+    aperture, floor = beams.aperture, beams.floor
     look_u = _direction(beams, look_deg)
     _point(beams, look_u)
-    _rank(beams, tracks, look_u)
-    rows = aperture.protected
-    gain = settle(aperture, FIRST_ROW, rows, MIN_LOOK_GAIN)
-    if not gain >= MIN_LOOK_GAIN:
-        return flags.PROTECTION_UNMET, rows
-    raised = flags.PROTECTION_COSTS_LOOK if rows and gain < floor else 0
-    if count and count + rows >= len(aperture.look):
-        raised |= flags.TOO_MANY_BEARINGS
-
-    for k in beams.order[:count]:
-        more = add_null(aperture, rows, _direction(beams, tracks[k, _BEARING]), _POINT_SLACK)
-        after = settle(aperture, rows, more, floor)
-        nulled[k] = more == rows or _affordable(gain, after, floor, beams.limits[k] == _LEFT_OUT)
-        if nulled[k]:
-            rows, gain = more, after
-            beams.limits[k] = max(beams.limits[k], 0)
-        else:
-            costly_alone = after * after < gain * gain * floor  # over half of the budget
-            raised |= flags.MAIN_BEAM if costly_alone else flags.TOO_MANY_BEARINGS
-            beams.limits[k] = _LEFT_OUT
-    for k in beams.order[:count]:
-        if nulled[k]:
-            rows, gain, narrowed = _widen(beams, tracks, k, rows, gain)
-            raised |= flags.NULL_NARROWED if narrowed else 0
-
+    while True:
+        _rank(beams, tracks, look_u)
+        raised, rows, gain, returned = _choose(beams, tracks, floor, nulled)
+        if raised & flags.PROTECTION_UNMET:
+            return raised, rows
+        if not rows or aperture.phase_only or beams.mimo[0]:
+            break
+        if lower_peak(aperture, rows, beams.floor * (_RETURN_MARGIN if returned else 1.0)):
+            break
+        if rows == aperture.protected:
+            raised |= flags.PROTECTION_COSTS_LOOK
+            break
+        floor = max(floor, gain) * _TIGHTER
     _remember(beams, tracks, look_u)
-    if rows and not aperture.phase_only and not beams.mimo[0]:
-        lower_peak(aperture, rows)
     return raised, rows
 
 
 @kernel
-def _widen(beams: Beams, tracks: F64, k: int, rows: int, gain: float) -> tuple[int, float, bool]:
+def _choose(beams: Beams, tracks: F64, floor: float, nulled: U8) -> tuple[int, int, float, bool]:
+    """Returns flags, rows, the look gain, and whether a null has what it was last refused."""
+    aperture, limits, count = beams.aperture, beams.limits, len(tracks)
+    rows, returned = aperture.protected, False
+    gain = settle(aperture, FIRST_ROW, rows, MIN_LOOK_GAIN)
+    if not gain >= MIN_LOOK_GAIN:
+        return flags.PROTECTION_UNMET, rows, gain, returned
+    raised = flags.PROTECTION_COSTS_LOOK if rows and gain < beams.floor else 0
+    if count and count + rows >= len(aperture.look):
+        raised |= flags.TOO_MANY_BEARINGS
+
+    for place in range(count):
+        k = beams.order[place]
+        more = add_null(aperture, rows, _direction(beams, tracks[k, _BEARING]), _POINT_SLACK)
+        after = settle(aperture, rows, more, floor)
+        nulled[k] = more == rows or _affordable(gain, after, floor, limits[k] == _LEFT_OUT)
+        if nulled[k]:
+            returned |= more > rows and limits[k] == _LEFT_OUT
+            rows, gain = more, after
+            limits[k] = max(limits[k], 0)
+        else:
+            costly_alone = after * after < gain * gain * beams.floor  # over half of the budget
+            raised |= flags.MAIN_BEAM if costly_alone or count == 1 else flags.TOO_MANY_BEARINGS
+            limits[k] = _LEFT_OUT
+    for place in range(count):
+        k = beams.order[place]
+        if nulled[k]:
+            limit, before = limits[k], rows
+            rows, gain, narrowed = _widen(beams, tracks, k, rows, gain, floor)
+            returned |= rows > before and limits[k] > limit
+            raised |= flags.NULL_NARROWED if narrowed else 0
+    return raised, rows, gain, returned
+
+
+@kernel
+def _widen(
+    beams: Beams, tracks: F64, k: int, rows: int, gain: float, floor: float
+) -> tuple[int, float, bool]:
     """Take the highest rung that track k needs and can afford. Returns rows, gain, "narrowed"."""
     aperture, ladder, limit = beams.aperture, beams.ladder, beams.limits[k]
     u, half = _sector(beams, tracks[k, _BEARING], tracks[k, _SIGMA])
@@ -113,8 +142,8 @@ def _widen(beams: Beams, tracks: F64, k: int, rows: int, gain: float) -> tuple[i
         for node in ladder.nodes[rung]:
             if node != 0:
                 more = add_null(aperture, more, u + node * width, ladder.slack[rung])
-        after = settle(aperture, rows, more, beams.floor)
-        if more == rows or _affordable(gain, after, beams.floor, rung > limit):
+        after = settle(aperture, rows, more, floor)
+        if more == rows or _affordable(gain, after, floor, rung > limit):
             rows, gain = more, after
             break
         rung -= 1

@@ -11,7 +11,7 @@ from notchcast_kernels.notch.mask import MaskRules, choose_mask, find_runs
 from notchcast_kernels.notch.nulls import Beams, place_nulls
 from notchcast_kernels.notch.samples import HEADROOM, fit_full_scale
 from notchcast_kernels.notch.spectrum import RunTable, sum_runs
-from notchcast_kernels.notch.weights import inner
+from notchcast_kernels.notch.weights import inner, largest
 
 
 class Planner(NamedTuple):
@@ -43,10 +43,7 @@ def notch_pulse(
 
     aperture = planner.beams.aperture
     plain, w = aperture.weights[0], aperture.weights[rows]
-    peak = 1e-30
-    for q in range(len(w)):
-        peak = max(peak, w[q].real ** 2 + w[q].imag ** 2)
-    peak = np.sqrt(peak)
+    peak = largest(w)
     for q in range(len(w)):
         weights[q] = w[q] * (HEADROOM / peak)
     gain, kept = inner(aperture.look, w), inner(w, w).real / inner(plain, plain).real

@@ -16,7 +16,7 @@ from notchcast_kernels.jit import kernel
 FIRST_ROW: Any = np.int64(0)  # a literal 0 would compile its callee a second time
 _OVERSHOOT = 1.9  # over-relaxes alternating projections, which converge for anything under 2
 _SKEW = 1e-7  # from orthogonal, beyond which a new row is projected twice
-_PEAK_ROUNDS = 3
+_PEAK_ROUNDS, _MOST_PEAK_ROUNDS = 3, 16
 _PHASE_ROUNDS = 400
 _PHASE_TOLERANCE = 5e-6
 
@@ -121,18 +121,36 @@ def _by_phase_alone(aperture: Aperture, rows: int, floor: float) -> bool:
 
 
 @kernel
-def lower_peak(aperture: Aperture, rows: int) -> None:
-    """Clip weights[rows] at full scale and null again, a few times, keeping the look gain."""
+def lower_peak(aperture: Aperture, rows: int, wanted: float) -> bool:
+    """Clip weights[rows] at full scale and null again, a few times, keeping the look gain.
+
+    Goes on for longer if that gain, once they are scaled to fit, is under `wanted`. True if not.
+    """
     w = aperture.weights[rows]
-    gain = size(inner(aperture.look, w))
-    for _ in range(_PEAK_ROUNDS):
+    gain = now = size(inner(aperture.look, w))
+    fits = False
+    for done in range(1, _MOST_PEAK_ROUNDS + 1):
         for q in range(len(w)):
             keep = 1 - _OVERSHOOT * max(0.0, 1 - 1 / (size(w[q]) + 1e-30))
             w[q] = complex(w[q].real * keep, w[q].imag * keep)
         project(aperture.basis, FIRST_ROW, rows, w)
-    restore = gain / size(inner(aperture.look, w))
+        if done >= _PEAK_ROUNDS:
+            now = size(inner(aperture.look, w))
+            fits = min(gain, now / largest(w)) >= wanted
+            if fits or now < wanted:
+                break
     for q in range(len(w)):
-        w[q] *= restore
+        w[q] *= gain / now
+    return fits
+
+
+@kernel
+def largest(w: C128) -> float:
+    """max |w|, and never 0."""
+    power = 1e-30
+    for q in range(len(w)):
+        power = max(power, w[q].real ** 2 + w[q].imag ** 2)
+    return math.sqrt(power)
 
 
 @kernel

@@ -110,8 +110,8 @@ class Notch(Section):
         default=None,
         ge=0,
         le=60,
-        description="Send every pulse this far below full scale, for a steady gain. "
-        "Unset, each pulse is scaled only as far as its own peak needs.",
+        description="Send every pulse this far below full scale, with a steady gain toward the "
+        "look direction. Unset, each pulse is scaled only as far as its own peak needs.",
     )
     protected_bands_hz: tuple[Span, ...] = Field(
         default=(), description="[low, high] radio frequencies, carrier included, always notched."

@@ -74,6 +74,7 @@ class Transmitter:
             self._beams.covariance[...] = source.covariance
         self._rules.lit[...] = source.lit
         backoff_db = self._config.notch.backoff_db
+        self._steady = backoff_db is not None and not self._article
         self._ceiling = (
             1.0 if backoff_db is None else 10 ** (-backoff_db / 20) / max(1, source.peak)
         )
@@ -81,7 +82,7 @@ class Transmitter:
         if self._bank:
             self._bank.restart(arrays)
         self._table, self._samples = self._no_table, 0  # the kernel leaves the samples to _finish
-        if source.table is not None and not self._mimo:
+        if source.table is not None and not self._mimo and not self._steady:
             self._table, self._samples = source.table, source.samples.shape[1]
 
     def _decide(self, p_busy: F64, risk: F64, tracks: F64, look_deg: float | None) -> Transmission:
@@ -124,6 +125,9 @@ class Transmitter:
             sent.weights, sent.scale, sent.energy_kept = None, 1.0, 1.0
         else:
             sent.samples = sent.samples.ravel()
+        if self._steady:  # make up what the nulls took from the look direction
+            sent.samples *= 1 / sent.look_gain
+            sent.look_gain = 1 + 0j
         floats = sent.samples.view(np.float32).ravel()
         sent.scale, energy = fit_full_scale(floats, 1 / sent.scale, self._ceiling)
         sent.energy_kept *= energy
