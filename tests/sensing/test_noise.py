@@ -23,8 +23,7 @@ def test_a_long_barrage_does_not_drag_the_level_up(rig, air, rise_db, with_sweep
     levels = 1 + 1e6 * with_sweep * air.sweep(3200)[1]
     levels[200:3100] += 10 ** (rise_db / 10) - 1
     spectra, sensing = air.floor(3200) * levels, rig()
-    # A strong source's two neighbours are a few dB less sensitive.
-    assert sensing.feed(spectra[:3100])[200:].mean() > (14 / 16 if with_sweep else 0.98)
+    assert sensing.feed(spectra[:3100])[200:].mean() > (0.97 if rise_db < 10 else 0.999)
     assert sensing.sensor.noise_power == pytest.approx(1, rel=0.05)
     assert "noise_untrusted" in sensing.flags[-1]
     assert sensing.feed(spectra[3100:]).mean() < 0.07

@@ -93,7 +93,7 @@ def sense(detector: Detector, spectrum: F32, noise_power: float) -> int:
         flags |= 0 if noise.confirm(tracked, peak) else NOISE_UNCONFIRMED
     level = max(tracked.level[0], peak * _DYNAMIC_RANGE)
     if _compare(detector, level) * leakage.CONTRAST < peak:
-        flags |= _clear_leakage(detector, strongest, level)
+        flags |= _clear_leakage(detector, spectrum, strongest, level)
     return flags
 
 
@@ -139,7 +139,7 @@ def _compare(detector: Detector, level: float) -> float:
 
 
 @kernel
-def _clear_leakage(detector: Detector, strongest: int, level: float) -> int:
+def _clear_leakage(detector: Detector, spectrum: F32, strongest: int, level: float) -> int:
     """First the skirts of the strongest sources, then, if need be, those of all the others."""
     cells, busy, skirt, flag = detector.cells, detector.memory.busy, detector.skirt, 0
     for cell in range(skirt.size):
@@ -150,7 +150,11 @@ def _clear_leakage(detector: Detector, strongest: int, level: float) -> int:
         for channel in range(busy.size):
             if busy[channel] == 1:
                 limit = level * _busy_ratio(detector, cells.channel_count[channel])
-                if leakage.power_less_leakage(cells, channel, level, skirt) <= limit:
+                if (
+                    leakage.power_less_leakage(cells, channel, level, skirt) <= limit
+                    and leakage.block_power(cells, channel) <= limit
+                    and not leakage.is_overlapped(cells, spectrum, channel)
+                ):
                     busy[channel], flag = 0, LEAKAGE
                 else:
                     weakest = min(weakest, cells.channel_power[channel])
