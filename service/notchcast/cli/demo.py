@@ -4,8 +4,8 @@ from typing import Annotated
 import typer
 
 from notchcast.cli._options import ConfigFile, load_config
+from notchcast.cli._outputs import check_outputs, check_picture
 from notchcast.cli._simulation import Pulses, RateHz, ScenarioName, Seed
-from notchcast.errors import InputError
 
 
 def demo(
@@ -28,8 +28,8 @@ def demo(
     from notchcast.rig.simulation.picture import save_picture
     from notchcast.rig.simulation.report import print_summary
 
-    if picture.suffix.lower() not in (".png", ".svg", ".pdf") or not picture.parent.is_dir():
-        raise InputError(f"--picture {picture}: give a .png, .svg or .pdf in a folder that exists")
+    check_picture(picture)
+    check_outputs([picture], [config, Path(scenario)])
     world, private = find_scenario(scenario), Config.parse(load_config(config).signal_path())
     typer.echo("Starting the service. Its first start compiles, for up to a minute.", err=True)
     with (
