@@ -13,6 +13,7 @@ from notchcast.trajectory.live import prepare
 from notchcast.trajectory.model import TrackModel
 from notchcast.trajectory.track import Track
 
+GROUP = "A streaming trajectory forecast of 1, 2, 4 and 6 steps"
 LAP = 1000
 _ANGLES = 2 * np.pi * np.arange(LAP) / LAP
 FIXES = 5e3 * np.column_stack([np.sin(2 * _ANGLES), 9 + np.cos(3 * _ANGLES), np.sin(_ANGLES) / 9])
@@ -23,6 +24,7 @@ def test_streaming_forecast(benchmark):
     stream, clock = TrackModel.train(Track.of(np.arange(LAP), FIXES)).stream(), count()
     fixes = FIXES.tolist()
     stream.push(-1, *fixes[-1])
+    benchmark.group, benchmark.extra_info["who"] = GROUP, "notchcast"
     benchmark(lambda: stream.push(n := next(clock), *fixes[n % LAP]))
 
 
@@ -37,6 +39,7 @@ def test_filterpy_imm_step(benchmark):
         estimator.predict()
         estimator.update(FIXES[next(clock) % LAP])
 
+    benchmark.group, benchmark.extra_info["who"] = GROUP, "a step of filterpy's IMM"
     benchmark(step)
 
 

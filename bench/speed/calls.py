@@ -25,7 +25,8 @@ def measure():
         benchmarks = json.loads(results.read_text())["benchmarks"]
     groups = defaultdict(lambda: defaultdict(list))
     for result in benchmarks:
-        groups[result["group"]][result["extra_info"]["who"]].append(1e6 * result["stats"]["median"])
+        if who := result["extra_info"].get("who"):  # the others time one stage, for profiling
+            groups[result["group"]][who].append(1e6 * result["stats"]["median"])
     rows = []
     for group, turns in groups.items():
         times_us = {who: median(medians) for who, medians in turns.items()}

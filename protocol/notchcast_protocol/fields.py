@@ -1,7 +1,8 @@
 """Checks that turn what a controller gave into the one type that the kernels are compiled for."""
 
+from dataclasses import dataclass
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,12 +12,13 @@ from notchcast_protocol.limits import MAX_BEARINGS, MAX_BINS, MAX_POSITIONS
 
 NOT_SENSED = -1
 
-_FLOAT32 = np.dtype("<f4")
+_FLOAT32, _FLOAT64 = np.dtype("<f4"), np.dtype(np.float64)  # NumPy takes these fastest
 _LISTED_BITS = {0: 0, 1: 1, None: NOT_SENSED & 0xFF}
 _ARRAY_BITS = _LISTED_BITS | {NOT_SENSED: NOT_SENSED & 0xFF}
 
 
-class Range(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Range:
     low: float
     high: float
     meaning: str
@@ -51,12 +53,13 @@ def number(name: str, value: Any, allowed: Range) -> float:
 
 
 def numbers(name: str, values: Any, allowed: Range) -> NDArray[np.float64]:
-    values = _listed(name, values, MAX_BEARINGS)
-    low, high, _ = allowed
+    if type(values) is not list or len(values) > MAX_BEARINGS:
+        values = _listed(name, values, MAX_BEARINGS)
+    low, high = allowed.low, allowed.high
     for value in values:
         if type(value) is not float or not low <= value <= high:
             number(name, value, allowed)
-    return np.array(values, np.float64)
+    return np.array(values, _FLOAT64)
 
 
 def one_per_bearing(name: str, values: Any, allowed: Range, bearings: Any) -> NDArray[np.float64]:
