@@ -91,3 +91,26 @@ def test_the_plot_cannot_overwrite_the_input(tmp_path):
     with pytest.raises(InputError, match="would overwrite"):
         run(path, "--plot", path)
     assert read_series(path).values.size == HENON.size
+
+
+@pytest.mark.parametrize(
+    ("top", "row", "said"),
+    [
+        ("x\nERR", "{1}", "'ERR' was taken as a name; values start on line 3"),
+        ("0,about 1.5", "{0},{1}", "'about 1.5' was taken as a name"),
+        ("0", "{1}", "left out"),
+        (",0", "{0},{1}", "'0' was taken as a name"),
+    ],
+)
+def test_no_first_row_is_dropped_in_silence(tmp_path, top, row, said):
+    values, path = [1000.5, 1000.25, 1000.75, 1000.5], tmp_path / "series.csv"
+    path.write_text("\n".join([top, *(row.format(*each) for each in enumerate(values)), ""]))
+    series = read_series(path)
+    assert series.values.tolist() == values
+    assert said in " ".join(series.notes)
+
+
+def test_a_first_value_with_a_unit_is_no_header(tmp_path):
+    (path := tmp_path / "series.csv").write_text("x\n0.3 V\n0.84\n0.53\n0.99\n")
+    with pytest.raises(InputError, match="line 2"):
+        read_series(path)

@@ -182,3 +182,18 @@ def test_a_service_is_scored_by_its_matrices(write):
     for scores in served, replay(Job(path), config).summary["spectrum"]:
         assert scores["transmitted"]["collisions"] == 0
         assert scores["transmitted"]["bandwidth_kept"] == pytest.approx(2 / 3, abs=0.03)
+
+
+@pytest.mark.parametrize("barrage", ["keep", "mute"])
+def test_the_verdict_says_when_the_limits_undo_the_gain(write, barrage):
+    path = write(np.tile([[1, 1], [0, 0]], (200, 1)))
+    verdict = summary_of(path, notch={"barrage": barrage, "min_free_channels": 2})["spectrum"][
+        "verdict"
+    ]
+    assert verdict.startswith("Prediction helps")
+    assert ("take that gain away" in verdict) == (barrage == "keep")
+
+
+def test_sensing_settings_are_not_ignored_in_silence(write, hops, in_db):
+    notes = summary_of(write(in_db(hops(20))), sensing={"margin_db": 6})["recording"]["notes"]
+    assert "--send-spectra" in notes[-1]

@@ -71,7 +71,7 @@ def _lowest_cluster(levels_db: F64) -> Noise:
 
 
 def _is_noise_free(idle_db: F64) -> bool:
-    return len(idle_db) > 1 and np.ptp(idle_db) < 1e-9
+    return len(idle_db) > 1 and bool(np.ptp(idle_db) < 1e-9)
 
 
 def to_db(power: F64) -> F64:

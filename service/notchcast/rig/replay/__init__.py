@@ -47,6 +47,7 @@ class Replay(NamedTuple):
 def replay(
     job: Job, config: Config, on_progress: Callable[[float], object] = lambda share: None
 ) -> Replay:
+    unused_sensing = config.sensing.model_fields_set and not job.send_spectra
     with (_into_service if job.into_service else _in_process)(job, config) as started:
         recording, config, decide = started
         lead, cost = config.prediction.lead, config.notch.collision_cost
@@ -77,6 +78,8 @@ def replay(
         },
         "service": decide.summary() if isinstance(decide, PacedService) else None,
     }
+    if unused_sensing and spectrum:
+        summary["recording"]["notes"].append("[sensing] applies only with --send-spectra.")
     if summary["service"] and not summary["service"]["was_fresh"]:
         for scores in filter(None, (summary["spectrum"], summary["bearings"])):
             scores.update(prediction_helps=None, verdict=_NOT_FRESH)

@@ -20,6 +20,10 @@ STRATEGIES = {
 _COSTS = tuple(2.0**power for power in range(-3, 8))
 _CALIBRATION_BINS = 10
 _RECENT_PULSES = 200
+_LOST_TO_LIMITS = (
+    " As sent, the [notch] limits take that gain away. If the radar may skip a pulse when the "
+    'whole band is busy, set barrage = "mute".'
+)
 
 
 class SpectrumScores:
@@ -104,10 +108,10 @@ class SpectrumScores:
         name, best = min(self._contests.items(), key=lambda item: item[1].rival_loss)
         rival = STRATEGIES[name]
         if best.won:
-            return (
-                True,
-                f"Prediction helps: it loses {best.gain:.0%} less than {rival}, the next best.",
+            verdict = (
+                f"Prediction helps: it loses {best.gain:.0%} less than {rival}, the next best."
             )
+            return True, verdict + _LOST_TO_LIMITS * (self._sent_loss >= best.rival_loss)
         if best.gain > 0:
             lead = f"its lead of {best.gain:.0%} over {rival} is too small to rely on"
             return False, f"Prediction does not clearly help here: {lead}."

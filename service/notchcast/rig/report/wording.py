@@ -44,7 +44,7 @@ def facts(summary: Summary) -> list[tuple[str, str]]:
         threshold = f"{read['threshold_db']:.1f} dB" if read["threshold_db"] > -1000 else "zero"
         judged = "busy as [sensing] decides" if summary["detector"] == "service" else ""
         lines.append(("noise level", f"{level}; {judged or 'busy above ' + threshold}"))
-    if read["channels"]:
+    if read["channels"] and not (summary["detector"] == "service" and read["noise_db"] is not None):
         lines.append(("busy", _busy(read["busy_share"])))
     lost = f", and {read['lost_pulses']:,} lost in gaps" if read["lost_pulses"] else ""
     lines.append(("rate", hertz(read["rate_hz"], 4) if read["rate_hz"] else "not stated"))

@@ -29,6 +29,8 @@ def read_series(path: Path, column: str | None = None) -> Series:
     data = [each for each in range(table.width) if _is_data(table, each)]
     chosen = _choose(path, column, table.names, table.width, data)
     values = block.numbers([chosen])[:, 0]
+    if table.head.rows[0] == ["0"] and (np.all(values[1:] > 0) or np.all(values[1:] < 0)):
+        values[0] = np.nan  # how pandas heads an unnamed series
 
     present = np.flatnonzero(~np.isnan(values))
     rows = np.arange(present[0], present[-1] + 1) if present.size else np.arange(len(block))
