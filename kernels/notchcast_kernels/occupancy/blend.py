@@ -33,7 +33,7 @@ class Blend(NamedTuple):
     weights: F64  # (experts,) w
     shares: F64  # (experts + 1,)
     losses: F64  # (experts + 1,) squared error a pulse, of late
-    pull: F64  # the two sums of that last regression
+    pull: F64  # Σ gap·error and Σ gap², where the gap is from the average to the stack
     deviations: F64  # scratch
     ahead: int
 

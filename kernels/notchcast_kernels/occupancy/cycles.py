@@ -41,8 +41,8 @@ class Cycles(NamedTuple):
     learned_to: I64  # and the last
     miss_rates: F64
     claims: F64  # pulses, of late, on which it alone claimed something
-    steady_pulses: I64  # since it was last distrusted, or slipped
     streaks: I64  # such claims missed in a row
+    steady_pulses: I64  # since it was last distrusted, or slipped
     on: F32  # (SLOTS, LONGEST_PERIOD, M)
     bits: U32  # (SLOTS, words, 2·LONGEST_PERIOD) `on` rounded, stored twice
     phase_scores: I32  # (SLOTS, LONGEST_PERIOD)
