@@ -13,7 +13,7 @@ from notchcast.trajectory.published.comparison import AXES
 _TITLES = {
     "rmse": ("RMSE, m", ",.2f"),
     "mae": ("MAE, m", ",.2f"),
-    "mape": ("MAPE, %", ",.4f"),
+    "mape": ("MAPE, %", ".4g"),
     "correlation": ("correlation", ".6f"),
 }
 
