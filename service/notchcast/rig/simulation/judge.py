@@ -14,12 +14,12 @@ from numpy.random import Generator
 
 from notchcast.config import Config
 from notchcast.engine.transmit import steering
+from notchcast.rig.band_use import BandUse
 from notchcast.rig.scenarios import Episode
 from notchcast.rig.scoring import score
 from notchcast.rig.simulation.signals import NOISE_POWER, Interference
 from notchcast_kernels.arrays import C64, F64
 
-_IN_USE = 0.01  # of an even share of the pulse's energy
 _TINY = 1e-30
 
 
@@ -45,10 +45,7 @@ class Judge:
         self._interference = Interference(scenario, carriers, band, band.sample_rate_hz, samples)
         self._look = steering(config.array, config.array.look_deg).astype(np.complex64)
         self._gain = 10 ** (scenario.snr_db / 10) * samples / _energy(self._look @ unnotched)
-        place = np.fft.fftfreq(2 * samples, 1 / band.sample_rate_hz) / band.bandwidth_hz + 0.5
-        self._channel_of_bin = (
-            np.floor(place * band.channels).astype(int).clip(-1, band.channels) + 1
-        )
+        self._band_use = BandUse(config)
         self.used = np.zeros_like(episode.busy)
         self.matrix = unnotched  # the latest
         self._signal, self._interfering = np.zeros((2, len(episode.busy)))
@@ -58,10 +55,8 @@ class Judge:
         self.matrix = matrix
         field = self._look @ matrix
         heard = self._interference.samples(self._episode.busy[pulse], self._rng)
-        energy, channels = _energy(field), self.used.shape[1]
-        power = np.abs(np.fft.fft(field, len(self._channel_of_bin))) ** 2
-        shares = np.bincount(self._channel_of_bin, power, channels + 2)[1:-1]
-        self.used[pulse] = shares > _IN_USE * power.sum() / channels
+        energy = _energy(field)
+        self.used[pulse] = self._band_use(matrix)
         self._signal[pulse] = self._gain * energy if field.any() else 0
         self._interfering[pulse] = abs(np.vdot(field.astype(complex), heard)) ** 2 / energy
         if self._toward_emitters.size:
