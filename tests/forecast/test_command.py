@@ -66,6 +66,21 @@ def test_samples_after_an_origin_cannot_change_its_forecast(flight, tmp_path, ge
     assert not np.array_equal(before[-1, 2:], after[-1, 2:])
 
 
+def test_deleting_later_rows_changes_no_forecast(flight, tmp_path):
+    whole = predict(write(tmp_path / "a.csv", flight[:300].samples), "--train", 0.75)
+    cut = predict(write(tmp_path / "b.csv", flight[:250].samples), "--train", 0.9)
+    np.testing.assert_array_equal(whole[: 4 * 26], cut)
+
+
+@pytest.mark.parametrize("missing", [[], [90, 91]])
+def test_a_horizon_is_a_time_and_an_uneven_file_is_told_so(tmp_path, missing):
+    time_s, out = np.delete(np.arange(100.0), missing), tmp_path / "out.csv"
+    shown = run(write(tmp_path / "a.csv", time_s[:, None] * [1, 10, 0, 1]), "--predictions", out)
+    assert ("uneven in time" in shown.stdout) == bool(missing)
+    origin, horizon, x = np.loadtxt(out, delimiter=",", skiprows=1).T[:3]
+    np.testing.assert_allclose(x, 10 * (time_s[origin.astype(int)] + horizon), atol=1e-3)
+
+
 def test_a_saved_model_gives_the_same_predictions(flight, tmp_path):
     track, saved = write(tmp_path / "a.csv", flight[:250].samples), tmp_path / "m.npz"
     trained = predict(track, "--save", saved, "--horizons", "3,10")

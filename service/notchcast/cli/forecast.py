@@ -22,7 +22,7 @@ def forecast(
         typer.Option(help="The share of the rows to train on.", show_default="0.75; --model: 0"),
     ] = None,
     horizons: Annotated[
-        str | None, typer.Option(help="Steps ahead to forecast.", show_default="1,2,4,6")
+        str | None, typer.Option(help="Time steps ahead to forecast.", show_default="1,2,4,6")
     ] = None,
     predictions: Annotated[
         Path | None, typer.Option(help="Write origin,horizon,x,y,z to this CSV file.")

@@ -13,6 +13,8 @@ from notchcast.trajectory.track import Track
 from notchcast_kernels.arrays import F64
 from notchcast_kernels.motion.follower import GLITCH, REPEAT, RESTART, STOP, USED
 
+_ROUNDING_STEPS = 0.1
+
 
 def parse_horizons(text: str) -> tuple[int, ...]:
     try:
@@ -75,6 +77,12 @@ class Evaluation:
     def errors_m(self) -> F64:
         return np.linalg.norm(self.forecast.position_m - self.truth_m, axis=-1)
 
+    @cached_property
+    def even(self) -> bool:
+        """Whether horizon h is the time of row `origin + h`."""
+        steps = np.diff(self.origins.time_s) / self.model.step_s
+        return bool((np.abs(steps - np.diff(self.origins.rows)) < _ROUNDING_STEPS).all())
+
     def summary(self) -> dict[str, Any]:
         fates, model = self.forecast.fates, self.model
         return {
@@ -82,6 +90,7 @@ class Evaluation:
             "trained_samples": self.trained,
             "origins": len(fates),
             "step_s": model.step_s,
+            "even": self.even,
             "repeats": int(np.isin(fates, (REPEAT, STOP)).sum()),
             "glitches": int((fates == GLITCH).sum()),
             "restarts": int((fates[1:] == RESTART).sum()),

@@ -30,6 +30,11 @@ def describe(summary: dict[str, Any]) -> Group:
         "Among those: {repeats} stale repeats and {glitches} glitches passed over, "
         "{restarts} fresh starts."
     ).format(**summary)
+    if not summary["even"]:
+        opening += (
+            f"\nThe rows are uneven in time. Horizon h is h × {summary['step_s']:.6g} s after its "
+            "origin, which is not always row origin + h."
+        )
     position = ", ".join(f"{value:.1f}" for value in last["last_position_m"])
     closing = f"{last['ahead_s']:.6g} s after the last sample: x, y, z = {position} m"
     return Group(
