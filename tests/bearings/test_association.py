@@ -78,3 +78,12 @@ def test_a_track_that_could_be_anywhere_ends(new, random):
     tracker = new()
     tracker.follow(random.normal(0.1 * np.arange(50), 0.2))
     assert len(tracker.step(None, elapsed=2**62)) == 0
+
+
+@pytest.mark.parametrize("dwell", [2, 5, 8])
+@pytest.mark.parametrize("noise", [0.1, 0.5])
+def test_blinking_emitters_are_not_taken_for_one_noisy_emitter(new, random, dwell, noise):
+    true, tracker = np.tile(np.repeat([-40.0, 10, 55, -10], dwell), 40)[:300], new()
+    tables = [tracker.step(bearing) for bearing in random.normal(true, noise)]
+    errors = [np.abs(t[:, 1] - b).min(initial=180) for t, b in zip(tables, true, strict=True)]
+    assert np.mean(np.array(errors[100:]) > 2) < 0.02

@@ -134,3 +134,24 @@ def test_stays_finite_and_alert_after_a_long_stillness(new):
     state = tracker.arrays["slots"]
     assert np.all((state == 0) | ((np.abs(state) > 1e-300) & (np.abs(state) < 1e30)))
     assert tracker.follow(20 + 0.3 * PULSES[1:10])[-1, 1] == pytest.approx(23, abs=0.01)
+
+
+@pytest.mark.parametrize(("noise", "rate"), [(0.1, 0.1), (0.1, 3), (2, 0)])
+def test_a_young_tracks_sigma_is_honest(new, random, noise, rate):
+    true = rate * PULSES[:9]
+    rows = np.array([new().follow(random.normal(true[:-1], noise)) for _ in range(40)])
+    assert np.mean(np.abs(rows[:, 1:, 1] - true[2:]) < 2 * rows[:, 1:, 2]) > 0.8
+
+
+@pytest.mark.parametrize(("at", "scatter"), [(5, 0.1), (100, 0.1), (100, 0.02), (100, 0)])
+def test_one_bearing_that_is_said_to_be_poor_does_no_harm(new, random, at, scatter):
+    measured, sigmas, tracker = random.normal(0, scatter, 130), np.full(130, 0.1), new()
+    measured[at], sigmas[at] = 8, 10
+    rows = np.array([tracker.step(*seen)[0] for seen in zip(measured, sigmas, strict=True)])
+    assert np.abs(rows[at:, 1:3]).max() < 0.3
+
+
+def test_rides_through_a_fade_on_its_stated_sigmas(new, random):
+    true, sigmas, tracker = 0.05 * PULSES, np.where(abs(PULSES - 175) < 25, 3, 0.1), new()
+    seen = zip(random.normal(true, sigmas), sigmas, strict=True)
+    assert rms(np.array([tracker.step(*pair)[0, 1] for pair in seen])[20:-1] - true[21:]) < 0.4

@@ -21,6 +21,7 @@ from notchcast_kernels.jit import kernel
 _BIRTHS = 0.01  # new emitters a round, a priori
 _CLUTTER_DOUBT = 0.5  # false bearings that the rounds so far may have left uncounted
 _CLUTTER_MEMORY = 100
+_ARRIVAL_SECTOR_DEG = 120.0  # new emitters tend to appear on the same side as the others
 _MISS_CHANCE = 0.1
 _CONFIRMING_HITS, _CONFIRMING_ODDS = 3, 300.0
 _MOST_ODDS = 1e9
@@ -39,17 +40,19 @@ def observe(tracks: Tracks, measured: bool, bearings: F64, sigmas: F64, powers: 
         scene.rounds = min(scene.rounds + 1.0, _CLUTTER_MEMORY)
         surplus = max(bearings.size - SLOTS, 0)  # a flood counts at once
         density = (scene.clutter + surplus + _CLUTTER_DOUBT / scene.rounds) / 360.0
-        _match(slots, bearings, sigmas, density, scratch)
-        false = 0.0
+        _match(slots, bearings, sigmas, density + scene.arrivals / _ARRIVAL_SECTOR_DEG, scratch)
+        false = arrived = 0.0
         for slot in range(SLOTS):
             track, found = slots[slot], int(scratch.match[slot])
             if found >= 0:
+                arrived += track.hits == 1.0
                 _hit(track, bearings[found], _variance(sigmas, found), density)
                 track.power = powers[found] if powers.size else track.power
             elif track.hits > 0.0:
                 false += track.hits == 1.0 and track.misses == 0.0
                 _miss(track, tracks.drop_after_misses)
         scene.clutter += (false + TINY - scene.clutter) / scene.rounds
+        scene.arrivals += (arrived + TINY - scene.arrivals) / scene.rounds
         _start_tracks(tracks, bearings, sigmas, powers)
     return fill_table(tracks)
 
@@ -61,15 +64,11 @@ def _variance(sigmas: F64, index: int) -> float:
 
 
 @kernel
-def _spread(track: Track, stated_variance: float) -> float:
-    """The variance of an ordinary innovation, for a bearing that may say it is worse than usual."""
-    return track.ordinary_variance + max(stated_variance - track.usual_stated_variance, 0.0)
-
-
-@kernel
 def _likelihood(track: Track, bearing: float, stated_variance: float) -> float:
     """Density a degree: Student's t with 3 degrees of freedom, and a wider one for jumps."""
-    square, usual = wrapped(bearing - track.expected) ** 2, 3.0 * _spread(track, stated_variance)
+    square = wrapped(bearing - track.expected) ** 2
+    worse = max(stated_variance - track.usual_stated_variance, 0.0)
+    usual = 3.0 * (track.ordinary_variance + worse)
     wide = usual + 3.0 * _JUMP_VARIANCE
     near = usual * math.sqrt(usual) / (usual + square) ** 2
     return 2 / math.pi * (near + _JUMP_CHANCE * wide * math.sqrt(wide) / (wide + square) ** 2)
@@ -77,7 +76,11 @@ def _likelihood(track: Track, bearing: float, stated_variance: float) -> float:
 
 @kernel
 def _match(slots: np.ndarray, bearings: F64, sigmas: F64, density: float, scratch: Scratch) -> None:
-    """Pair off the likeliest first, while a hit is likelier than a miss and a false bearing."""
+    """Pair off the likeliest first, while a hit is likelier than a miss and a stranger.
+
+    `density` is that of bearings that belong to no track: false ones and new emitters. The longer
+    a track has been missed, the likelier it is off the air, and the less it may reach for them.
+    """
     match, taken, fit = scratch.match, scratch.taken, scratch.fit
     for index in range(bearings.size):
         taken[index] = 0.0
@@ -93,7 +96,7 @@ def _match(slots: np.ndarray, bearings: F64, sigmas: F64, density: float, scratc
         if choice >= 0 and not taken[choice]:
             taken[choice], fit[slot] = 1.0, 0.0
             continue
-        best, match[slot] = _MISS_CHANCE * density, -1.0
+        best, match[slot] = (_MISS_CHANCE + track.misses) * density, -1.0
         for index in range(bearings.size):
             if not taken[index]:
                 likelihood = _likelihood(track, bearings[index], _variance(sigmas, index))
@@ -107,11 +110,11 @@ def _match(slots: np.ndarray, bearings: F64, sigmas: F64, density: float, scratc
 def _hit(track: Track, bearing: float, stated_variance: float, density: float) -> None:
     track.seen, track.stated_variance = 1.0, stated_variance
     track.innovation = wrapped(bearing - track.expected)
-    track.surprised = is_surprising(track, _spread(track, stated_variance))
+    noise = track.noise * relative_noise(track)
+    track.surprised = is_surprising(track, track.ordinary_variance + max(noise - track.noise, 0.0))
     if track.surprised:
         track.belief = is_believed(track)
     else:  # the gain was planned for the usual noise
-        noise = track.noise * relative_noise(track)
         track.belief = (track.expected_variance + track.noise) / (track.expected_variance + noise)
         track.misses = 0.0
     track.hits += 1.0
@@ -140,7 +143,7 @@ def _start_tracks(tracks: Tracks, bearings: F64, sigmas: F64, powers: F64) -> No
     """Each bearing that is left over starts a track, the strongest first, while there is room."""
     slots, scene, taken = tracks.slots, tracks.scene[0], tracks.scratch[0].taken
     while True:
-        index = -1
+        index = int(np.int64(-1))  # not a literal, for which `_variance` would compile again
         for other in range(bearings.size):
             if not taken[other] and (index < 0 or (powers.size and powers[other] > powers[index])):
                 index = other

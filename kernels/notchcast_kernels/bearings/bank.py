@@ -5,6 +5,9 @@ one that has just begun, ready for a change of course, and one that diverges doe
 """
 
 import math
+from typing import cast
+
+import numpy as np
 
 from notchcast_kernels.bearings.motion import move, wander
 from notchcast_kernels.bearings.records import (
@@ -27,6 +30,7 @@ _ENTRY_WEIGHT = 2e-3  # of a new filter, which cannot fall lower while it settle
 _EXIT_WEIGHT = 1e-7
 _HEARD_WEIGHT = 2e-2  # below this a filter has no say
 _SETTLING_ROUNDS = 12
+_BEARING = cast(int, np.int64(0))  # Numba would compile a callee again for a literal 0
 
 
 @kernel
@@ -160,7 +164,7 @@ def look_ahead(track: Track, rounds: float, scratch: Scratch, out: Outlook) -> N
         if model.weight <= _HEARD_WEIGHT:
             continue
         move(model, rounds, scratch)
-        variance, shared = track.noise * wander(model, rounds, 0, 0), 0.0
+        variance, shared = track.noise * wander(model, rounds, _BEARING, _BEARING), 0.0
         for i in range(int(model.size)):
             shared += slope[0, i] * model.covariance[0, i]
             for j in range(int(model.size)):

@@ -132,9 +132,9 @@ def blend(track: Track, rounds: float, scratch: Scratch, out: Outlook) -> None:
     weight = say(track)
     weight /= weight + (1.0 - weight) * max(rounds, 1.0)  # it is judged one round ahead only
     since = (track.clock - track.learner_clock) / track.round_pulses
-    coasted = _along(scratch, 0, since + rounds)
-    measured = _along(scratch, 0, 1.0 + rounds)
-    gain = (_along(scratch, 1, 1.0 + rounds) - measured) / track.learner_unit
+    coasted, _ = _along(scratch, since + rounds)
+    measured, raised = _along(scratch, 1.0 + rounds)
+    gain = (raised - measured) / track.learner_unit
     measured += gain * (track.expected - track.learner_next)
     disagreement = weight * (1.0 - weight) * (coasted - out.coasted) ** 2
     out.coasted_variance += disagreement
@@ -145,7 +145,10 @@ def blend(track: Track, rounds: float, scratch: Scratch, out: Outlook) -> None:
 
 
 @kernel
-def _along(scratch: Scratch, path: int, rounds: float) -> float:
-    before = HISTORY - 1 + int(rounds)
-    step = scratch.paths[path, before + 1] - scratch.paths[path, before]
-    return scratch.paths[path, before] + (rounds - int(rounds)) * step
+def _along(scratch: Scratch, rounds: float) -> tuple[float, float]:
+    """Where both paths are after `rounds`."""
+    paths, before, share = scratch.paths, HISTORY - 1 + int(rounds), rounds - int(rounds)
+    return (
+        paths[0, before] + share * (paths[0, before + 1] - paths[0, before]),
+        paths[1, before] + share * (paths[1, before + 1] - paths[1, before]),
+    )

@@ -19,6 +19,7 @@ UNKNOWN_MOTION_VARIANCE = 0.1**2  # a pulse, of an emitter that has been seen on
 TINY = 1e-12  # keeps a fading average from reaching the slow denormal numbers
 STATES = 5
 SAMPLES = 8
+KNOWING_AGE = 12  # measurements, before which a track does not know what is ordinary
 # The blocks behind the learner's inputs, in rounds before now.
 BLOCK_EDGES = (0, 1, 2, 3, 4, 6, 8, 11, 14, 18, 23, 29, 37, 48, 64)
 HISTORY = BLOCK_EDGES[-1]
@@ -96,7 +97,7 @@ TRACK = _record(
     readout=("f8", FEATURES),
     readout_covariance=("f8", (FEATURES, FEATURES)),
 )
-SCENE = _record("births rounds clutter")  # clutter: false bearings a round
+SCENE = _record("births rounds clutter arrivals")  # a round: false bearings, and new emitters
 SCRATCH = _record(
     "",
     moved=("f8", STATES),

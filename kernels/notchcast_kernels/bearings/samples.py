@@ -1,11 +1,12 @@
 """A track's last few measurements, and what they say of its noise and its cadence."""
 
-from notchcast_kernels.bearings.records import SAMPLES, Track
+from notchcast_kernels.bearings.records import KNOWING_AGE, SAMPLES, Track
 from notchcast_kernels.jit import kernel
 
 LEAST_NOISE = 1e-7**2
 SMOOTH_SHARE = 0.2  # of the recent rounds that were best explained by motion without noise
 _NOISE_MEMORY = 100
+_LEAP = 7.0**2
 _QUIET_SHARE, _QUIET_RUN = 0.04, 8
 _SAME_DEG, _COARSEST_DEG = 1e-9, 1.001
 
@@ -17,9 +18,7 @@ def keep(track: Track, bearing: float) -> None:
         samples[i] = samples[i - 1]
     if track.hits > 1.0 and _SAME_DEG < abs(bearing - samples[0].bearing) <= _COARSEST_DEG:
         track.resolution = abs(bearing - samples[0].bearing)
-    track.usual_stated_variance += (track.stated_variance - track.usual_stated_variance) / min(
-        track.hits, _NOISE_MEMORY
-    )
+    _follow_stated_variance(track)
     samples[0].time, samples[0].bearing = track.clock, bearing
     samples[0].relative_noise = relative_noise(track)
     track.sample_count = min(track.sample_count + 1.0, SAMPLES)
@@ -33,13 +32,37 @@ def drop_newest(track: Track, count: int) -> None:
 
 
 @kernel
-def relative_noise(track: Track) -> float:
-    """A stated sigma says how one bearing compares with the rest; the level itself is measured.
+def _follow_stated_variance(track: Track) -> None:
+    """A geometric mean, which one poor bearing hardly moves. `noise` is that of a usual bearing."""
+    if track.stated_variance == 0.0 or track.usual_stated_variance == 0.0:
+        track.usual_stated_variance = track.stated_variance
+        return
+    ratio = track.stated_variance / track.usual_stated_variance
+    change = ratio ** (1.0 / min(track.hits, _NOISE_MEMORY))
+    if _heeds_stated_variance(track):
+        track.noise *= change
+        for i in range(SAMPLES):
+            track.samples[i].relative_noise /= change
+    track.usual_stated_variance *= change
 
-    Sigmas far above the measured noise, or on smoothed bearings, describe something else.
+
+@kernel
+def _heeds_stated_variance(track: Track) -> bool:
+    """Sigmas far above the measured noise, or on smoothed bearings, describe something else.
+
+    A young track cannot tell yet. But a sigma that leaps is always a warning.
     """
-    plausible = 0.0 < track.usual_stated_variance < 6.0 * track.noise
-    if track.stated_variance == 0.0 or not plausible or track.smoothness > SMOOTH_SHARE:
+    stated, usual = track.stated_variance, track.usual_stated_variance
+    if stated == 0.0 or usual == 0.0:
+        return False
+    plausible = usual < 6.0 * track.noise and track.smoothness <= SMOOTH_SHARE
+    return (plausible and track.age >= KNOWING_AGE) or stated > _LEAP * usual
+
+
+@kernel
+def relative_noise(track: Track) -> float:
+    """A stated sigma says how one bearing compares with the rest; the level itself is measured."""
+    if not _heeds_stated_variance(track):
         return 1.0
     return min(max(track.stated_variance / track.usual_stated_variance, 1e-4), 1e8)
 

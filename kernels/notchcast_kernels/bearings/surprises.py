@@ -6,11 +6,10 @@ measurement more.
 """
 
 from notchcast_kernels.bearings import samples
-from notchcast_kernels.bearings.records import TINY, Track
+from notchcast_kernels.bearings.records import KNOWING_AGE, TINY, Track
 from notchcast_kernels.jit import kernel
 
 _SURPRISE_SIGMAS = 4.5
-_KNOWING_AGE = 12  # before this, a track does not know what is ordinary
 _ALARMING_SHARE = 0.45  # of recent bearings that were surprises
 _WARY_ROUNDS = 200.0  # after an outlier
 
@@ -18,7 +17,7 @@ _WARY_ROUNDS = 200.0  # after an outlier
 @kernel
 def is_surprising(track: Track, ordinary_variance: float) -> bool:
     limit = _SURPRISE_SIGMAS**2 * ordinary_variance
-    return track.age >= _KNOWING_AGE and track.innovation**2 > limit
+    return track.age >= KNOWING_AGE and track.innovation**2 > limit
 
 
 @kernel

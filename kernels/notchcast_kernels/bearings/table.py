@@ -3,7 +3,7 @@
 import math
 
 from notchcast_kernels.arrays import F64
-from notchcast_kernels.bearings.records import MAX_SHOWN, SLOTS, Outlook, Track, Tracks
+from notchcast_kernels.bearings.records import KNOWING_AGE, MAX_SHOWN, SLOTS, Outlook, Track, Tracks
 from notchcast_kernels.jit import kernel
 
 _CERTAIN_ODDS = 1e7
@@ -21,6 +21,9 @@ def fill_row(track: Track, outlook: Outlook, table: F64, row: int) -> None:
     if track.seen and track.belief > 0.0:
         gain = max(outlook.gain, 1.0) if track.surprised else outlook.gain * track.belief
         bearing, variance = outlook.measured + gain * track.innovation, outlook.measured_variance
+        if track.hits <= KNOWING_AGE:  # its noise and rate are guesses; the innovation is a fact
+            believed = track.belief * track.innovation
+            variance += believed**2 / math.sqrt(max(track.hits - 1.0, 1.0))
     # A stated error that does not show as scatter is a bias, which no averaging removes.
     variance += max(track.usual_stated_variance - 2.0 * track.noise, 0.0)
     table[row, 0], table[row, 3] = track.id, track.power
