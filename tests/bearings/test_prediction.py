@@ -143,6 +143,10 @@ def test_a_young_tracks_sigma_is_honest(new, random, noise, rate):
     assert np.mean(np.abs(rows[:, 1:, 1] - true[2:]) < 2 * rows[:, 1:, 2]) > 0.8
 
 
+def test_a_late_second_bearing_keeps_a_narrow_sigma(new):
+    assert new().follow([0, *[None] * 49, 5])[-1, 2] < 0.3
+
+
 @pytest.mark.parametrize(("at", "scatter"), [(5, 0.1), (100, 0.1), (100, 0.02), (100, 0)])
 def test_one_bearing_that_is_said_to_be_poor_does_no_harm(new, random, at, scatter):
     measured, sigmas, tracker = random.normal(0, scatter, 130), np.full(130, 0.1), new()

@@ -22,8 +22,9 @@ def fill_row(track: Track, outlook: Outlook, table: F64, row: int) -> None:
         gain = max(outlook.gain, 1.0) if track.surprised else outlook.gain * track.belief
         bearing, variance = outlook.measured + gain * track.innovation, outlook.measured_variance
         if track.hits <= KNOWING_AGE:  # its noise and rate are guesses; the innovation is a fact
-            believed = track.belief * track.innovation
-            variance += believed**2 / math.sqrt(max(track.hits - 1.0, 1.0))
+            # The second bearing's innovation is all the motion since birth.
+            fading = track.clock**2 if track.hits == 2.0 else math.sqrt(track.hits)
+            variance += (track.belief * track.innovation) ** 2 / fading
     # A stated error that does not show as scatter is a bias, which no averaging removes.
     variance += max(track.usual_stated_variance - 2.0 * track.noise, 0.0)
     table[row, 0], table[row, 3] = track.id, track.power
