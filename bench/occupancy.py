@@ -239,7 +239,8 @@ def ablation(folder: Path) -> None:
     cases["periodic1 as slots"] = read(folder / RECORDINGS[0])
     cases["periodic1 as a waterfall"] = read_as_waterfall(folder / RECORDINGS[0])
     cases["ble42 as slots"] = read(folder / RECORDINGS[1])
-    cases |= {name: read(folder / name) for name in RECORDINGS[2:4]}
+    cases["ath9k"] = read(folder / RECORDINGS[2])
+    cases["the FM band, M = 64"] = read(folder / RECORDINGS[3], 64)
 
     def briers(muted: str) -> F64:
         predictors = [build(sensed.shape[1]) for sensed in cases.values()]

@@ -59,6 +59,34 @@ def test_it_locks_quickly(driver, draw, channels, emitter, pulses):
     assert not wrong(driver(channels).run(episode.sensed()), episode.busy)[pulses:].any()
 
 
+def test_hop_lists_that_dwell_seldom_take_over_a_period_and_50_to_lock(driver):
+    random, late = np.random.default_rng(11), 0
+    for length in random.integers(8, 130, size=150):
+        channels = np.tile(random.integers(64, size=length).repeat(3), 8)[: 3 * length + 150]
+        busy = np.eye(64, dtype=np.int8)[channels]
+        late += wrong(driver(64).run(busy), busy)[3 * length + 50 :].any()
+    assert late <= 3
+
+
+@pytest.mark.parametrize("emitter", [SWEEP | {"dwell": 9}, hops(389, dwell=3)])
+def test_periods_of_over_1000_pulses_are_seen_through_flips(driver, draw, emitter):
+    episode = draw([emitter], 7000, 64, p_flip=0.02)
+    assert wrong(driver(64).run(episode.sensed()), episode.busy)[5000:].mean() <= 0.01
+
+
+@pytest.mark.parametrize(("dwell", "width"), [(2, 2), (3, 3), (10, 2)])
+def test_a_wide_slow_sweep_is_followed_before_it_repeats(driver, dwell, width):
+    offsets = np.arange(64) - np.arange(50).repeat(dwell)[:, None]
+    busy = ((offsets >= 0) & (offsets < width)).astype(np.int8)
+    assert not wrong(driver(64).run(busy), busy)[15 * dwell :].any()
+
+
+def test_bursts_whose_onsets_are_mostly_hidden_get_their_own_period(driver):
+    pulses, busy = np.arange(4000), np.zeros((4000, 16), np.int8)
+    busy[pulses % 47 < 17, :12] = busy[(pulses + 9) % 156 < 28, 4:7] = 1
+    assert wrong(driver(16).run(busy), busy)[2000:].mean() <= 0.003
+
+
 @sizes
 @pytest.mark.parametrize("emitter", [SWEEP | {"dwell": 1.732}, hops(283, dwell=1.31)])
 def test_fractional_dwell(driver, draw, channels, emitter):
@@ -97,6 +125,12 @@ def test_a_faint_fractional_period_in_random_traffic(driver, draw):
     assert brier(driver(1).run(busy)[20_000:], busy[20_000:]) <= 0.9 * busy.var()
 
 
+def test_the_first_full_band_spike_is_not_expected_to_last(driver):
+    busy = np.zeros((40, 16), np.int8)
+    busy[30] = 1
+    assert driver(16).run(busy)[31].max() <= 0.6
+
+
 @pytest.mark.parametrize("lead", [1, 4, 64])
 def test_it_is_calibrated_at_any_lead(driver, draw, lead):
     episode = draw([MARKOV, hops(23)], 4000, 16)
@@ -114,6 +148,15 @@ def test_forecast_rows_follow_a_pattern_and_fade_to_the_mean_of_a_chain(driver, 
     np.testing.assert_array_equal(rows[:, :8] > 0.5, pattern[1000:])
     assert np.abs(rows[1, 8:] - (1 / 3 + (chain[999] - 1 / 3) * 0.85**2)).mean() < 0.1
     assert brier(rows[50:, 8:], chain[1050:]) <= 1.1 * chain[1050:].var()
+
+
+def test_the_next_row_of_a_forecast_is_calibrated(driver, draw):
+    sensed, drive, rows = draw([MARKOV], 4000, 16).sensed(), driver(16), []
+    for busy in sensed[:-2]:
+        drive.predictor.observe(1, busy, drive.unknown)
+        rows.append(drive.predictor.forecast(2)[1])
+        drive.predictor.learn()
+    assert calibration_error(np.array(rows[1000:]), sensed[1002:]) < 0.01
 
 
 def test_it_coasts_along_a_pattern(driver, draw):

@@ -3,8 +3,10 @@
 Stacking fits weights w ≥ 0 by least squares, to p = p₀ + Σ wₑ·(pₑ − p₀), where expert 0 is the
 default. It adds up experts that each know a part. It is slow to change its mind, so the answer is
 an average over the stack and the experts alone, with shares ∝ exp(−η·squared error). A floor under
-each share lets an expert take over within two or three pulses. η = η₀ / (1 + e²), with e the recent
-error of the best expert: when nobody is right, being less wrong on one pulse says little.
+each share lets an expert take over within a few pulses. One that has just been far better than the
+rest is given more, or it would wait for a leader that is nearly right to make a real mistake.
+η = η₀ / (1 + e²), with e the recent error of the best expert: when nobody is right, being less
+wrong on one pulse says little.
 At a long lead the average can chase luck, so it is pulled back toward the stack as far as least
 squares says that this would have helped.
 """
@@ -22,7 +24,8 @@ MEMORY_PULSES = 1024
 RIDGE = 1.0
 PULL_RIDGE = 8.0
 LEARNING_RATE = 3.0  # η₀
-SHARE_FLOOR = 2e-4
+SHARE_FLOOR = 1e-5  # any higher, and one burst in sparse traffic hands over to a lucky expert
+FLAWLESS_RATIO, FLAWLESS_GAIN = 16.0, 5.0
 UNSETTLED_FLOOR = 0.02  # just after a restart, an expert that was wrong may have found its phase
 
 
@@ -32,7 +35,7 @@ class Blend(NamedTuple):
     gram: F64  # (experts, experts) of pₑ − p₀; row 0 stands for what was sensed
     weights: F64  # (experts,) w
     shares: F64  # (experts + 1,)
-    losses: F64  # (experts + 1,) squared error a pulse, of late
+    losses: F64  # (2, experts + 1) squared error a pulse, over the last 16 pulses and the last 4
     pull: F64  # Σ gap·error and Σ gap², where the gap is from the average to the stack
     deviations: F64  # scratch
     ahead: int
@@ -47,7 +50,7 @@ def new_blend(experts: int, channels: int, ahead: int) -> Blend:
         gram=np.zeros((experts, experts)),
         weights=np.zeros(experts),
         shares=shares,
-        losses=np.zeros(experts + 1),
+        losses=np.zeros((2, experts + 1)),
         pull=np.zeros(2),
         deviations=np.zeros((experts, channels)),
         ahead=ahead,
@@ -98,20 +101,27 @@ def learn(blend: Blend, now: int, restarted_at: int, runs: I8) -> bool:
 
 @kernel
 def _reshare(shares: F64, losses: F64, floor: float, opinions: F64, runs: I8) -> None:
-    total = 0.0
+    total = typical = 0.0
     least = math.inf
-    for expert in range(losses.size):
-        least = min(least, losses[expert])
+    for expert in range(shares.size):
+        least = min(least, losses[0, expert])
     eta = LEARNING_RATE / (1.0 + least**2)
     for expert in range(shares.size):
         loss = 0.0
         for channel in range(runs.size):
             loss += (runs[channel] != 0) * (opinions[expert, channel] - (runs[channel] > 0)) ** 2
-        losses[expert] += (loss + TINY - losses[expert]) / 16
+        losses[0, expert] += (loss + TINY - losses[0, expert]) / 16
+        losses[1, expert] += (loss + TINY - losses[1, expert]) / 4
         shares[expert] *= math.exp(-min(eta * loss, 600.0))
         total += shares[expert]
+        typical += shares[expert] * losses[1, expert]
+    typical, before, total = typical / total, total, 0.0
     for expert in range(shares.size):
-        shares[expert] = floor + (1.0 - floor * shares.size) * shares[expert] / total
+        margin = max(typical - FLAWLESS_RATIO * losses[1, expert], 0.0)
+        shares[expert] = shares[expert] / before + floor + min(FLAWLESS_GAIN * margin, 0.1)
+        total += shares[expert]
+    for expert in range(shares.size):
+        shares[expert] /= total
 
 
 @kernel

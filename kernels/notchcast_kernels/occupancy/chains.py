@@ -10,21 +10,21 @@ from notchcast_kernels.jit import kernel
 from notchcast_kernels.occupancy import TINY
 from notchcast_kernels.occupancy.history import DEPTH, History
 
-# Each sub-channel's rate of being busy: `lead` pulses after idle, after busy, overall, and of late.
-AFTER_IDLE, AFTER_BUSY, MEAN, RECENT = range(4)
-MEMORY_PULSES = (2048.0, 2048.0, 2048.0, 24.0)
+# Each sub-channel's rate of being busy: `lead` pulses after idle, after busy, and overall.
+AFTER_IDLE, AFTER_BUSY, MEAN = range(3)
+MEMORY_PULSES = 2048.0
 
 
 class Chains(NamedTuple):
-    rates: F64  # (4, M)
+    rates: F64  # (3, M)
     counts: F64
     lead: int
 
 
 def new_chains(channels: int, lead: int) -> Chains:
-    rates, counts = np.zeros((2, len(MEMORY_PULSES), channels))
-    rates[AFTER_BUSY] = 1.0
-    counts[[AFTER_IDLE, AFTER_BUSY]] = 0.5  # half a sample that says things stay as they are
+    rates, counts = np.zeros((2, 3, channels))
+    # Idle is presumed to last. Busy is not: a lone full-band spike would cost dear on each channel.
+    rates[AFTER_BUSY], counts[AFTER_BUSY], counts[AFTER_IDLE] = 0.5, 1.0, 0.5
     return Chains(rates, counts, lead)
 
 
@@ -48,8 +48,8 @@ def learn(chains: Chains, history: History) -> None:
     runs, rates, counts, now = history.runs, chains.rates, chains.counts, history.now[0]
     for channel in range(runs.shape[1]):
         run, before = runs[now % DEPTH, channel], runs[(now - chains.lead) % DEPTH, channel]
-        applies = (before < 0, before > 0, True, True)
-        for row in range(len(MEMORY_PULSES)):
+        applies = (before < 0, before > 0, True)
+        for row in range(len(applies)):
             if run and applies[row]:
-                count = counts[row, channel] = min(counts[row, channel] + 1.0, MEMORY_PULSES[row])
+                count = counts[row, channel] = min(counts[row, channel] + 1.0, MEMORY_PULSES)
                 rates[row, channel] += ((run > 0) + TINY - rates[row, channel]) / count

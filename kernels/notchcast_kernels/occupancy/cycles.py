@@ -20,7 +20,7 @@ from notchcast_kernels.occupancy import SETTLING_PULSES, TINY
 from notchcast_kernels.occupancy.history import DEPTH, I32, U32, History, best_index, common_bits
 
 SLOTS = 4
-LONGEST_PERIOD = 640
+LONGEST_PERIOD = 1280
 MISREAD = 0.03  # ε
 DOUBT = 1e-6  # no cell gets surer than this, so that a few cycles can overturn it
 REPLAY_ROWS = 16  # a new template catches up on this much history a pulse

@@ -28,10 +28,11 @@ from notchcast_kernels.occupancy import (
 )
 from notchcast_kernels.occupancy.history import DEPTH, LONGEST_RUN
 
-FAR_EXPERTS = ("chain", "mean", "recent mean", "cycles", "quick repeat", "slow repeat", "sweep")
-EXPERTS = (*FAR_EXPERTS, "latest", "OS-ELM", "run length", "comb", "clock", "drift", "follower")
-CHAIN, MEAN, RECENT, CYCLES, QUICK, SLOW, SWEEP = range(len(FAR_EXPERTS))
-LATEST, OSELM, RUN, COMB, CLOCK, DRIFT, FOLLOWER = range(len(FAR_EXPERTS), len(EXPERTS))
+FAR_EXPERTS = ("chain", "cycles", "quick repeat", "slow repeat", "sweep")
+NEAR_EXPERTS = ("mean", "latest", "OS-ELM", "run length", "comb", "clock", "drift", "follower")
+EXPERTS = (*FAR_EXPERTS, *NEAR_EXPERTS)
+CHAIN, CYCLES, QUICK, SLOW, SWEEP = range(len(FAR_EXPERTS))
+MEAN, LATEST, OSELM, RUN, COMB, CLOCK, DRIFT, FOLLOWER = range(len(FAR_EXPERTS), len(EXPERTS))
 
 STARTUP_PULSES = 4  # on these, it reacts to what was sensed
 FAR_PULSES = 8  # the far blend is trained this far beyond `lead`
@@ -158,7 +159,7 @@ def learn(model: Ensemble) -> None:
     cycles.learn(model.cycles, past, explained, restarted_at)
     for finder in (model.hop_periods, model.burst_periods):
         if periods.count(finder, now, runs, explained):
-            periods.nominate(finder, model.cycles, now, restarted_at)
+            periods.nominate(finder, model.cycles, past, restarted_at)
 
 
 @kernel
@@ -168,8 +169,6 @@ def _ask_far_experts(model: Ensemble, ahead: int, opinions: F64) -> None:
     chains.predict(model.chains, past, ahead, opinions[CHAIN])
     cycles.explain(model.cycles, past.now[0] + ahead, cycles.NO_SLOT, cycles.TRUSTED, scheduled)
     for channel in range(scheduled.size):
-        opinions[MEAN, channel] = rates[chains.MEAN, channel]
-        opinions[RECENT, channel] = rates[chains.RECENT, channel]
         # What no template explains swings with the chain, as far as it is the chain's doing.
         rest, mean = background[channel], rates[chains.MEAN, channel]
         rest += (opinions[CHAIN, channel] - mean) * rest / max(rest, mean)
@@ -186,6 +185,7 @@ def _ask_near_experts(model: Ensemble, opinions: F64) -> None:
     now, latest, runs = past.now[0], past.latest, past.runs
     transitions.predict(model.transitions, past, model.cycles, opinions[OSELM])
     for channel in range(latest.size):
+        opinions[MEAN, channel] = model.chains.rates[chains.MEAN, channel]
         opinions[LATEST, channel] = latest[channel] > 0
         run_contexts[channel] = runs[now % DEPTH, channel] + LONGEST_RUN
     comb.set_contexts(model.comb, past)

@@ -2,7 +2,8 @@
 
 Keeps the correlation of the newest pulse with earlier ones, by lag and by shift in sub-channels.
 Its long average weights a filter over the last few pulses, whose output is the context of a table.
-The peak of its short average is the speed of a sweep.
+The peak of its short average is the speed of a sweep. That average counts only cells that have been
+busy for equally long, as a wide, slow sweep overlaps itself at any speed.
 """
 
 import math
@@ -16,11 +17,13 @@ from notchcast_kernels.occupancy import TINY, tables
 from notchcast_kernels.occupancy.history import DEPTH, History
 
 LAGS = 16  # from `lead` on
-LONGEST_DWELL = 8  # a sub-channel that stays busy for longer is not moving
+LONGEST_DWELL = 32  # a sub-channel that stays busy for longer is not moving
+SPEED_LAGS = 10
 MEMORY_CELLS = 8192
 NOISE = 0.5  # over the root of `cells`: a correlation below this is taken for chance
 LEVELS = 32
-P_BY_FOOTPRINTS = (0.0, 0.0, 0.3, 0.9, 1.0)  # how many of a sweep's last four places were busy
+# By how many of a sweep's last four places were busy. A wide one leaves two going the wrong way.
+P_BY_FOOTPRINTS = (0.0, 0.0, 0.1, 0.9, 1.0)
 
 
 class Motion(NamedTuple):
@@ -95,8 +98,8 @@ def learn(motion: Motion, history: History, mean: F64) -> None:
     for channel in range(channels):
         run = runs[now % DEPTH, channel]
         newest[0, channel] = (run != 0) * ((run > 0) - mean[channel]) / motion.cells[0]
-        newest[1, channel] = 0 < run <= LONGEST_DWELL
-        moving += newest[1, channel]
+        newest[1, channel] = run
+        moving += 0 < run <= LONGEST_DWELL
     motion.cells[0] = min(motion.cells[0] + moving, MEMORY_CELLS)
     kept = np.float32(1.0 - max(moving, 0.01) / motion.cells[0])
     for lag in range(LAGS):
@@ -106,10 +109,10 @@ def learn(motion: Motion, history: History, mean: F64) -> None:
         row = (now - motion.lead - lag) % DEPTH
         for source in range(channels):
             if 0 < runs[row, source] <= LONGEST_DWELL:
-                first = np.uint64(channels - 1 - source)
+                first, age = np.uint64(channels - 1 - source), np.float32(runs[row, source])
                 for index in range(np.uint64(channels)):
                     slow[lag, first + index] += newest[0, index]
-                    fast[lag, first + index] += newest[1, index]
+                    fast[lag, first + index] += np.float32(newest[1, index] == age)
     _find_speed(motion, channels)
 
 
@@ -117,7 +120,7 @@ def learn(motion: Motion, history: History, mean: F64) -> None:
 def _find_speed(motion: Motion, channels: int) -> None:
     """Either direction counts. Of a speed's multiples, which score alike, the first is kept."""
     fast, best = motion.fast, 0.0
-    for lag in range(LONGEST_DWELL):
+    for lag in range(SPEED_LAGS):
         for shift in range(1, channels):
             score = fast[lag, channels - 1 + shift] + fast[lag, channels - 1 - shift]
             if score > 1.25 * best:

@@ -14,11 +14,12 @@ from notchcast_kernels.arrays import F64, I8, I64
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.occupancy import TINY
 from notchcast_kernels.occupancy.cycles import LONGEST_PERIOD, SLOTS, Cycles, adopt
-from notchcast_kernels.occupancy.history import I32, U32, best_index, common_bits
+from notchcast_kernels.occupancy.history import DEPTH, I32, U32, History, best_index, common_bits
 
-KEPT_PULSES = 1024
+KEPT_PULSES = 2048
 MEMORY_ONSETS = 768  # every count is halved on reaching this many, and when a period is found
 SIGMAS = 4.5
+LONGEST_REPLAY_CYCLES = 32
 
 
 class Periods(NamedTuple):
@@ -79,19 +80,24 @@ def count(periods: Periods, now: int, runs: I8, explained: F64) -> bool:
 
 
 @kernel
-def nominate(periods: Periods, cycles: Cycles, now: int, since: int) -> None:
+def nominate(periods: Periods, cycles: Cycles, history: History, since: int) -> None:
     """If a period is clear, start its template from recent history, but none before `since`."""
-    counts, chance = periods.counts, periods.by_chance[0]
+    counts, chance, now = periods.counts, periods.by_chance[0], history.now[0]
     period = best_index(counts, np.int64(2), counts.size)
     excess = counts[period] - chance
     found = excess > SIGMAS * math.sqrt(chance + 0.3) + 1.0
     if found:
-        for divisor in range(2, period // 2 + 1):  # a multiple of the period can lead by luck
-            if period % divisor == 0 and counts[divisor] - chance > 0.65 * excess:
+        # A multiple of the period can lead by luck, or because another emitter hides most onsets.
+        for divisor in range(2, period // 2 + 1):
+            if period % divisor == 0 and (
+                counts[divisor] - chance > 0.65 * excess
+                or _recurring_for(periods, history, divisor) >= max(period, 8 * divisor)
+            ):
                 period = divisor
                 break
         if not _is_known(cycles, period, now):
-            adopt(cycles, period, max(now - 2 * period - 16, since))
+            span = max(_recurring_for(periods, history, period), 2 * period + 16)
+            adopt(cycles, period, max(now - span, since))
         for multiple in range(period, counts.size, period):
             counts[multiple] = 0
     if found or periods.onsets[0] > MEMORY_ONSETS:
@@ -99,6 +105,21 @@ def nominate(periods: Periods, cycles: Cycles, now: int, since: int) -> None:
             counts[lag] >>= 1
         periods.by_chance[0] /= 2
         periods.onsets[0] //= 2
+
+
+@kernel
+def _recurring_for(periods: Periods, history: History, period: int) -> int:
+    """How far back the newest onsets were busy in every cycle, if only under another emitter."""
+    bits, now, span = periods.onset_bits, history.now[0], 0
+    for lag in range(period, min(LONGEST_REPLAY_CYCLES * period, DEPTH), period):
+        balance = 0
+        for word in range(bits.shape[0]):
+            onsets, past = bits[word, -now % KEPT_PULSES], history.bits[word, -now % DEPTH + lag]
+            balance += 2 * common_bits(onsets, past) - common_bits(onsets, onsets)
+        if balance < 0:
+            break
+        span = lag
+    return span
 
 
 @kernel
