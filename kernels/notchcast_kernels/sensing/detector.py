@@ -37,7 +37,7 @@ class Detector(NamedTuple):
     memory: Memory
     cells: Cells
     quiet: I8  # scratch: 1 where a sub-channel is under the threshold as measured
-    skirt: F64  # scratch
+    leakage: leakage.Leakage
     blocks: F64  # scratch
     thresholds: F64
     margin: float
@@ -63,7 +63,7 @@ def new_detector(channels: int, thresholds: F64, margin: float, averages: float 
         memory,
         cells,
         quiet=np.zeros(channels, np.int8),
-        skirt=np.zeros_like(cells.energy),
+        leakage=leakage.new_leakage(cells),
         blocks=noise.new_blocks(),
         thresholds=thresholds,
         margin=margin,
@@ -93,7 +93,19 @@ def sense(detector: Detector, spectrum: F32, noise_power: float) -> int:
         flags |= 0 if noise.confirm(tracked, peak) else NOISE_UNCONFIRMED
     level = max(tracked.level[0], peak * _DYNAMIC_RANGE)
     if _compare(detector, level) * leakage.CONTRAST < peak:
-        flags |= _clear_leakage(detector, spectrum, strongest, level)
+        explained = detector.leakage
+        for cell in range(explained.energy.size):
+            explained.energy[cell] = 0.0
+        for channel in range(memory.busy.size):
+            if memory.busy[channel] == 1:
+                leakage.add_lobes(explained, cells, spectrum, channel)
+        for traced in (False, True):  # the lobes are quick to find, and often enough
+            if traced:
+                leakage.add_skirts(explained, cells, strongest, level)
+            flag, in_doubt = _clear_leakage(detector, peak, level, traced)
+            flags |= flag
+            if not in_doubt:
+                break
     return flags
 
 
@@ -139,28 +151,23 @@ def _compare(detector: Detector, level: float) -> float:
 
 
 @kernel
-def _clear_leakage(detector: Detector, spectrum: F32, strongest: int, level: float) -> int:
-    """First the skirts of the strongest sources, then, if need be, those of all the others."""
-    cells, busy, skirt, flag = detector.cells, detector.memory.busy, detector.skirt, 0
-    for cell in range(skirt.size):
-        skirt[cell] = 0.0
-    for turn in range(2):
-        leakage.trace_skirts(cells, strongest, turn == 1, level, skirt)
-        weakest = math.inf
-        for channel in range(busy.size):
-            if busy[channel] == 1:
-                limit = level * _busy_ratio(detector, cells.channel_count[channel])
-                if (
-                    leakage.power_less_leakage(cells, channel, level, skirt) <= limit
-                    and leakage.block_power(cells, channel) <= limit
-                    and not leakage.is_overlapped(cells, spectrum, channel)
-                ):
-                    busy[channel], flag = 0, LEAKAGE
-                else:
-                    weakest = min(weakest, cells.channel_power[channel])
-        if weakest * leakage.CONTRAST**2 > cells.channel_power[strongest]:
-            break
-    return flag
+def _clear_leakage(detector: Detector, peak: float, level: float, traced: bool) -> tuple[int, bool]:
+    """Clear what the leakage found so far explains. Returns a flag, and if skirts could do more."""
+    cells, busy = detector.cells, detector.memory.busy
+    flag, bins, limit = 0, 0.0, 0.0
+    for channel in range(busy.size):
+        if busy[channel] != 1 or cells.channel_power[channel] * leakage.CONTRAST >= peak:
+            continue
+        if cells.channel_count[channel] != bins:
+            bins = cells.channel_count[channel]
+            limit = level * _busy_ratio(detector, bins)
+        if leakage.block_power(cells, channel) > limit:
+            continue
+        if leakage.power_less_leakage(detector.leakage, cells, channel, level) <= limit:
+            busy[channel], flag = 0, LEAKAGE
+        elif not traced:
+            return flag, True
+    return flag, False
 
 
 @kernel

@@ -1,99 +1,194 @@
-"""Tells a strong interferer's skirt from a weaker interferer.
+"""Tells a strong interferer's leakage from a weaker interferer.
 
-Whatever the window, leakage only falls with the distance d from its source, and at least as fast as
-1/d (a wide source through an unwindowed FFT). So a skirt is traced outward from each source,
+A window spreads power in two ways, and each has a bound that the flank of a real signal breaks.
+The main lobe and the first sidelobes reach a few bins over a border, and fall as 1/d⁶.
+The skirt goes all the way round the band. At d bins from a source of energy E it is
 
-    skirt(d + 1) = min(skirt(d), measured(d)) · d / (d + 1),
+    share · E / (π·d)²,   share ≤ 1,
 
-and whatever stays under it is leakage. Following the measurement down means that no window has to
-be assumed: a clean spectrum has no skirt, and hides nothing.
+where 1 is an unwindowed FFT. The share is the most that the spectrum has room for, on the way out
+from the source and some way beyond. So no window is assumed, and a clean spectrum hides nothing.
 """
 
 import math
+from typing import NamedTuple
+
+import numpy as np
 
 from notchcast_kernels.arrays import F32, F64
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.sensing.cells import Cells
 
 CONTRAST = 6.0  # only a sub-channel this much weaker than a source can be its leakage
-_ENOUGH_CELLS = 8  # with fewer, a source's neighbour shows too little shape to be cleared
-_HEADROOM = 3.0  # the skirts of several tones add in amplitude
-_LOOK_AHEAD = 6  # sub-channels
-_NULL_BINS, _NULL_DEPTH = 6, 1e-4  # Hamming's skirt comes back up after a null this near
-_LOBE_BINS = 4  # half of the widest window's main lobe
-_UNWINDOWED = 0.1  # beyond that lobe, no window leaks over this / (bins away) of a source's level
-_OVERLAP = 0.25  # of a neighbour's power, on a sub-channel's third and fourth bins
+_ENOUGH_CELLS = 8  # with fewer, a sub-channel shows too little shape of its own
 _BLOCK_CELLS = 4  # the fewest in which a flat top can be seen
 _FLAT, _CLIFF = 3.0, 5.0  # ratios of power
 
+_LOBE_BINS, _MAIN_LOBE_BINS = 16, 3
+_BORDER_SLACK, _MAIN_LOBE_SLACK = 50.0, 10.0  # the single bins of a noise-like source scatter
+
+_HEADROOM = 3.0  # the skirts of several tones add in amplitude, and cancel too
+_DIP = 0.003  # a skirt may come back up after a fall to this share, but not after a cliff
+_LOOK_AHEAD = 4  # sub-channels
+_NULL_BINS, _NULL_DEPTH = 4, 1e-4  # Hamming's skirt comes back up after a null this near
+_UNSEEN = 0.2  # of the noise level: a skirt or a rise that may hide in it
+_FALLING = 0.9
+
+# 1/x² is within 25% of a sum of four exponentials, so four running sums carry the skirts of any
+# number of sources.
+_TERMS = 4
+
+
+class Leakage(NamedTuple):
+    energy: F64  # scratch: the most that leakage explains in each cell
+    sums: F64  # scratch: the terms of the skirt that arrives at a border
+    weights: F64  # of each term, for a source half a cell behind that border
+    decay: F64  # row k: of each term over k cells
+    lobe: F64  # from 1 bin away: above the main lobe and first sidelobes of the usual windows
+
+
+def new_leakage(cells: Cells) -> Leakage:
+    rates = 2 / 8.0 ** np.arange(_TERMS)
+    offsets = np.arange((_LOOK_AHEAD + 1) * cells.energy.size // cells.channel_power.size + 1)
+    return Leakage(
+        energy=np.zeros_like(cells.energy),
+        sums=np.zeros(_TERMS),
+        weights=math.log(8) * rates**2 * np.exp(-rates / 2) / math.pi**2,
+        decay=np.exp(-np.outer(offsets, rates).clip(max=100)),
+        lobe=np.r_[2.0, 0.5, 0.05, 0.01, 0.3 / np.arange(4, 2 * _LOBE_BINS) ** 6.0],
+    )
+
 
 @kernel
-def trace_skirts(cells: Cells, strongest: int, weak_too: bool, noise: float, skirt: F64) -> None:
-    """Raise `skirt` to the most power that leakage explains in each cell."""
+def _wrap(index: int, size: int) -> int:
+    return index + size if index < 0 else index - size if index >= size else index
+
+
+@kernel
+def add_lobes(leakage: Leakage, cells: Cells, spectrum: F32, channel: int) -> None:
+    """Explain the bins of a sub-channel that lie beside a much stronger one."""
+    power, per_channel, edges = cells.channel_power, cells.per_channel[0], cells.edges
+    reach = min(_LOBE_BINS, spectrum.size // power.size)
     for step in (1, -1):
-        _trace(cells, strongest, step, weak_too, noise, skirt)
+        neighbour = power[_wrap(channel - step, power.size)]
+        if per_channel < _ENOUGH_CELLS or neighbour <= CONTRAST * power[channel]:
+            continue
+        cell = channel * per_channel + (0 if step > 0 else per_channel - 1)
+        inside = np.int64(edges[cell + (step < 0)]).item() - (step < 0)
+        outside, share = _wrap(inside - step, spectrum.size), 1.0
+        # A lobe is unbroken across the border.
+        room = spectrum[inside] + spectrum[inside + step]
+        room = min(room, 2 * min(spectrum[outside], spectrum[outside - step]))
+        for i in range(reach):
+            lobe, place = 0.0, np.uint64(inside + step * i)
+            for j in range(reach):
+                lobe += spectrum[np.uint64(outside - step * j)] * leakage.lobe[np.uint64(i + j)]
+            if i == 0:
+                share = min(1.0, _BORDER_SLACK * room / lobe)
+            lobe *= share * (_MAIN_LOBE_SLACK if i < _MAIN_LOBE_BINS else 1.0)
+            if not edges[cell] <= place < edges[cell + 1]:
+                cell += step
+            if math.isfinite(lobe + spectrum[place]):
+                leakage.energy[cell] += min(lobe, spectrum[place])
 
 
 @kernel
-def _trace(cells: Cells, channel: int, step: int, weak_too: bool, noise: float, skirt: F64) -> None:
-    """Go once round the band, as an FFT's leakage does, from the strongest sub-channel.
+def add_skirts(leakage: Leakage, cells: Cells, strongest: int, noise: float) -> None:
+    """Go once round the band in each direction, from the strongest sub-channel."""
+    sums, per_channel, power = leakage.sums, cells.per_channel[0], cells.channel_power
+    detailed = per_channel >= _ENOUGH_CELLS
+    for step in (1, -1):
+        for term in range(_TERMS):
+            sums[term] = 0.0
+        away = 0 * step  # sub-channels from the latest source; a literal would compile twice
+        for turn in range(power.size):
+            channel = _wrap(strongest + step * turn, power.size)
+            first = channel * per_channel + (0 if step > 0 else per_channel - 1)
+            share = _share_within(leakage, cells, channel, first, step, noise)
+            if power[channel] > noise and (detailed or _falls(power, channel, step, away, noise)):
+                most = _HEADROOM * min(share, _share_onward(leakage, cells, channel, step, noise))
+                for offset in range(per_channel):
+                    cell = np.uint64(first + step * offset)
+                    leakage.energy[cell] += most * _skirt(leakage, offset)
+            # In few bins, each step of a skirt could pass for the source of the next.
+            is_source = detailed or power[channel] * CONTRAST > power[strongest]
+            away = 1 if is_source else away + 1
+            kept = min(share * min(per_channel, _HEADROOM), 1.0) if share > _DIP else share
+            gain = is_source * per_channel * power.size / cells.bins[0]
+            for term in range(_TERMS):
+                total, decay = sums[term] * kept, leakage.decay[1, term]
+                weight = leakage.weights[term] * gain
+                for offset in range(per_channel):
+                    total = total * decay + weight * cells.energy[np.uint64(first + step * offset)]
+                sums[term] = total + 1e-9 * noise  # clear of the denormals
 
-    With `weak_too`, whatever stands clear of the skirt takes over as its source.
+
+@kernel
+def _skirt(leakage: Leakage, offset: int) -> float:
+    """The most energy `offset` cells past a border, and the least in the cell before that one.
+
+    The two differ because a source may lie anywhere in its own cell.
     """
-    energy, count, channel_power = cells.energy, cells.finite, cells.channel_power
-    per_channel, channels = cells.per_channel[0], channel_power.size
-    source, summit, reach, distance = channel_power[channel], 0.0, 0.0, 0.5
-    bins_away = 0.0  # from the last cell that could be a source
-    nearest = 0.0 if per_channel >= _ENOUGH_CELLS else _HEADROOM
-    for _ in range(channels):
-        outshone = source > CONTRAST * channel_power[channel]
-        onward = _least_onward(channel_power, channel, step, per_channel, distance)
-        first = channel * per_channel + (0 if step > 0 else per_channel - 1)
-        for offset in range(per_channel):
-            cell = first + step * offset
-            bins = max(count[cell], 1.0)
-            power, level = energy[cell] / bins, reach / distance
-            if outshone and distance > nearest:
-                likely = min(level, onward / distance**3) if distance > _HEADROOM else level
-                if bins_away >= _LOBE_BINS:
-                    likely = min(likely, max(summit, source) * _UNWINDOWED / bins_away)
-                skirt[cell] = max(skirt[cell], _HEADROOM * likely)
-            if outshone and weak_too and power > 2 * _HEADROOM * (level + noise):
-                outshone = False
-            bins_away = bins_away + bins if outshone else 0.0
-            if not outshone and power > level:
-                source = channel_power[channel] if weak_too else source
-                summit, reach, distance = power, power / 2, 0.5
-                continue
-            if count[cell]:
-                # What the skirt may be here, had the noise happened to cancel part of it.
-                most = max(power - noise, 0) + noise / bins + 2 * math.sqrt(power * noise / bins)
-                if (distance + 0.5) * bins <= _NULL_BINS:
-                    most = max(most, _NULL_DEPTH * summit)
-                reach = min(reach, most * distance)
-            distance += 1
-        channel = channel + step if 0 <= channel + step < channels else channels - 1 - channel
+    total = 0.0
+    for term in range(_TERMS):
+        total += leakage.sums[term] * leakage.decay[np.uint64(offset), term]
+    return total
 
 
 @kernel
-def _least_onward(power: F64, channel: int, step: int, per_channel: int, distance: float) -> float:
-    """The least power·d³ further out. A far skirt has no cliff: it falls no faster than 1/d³."""
-    least = math.inf
+def _share_within(
+    leakage: Leakage, cells: Cells, channel: int, first: int, step: int, noise: float
+) -> float:
+    """The share of the arriving skirt that every cell of a sub-channel has room for."""
+    energy, power, per_channel = cells.energy, cells.channel_power, cells.per_channel[0]
+    used = per_channel * power.size
+    cell_bins, share = cells.bins[0] / used, 1.0
+    scatter = 2 * noise * math.sqrt(cell_bins)
+    null = _NULL_DEPTH * power[_wrap(channel - step, power.size)] * per_channel * cell_bins
+    for offset in range(per_channel):
+        cell = first + step * offset
+        room = max(energy[np.uint64(cell)] - noise * cell_bins, 0.0) + scatter
+        if (offset + 1) * cell_bins <= _NULL_BINS:
+            room = max(room, min(energy[_wrap(cell + 2 * step, used)], null))
+        least = _skirt(leakage, offset + 1)
+        if share * least > room and cells.finite[np.uint64(cell)]:
+            share = room / least
+    return share
+
+
+@kernel
+def _share_onward(leakage: Leakage, cells: Cells, channel: int, step: int, noise: float) -> float:
+    """The share that the next sub-channels have room for. Unlike a flank, a skirt has no end."""
+    power, per_channel = cells.channel_power, cells.per_channel[0]
+    cell_bins, share = cells.bins[0] / (per_channel * power.size), 1.0
+    dip = _HEADROOM if per_channel >= _ENOUGH_CELLS else 1.0
     for ahead in range(1, min(_LOOK_AHEAD + 1, power.size)):
-        index = channel + step * ahead
-        further = power[index - power.size if index >= power.size else index]
-        least = min(least, further * (distance + (ahead + 0.5) * per_channel) ** 3)
-    return least
+        further = _wrap(channel + step * ahead, power.size)
+        room = (dip * max(power[further] - noise, 0.0) + _UNSEEN * noise) * cell_bins
+        least = _skirt(leakage, ahead * per_channel + (per_channel + 1) // 2)
+        if share * least > room and cells.channel_count[further]:
+            share = room / least
+    return share
 
 
 @kernel
-def power_less_leakage(cells: Cells, channel: int, noise: float, skirt: F64) -> float:
-    """A sub-channel's mean power with the skirts taken off, down to the noise level at most."""
+def _falls(power: F64, channel: int, step: int, away: int, noise: float) -> bool:
+    """Near its source a skirt is steep, so each sub-channel is weaker than the one before."""
+    for _ in range(away, min(_LOOK_AHEAD + 1, (power.size - 1) // 2)):
+        further = _wrap(channel + step, power.size)
+        if power[further] > _FALLING * power[channel] + _UNSEEN * noise:
+            return False
+        channel = further
+    return True
+
+
+@kernel
+def power_less_leakage(leakage: Leakage, cells: Cells, channel: int, noise: float) -> float:
+    """A sub-channel's mean power with the leakage taken off, down to the noise level at most."""
     energy, count, per_channel = cells.energy, cells.finite, cells.per_channel[0]
     total = 0.0
     for cell in range(channel * per_channel, (channel + 1) * per_channel):
-        rest = energy[cell] - skirt[cell] * count[cell]
-        total += max(rest, min(energy[cell], noise * count[cell]))
+        total += max(energy[cell] - leakage.energy[cell], min(energy[cell], noise * count[cell]))
     return total / cells.channel_count[channel]
 
 
@@ -111,25 +206,10 @@ def block_power(cells: Cells, channel: int) -> float:
     total = cells.channel_power[channel] * cells.channel_count[channel]
     bins = cells.channel_count[channel] - count[first] - count[last]
     inner = (total - energy[first] - energy[last]) / max(bins, 1.0)
-    for edge, beyond in ((first, (first or used) - 1), (last, last + 1 if last + 1 < used else 0)):
+    for edge, beyond in ((first, _wrap(first - 1, used)), (last, _wrap(last + 1, used))):
         inside, outside = energy[edge] / count[edge], energy[beyond] / count[beyond]
         rises = inside < _FLAT * inner and outside > _CLIFF * max(inside, inner)
         falls = inner < _FLAT * inside and outside * _CLIFF < min(inside, inner)
         if rises or falls:
             return inner
     return 0.0
-
-
-@kernel
-def is_overlapped(cells: Cells, spectrum: F32, channel: int) -> bool:
-    """Does a strong neighbour go on past the border, further than a main lobe would carry it?"""
-    power, per_channel = cells.channel_power, cells.per_channel[0]
-    start = int(cells.edges[channel * per_channel])
-    stop = int(cells.edges[(channel + 1) * per_channel])
-    for neighbour, inside in ((channel - 1, start + 2), (channel + 1, stop - 4)):
-        if 0 <= neighbour < power.size and stop - start >= 2 * _LOBE_BINS:
-            border, source = (spectrum[inside] + spectrum[inside + 1]) / 2, power[neighbour]
-            stands_out = min(source, 2 * border) > CONTRAST * power[channel]
-            if stands_out and border > _OVERLAP * source:
-                return True
-    return False

@@ -97,7 +97,8 @@ def band_floor(cells: Cells, bin_variance: float, blocks: F64) -> tuple[float, f
     """This pulse's floor, and its relative variance. Some bin must be finite."""
     energy, count = cells.energy, cells.finite
     used = cells.per_channel[0] * cells.channel_power.size
-    wanted, size = min(used, _BLOCKS if cells.bins[0] >= 8 * _BLOCKS else _BLOCKS // 2), 0
+    wanted = min(used, _BLOCKS if cells.bins[0] >= 8 * _BLOCKS else _BLOCKS // 2)
+    size = 0 * wanted  # a literal would compile the search twice
     for block in range(wanted):
         total = bins = 0.0
         for cell in range(block * used // wanted, (block + 1) * used // wanted):
