@@ -62,10 +62,11 @@ def test_it_locks_quickly(driver, draw, channels, emitter, pulses):
 def test_hop_lists_that_dwell_seldom_take_over_a_period_and_50_to_lock(driver):
     random, late = np.random.default_rng(11), 0
     for length in random.integers(8, 130, size=150):
-        channels = np.tile(random.integers(64, size=length).repeat(3), 8)[: 3 * length + 150]
-        busy = np.eye(64, dtype=np.int8)[channels]
+        channels = np.where(random.random(length) < 0.3, 64, random.integers(64, size=length))
+        one_period = np.eye(65, 64, dtype=np.int8)[channels.repeat(3)]  # row 64 is a silent slot
+        busy = np.tile(one_period, (12, 1))[: 3 * length + 250]
         late += wrong(driver(64).run(busy), busy)[3 * length + 50 :].any()
-    assert late <= 3
+    assert late <= 2
 
 
 @pytest.mark.parametrize("emitter", [SWEEP | {"dwell": 9}, hops(389, dwell=3)])
