@@ -87,3 +87,10 @@ def test_blinking_emitters_are_not_taken_for_one_noisy_emitter(new, random, dwel
     tables = [tracker.step(bearing) for bearing in random.normal(true, noise)]
     errors = [np.abs(t[:, 1] - b).min(initial=180) for t, b in zip(tables, true, strict=True)]
     assert np.mean(np.array(errors[100:]) > 2) < 0.02
+
+
+def test_a_noisy_emitter_keeps_its_first_id(new, random):
+    def has_a_second(tracker):
+        return any(tracker.step(bearing)[:, 0].any() for bearing in random.normal(0, 2, 30))
+
+    assert np.mean([has_a_second(new()) for _ in range(200)]) < 0.06

@@ -45,7 +45,7 @@ def observe(tracks: Tracks, measured: bool, bearings: F64, sigmas: F64, powers: 
         for slot in range(SLOTS):
             track, found = slots[slot], int(scratch.match[slot])
             if found >= 0:
-                arrived += track.hits == 1.0
+                arrived += track.hits == 1.0 and scene.rounds > 2.0  # not there from the start
                 _hit(track, bearings[found], _variance(sigmas, found), density)
                 track.power = powers[found] if powers.size else track.power
             elif track.hits > 0.0:
