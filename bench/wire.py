@@ -18,7 +18,7 @@ from notchcast.config.service import Sockets
 from notchcast.rig.latency import RoundTrips, drive
 from notchcast.rig.launch import Service, write_config
 from notchcast.rig.traffic import traffic
-from notchcast_protocol.sockets import receive, send, spin_until_readable
+from notchcast_protocol.sockets import Waiter, receive, send
 
 PAYLOAD_FRAMES = {b"state": 0, b"matrix": 1, b"int16": 1, b"factors": 2}
 SIZES = {
@@ -85,6 +85,7 @@ class Target(ExitStack):
         for topic in *self.topics, "welcome":
             self.decisions.subscribe(topic)
         self.decisions.recv_multipart()
+        self.wait = Waiter(self.decisions).wait
         self.observations.poll(flags=zmq.POLLOUT)
 
     def send(self):
@@ -94,7 +95,7 @@ class Target(ExitStack):
     def receive(self, timeout_s):
         """The next observed pulse for which every topic has come, or None at the deadline."""
         deadline_ns, decisions = perf_counter_ns() + int(timeout_s * 1e9), self.decisions
-        while spin_until_readable(decisions, deadline_ns):
+        while self.wait(deadline_ns):
             topic = receive(decisions)
             pulse = msgpack.unpackb(receive(decisions)).get("observed_pulse")
             for _ in range(PAYLOAD_FRAMES.get(topic, 0)):

@@ -1,4 +1,4 @@
-"""The sockets and the waiting of a peer service, which are the same as notchcast's."""
+"""The sockets and the waiting of a peer service, which are notchcast's unless it is "blocking"."""
 
 import sys
 from time import perf_counter_ns
@@ -7,7 +7,7 @@ import zmq
 
 from notchcast import Config
 from notchcast.server.publisher import queue_messages
-from notchcast_protocol.sockets import readable, receive, spin_until_readable
+from notchcast_protocol.sockets import Waiter, readable, receive
 
 
 def run(make_handler):
@@ -19,12 +19,15 @@ def run(make_handler):
     observations.bind(config.sockets.observations)
     decisions.bind(config.sockets.decisions)
     handle = make_handler(config, decisions, sys.argv[2:])
+    wait = Waiter(observations).wait
     spin_ns = int(config.realtime.spin_ms * 1e6)
     while decisions.recv() != b"\x01welcome":
         pass
     decisions.send(b"welcome")
+    while "blocking" in sys.argv:
+        handle(receive(observations))
     while True:
-        if spin_until_readable(observations, perf_counter_ns() + spin_ns) or observations.poll():
+        if wait(perf_counter_ns() + spin_ns) or observations.poll():
             handle(receive(observations))
             if readable(decisions):
                 decisions.recv()

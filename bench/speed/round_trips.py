@@ -13,7 +13,11 @@ from notchcast.rig.latency import measure
 from notchcast.rig.traffic import traffic
 from notchcast.server.keys import make_keys
 
-NUMPY = {"NumPy service": ["plain_numpy"], "NumPy, one tone a notch": ["plain_numpy", "one-tone"]}
+NUMPY = {
+    "NumPy, blocking": ["plain_numpy", "blocking"],
+    "NumPy, polling": ["plain_numpy"],
+    "NumPy, polling, one tone": ["plain_numpy", "one-tone"],
+}
 
 
 def compare(tables, topics, rate_hz, pulses, peers=(), turn=500, **options):
@@ -58,7 +62,7 @@ def plot(trips):
     figure, axes = plt.subplots(figsize=(8, 3.6), layout="constrained")
     shares = 1 - np.geomspace(0.99, 2e-3, 200)
     for (name, measured), colour in zip(
-        trips.items(), ["#007a5e", "0.4", "#d9531e", "#e9a384"], strict=True
+        trips.items(), ["#007a5e", "0.4", "#8c2d04", "#d9531e", "#e9a384"], strict=True
     ):
         axes.plot(1 / (1 - shares), np.quantile(measured.times_us, shares), colour, label=name)
     axes.set(xscale="log", xlabel="Percentile", ylabel="Round trip, µs", ylim=(0, None))

@@ -13,7 +13,7 @@ from notchcast_protocol.decision import DECISION_TOPICS, Decision
 from notchcast_protocol.errors import ServiceError
 from notchcast_protocol.limits import HEARTBEAT_INTERVAL_S, VERSION, pulses_between
 from notchcast_protocol.messages import Observation
-from notchcast_protocol.sockets import NOBLOCK, readable, receive, send, spin_until_readable
+from notchcast_protocol.sockets import NOBLOCK, Waiter, readable, receive, send
 
 _SILENCE_S = 10 * HEARTBEAT_INTERVAL_S  # without a heartbeat, the service counts as gone
 _SPIN_NS = 2_000_000  # a decision that takes longer is not worth a core
@@ -51,6 +51,7 @@ class Client:
         self._observations = self._connect(zmq.PUSH, observations, immediate=1)
         # The service welcomes each subscriber. Asked for last, that proves the other topics.
         self._decisions = self.listen(*self._topics, "welcome")
+        self._wait = Waiter(self._decisions).wait
         # Sockets of their own, so that neither is queued behind something else.
         self._refusals, self._heartbeats = self.listen("refusal"), self.listen("heartbeat")
         self._hangups = self._heartbeats.get_monitor_socket(zmq.EVENT_DISCONNECTED)
@@ -97,7 +98,7 @@ class Client:
             decision = self._held.get(pulse)
             if decision is not None and len(decision.payloads) == len(self._topics):
                 return decision
-            if not reads_when_late or not self._wait_for_message(deadline_ns):
+            if not reads_when_late or not self._wait(deadline_ns, _SPIN_NS):
                 return None
             reads_when_late -= perf_counter_ns() > deadline_ns
             self._read_decision()
@@ -105,7 +106,7 @@ class Client:
     def next_decision(self, timeout_s: float = 0.0) -> Decision | None:
         """Each decision in the order it came, however old: for logging and measuring."""
         deadline_ns = perf_counter_ns() + int(timeout_s * 1e9)
-        while self._wait_for_message(deadline_ns):
+        while self._wait(deadline_ns, _SPIN_NS):
             decision = self._read_decision()
             if decision is not None and len(decision.payloads) == len(self._topics):
                 return decision
@@ -184,15 +185,6 @@ class Client:
             socket.curve_serverkey, socket.curve_publickey, socket.curve_secretkey = self._keys
         socket.connect(endpoint)
         return socket
-
-    def _wait_for_message(self, deadline_ns: int) -> bool:
-        if spin_until_readable(self._decisions, min(deadline_ns, perf_counter_ns() + _SPIN_NS)):
-            return True
-        # ZeroMQ sleeps in whole milliseconds and may oversleep, so the last one is spun too.
-        sleep_ms = (deadline_ns - perf_counter_ns()) // 1_000_000 - 1
-        if sleep_ms > 0 and self._decisions.poll(sleep_ms):
-            return True
-        return spin_until_readable(self._decisions, deadline_ns)
 
     def _read_waiting_decisions(self) -> None:
         for _ in range(4 * _QUEUE_MESSAGES):

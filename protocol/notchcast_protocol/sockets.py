@@ -1,6 +1,7 @@
-"""ZeroMQ's calls without pyzmq's conveniences, which cost more than the calls do."""
+"""Waiting, and ZeroMQ's calls without pyzmq's conveniences, which cost more than they do."""
 
-import os
+from os import sched_yield
+from select import select
 from time import perf_counter_ns
 
 import zmq
@@ -14,17 +15,51 @@ EVENTS, POLLIN, RCVMORE = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.RCVMORE)
 NOBLOCK, SNDMORE = int(zmq.NOBLOCK), int(zmq.SNDMORE)
 
 
+_LOST_CORE_NS = 500_000  # far longer than ZeroMQ's thread needs, and less than a time slice
+_QUIET_NS = 5_000_000  # of polling undisturbed, after which the core no longer counts as crowded
+_LONGEST_BACKOFF_NS = 10**9
+_OVERSLEEP_NS = 80_000  # Linux's timer slack, and a wake-up
+_FD_SETSIZE = 1024
+
+
 def readable(socket: zmq.Socket) -> bool:
     return bool(get_option(socket, EVENTS) & POLLIN)  # type: ignore[operator]
 
 
-def spin_until_readable(socket: zmq.Socket, deadline_ns: int) -> bool:
-    """Wait without sleeping: waking a thread takes longer than deciding a pulse.
+class Waiter:
+    """Waits for a message by polling, since waking a thread takes longer than deciding a pulse.
 
-    Yielding lets ZeroMQ's own thread run where it shares the core.
+    It yields between polls, so that ZeroMQ's own thread can share the core. But a busy process takes
+    milliseconds at each yield, whereas a sleeper that wakes goes before it. So on a crowded core the
+    waiter sleeps, and tries polling again less and less often.
     """
-    while not get_option(socket, EVENTS) & POLLIN:  # type: ignore[operator]
-        if perf_counter_ns() >= deadline_ns:
-            return False
-        os.sched_yield()
-    return True
+
+    def __init__(self, socket: zmq.Socket) -> None:
+        self._socket, self._signal = socket, [socket.fileno()]
+        self._can_sleep = socket.fileno() < _FD_SETSIZE
+        self._crowded_until_ns = self._backoff_ns = 0
+
+    def wait(self, deadline_ns: int, spin_ns: int = 2**62) -> bool:
+        """Whether a message came by this `perf_counter_ns`. After `spin_ns` it sleeps anyway."""
+        socket = self._socket
+        start_ns = now_ns = perf_counter_ns()
+        while not get_option(socket, EVENTS) & POLLIN:  # type: ignore[operator]
+            if now_ns >= deadline_ns:
+                return False
+            before_ns = now_ns
+            if self._can_sleep and (now_ns < self._crowded_until_ns or now_ns - start_ns > spin_ns):
+                if (sleep_ns := deadline_ns - now_ns - _OVERSLEEP_NS) > 0:
+                    select(self._signal, (), (), sleep_ns / 1e9)  # ZeroMQ's poll counts in ms
+                now_ns = perf_counter_ns()
+            else:
+                sched_yield()
+                if (now_ns := perf_counter_ns()) - before_ns > _LOST_CORE_NS:
+                    self._back_off(before_ns, now_ns)
+        return True
+
+    def _back_off(self, lost_at_ns: int, now_ns: int) -> None:
+        again = lost_at_ns - self._crowded_until_ns < _QUIET_NS
+        self._backoff_ns = (
+            min(4 * self._backoff_ns + _QUIET_NS, _LONGEST_BACKOFF_NS) if again else 0
+        )
+        self._crowded_until_ns = now_ns + self._backoff_ns

@@ -86,7 +86,12 @@ class Engine:
         predicted = predictor.observe(
             elapsed, busy, self._unknown if transmitted is None else transmitted
         )
-        tracks, positions_m = self._track(elapsed, observation)
+        tracks = self._tracker.observe(
+            elapsed, observation.doa_deg, observation.doa_sigma_deg, observation.doa_power
+        )
+        positions_m = None
+        if self._with_positions or observation.positions_m is not None:
+            tracks, positions_m = self._add_positions(elapsed, observation, tracks)
         decided = (pulse + self._lead) & PULSE_MASK
         if self._hold or observation.hold_pulses:
             self._update_hold(elapsed, observation, decided, positions_m)
@@ -179,10 +184,7 @@ class Engine:
                     "length", f"{name} has {len(mask)} items; band.channels is {self._channels}"
                 )
 
-    def _track(self, elapsed: int, seen: Observation) -> tuple[F64, F64 | None]:
-        tracks = self._tracker.observe(elapsed, seen.doa_deg, seen.doa_sigma_deg, seen.doa_power)
-        if seen.positions_m is None and not self._with_positions:
-            return tracks, None
+    def _add_positions(self, elapsed: int, seen: Observation, tracks: F64) -> tuple[F64, F64]:
         self._positions_seen[0] = self._with_positions = True
         located, positions_m = self._positions.observe(elapsed, seen.positions_m, seen.position_ids)
         return np.concatenate((tracks, located)), positions_m

@@ -14,7 +14,7 @@ from notchcast.server.machine import notify_systemd
 from notchcast.server.publisher import Publisher
 from notchcast.server.pulses import Pulses
 from notchcast_protocol.limits import HEARTBEAT_INTERVAL_S
-from notchcast_protocol.sockets import readable, spin_until_readable
+from notchcast_protocol.sockets import readable
 
 _CHORES_INTERVAL_NS = 1_000_000
 _HEARTBEAT_INTERVAL_NS = int(HEARTBEAT_INTERVAL_S * 1e9)
@@ -43,14 +43,12 @@ class Loop:
         return {name: self._endpoints.bind(s, getattr(named, name)) for name, s in sockets.items()}
 
     def run(self) -> None:
-        observations, serve = self.pulses.socket, self.pulses.serve
+        wait, serve = self.pulses.wait, self.pulses.serve
         spin_ns = int(self._config.realtime.spin_ms * 1e6)
         awake_until_ns = chores_due_ns = 0
         while not self.stopping:
             # Chores are best done just after a pulse, so the wait for one may run over their time.
-            if spin_until_readable(
-                observations, min(awake_until_ns, chores_due_ns + _CHORES_INTERVAL_NS)
-            ):
+            if wait(min(awake_until_ns, chores_due_ns + _CHORES_INTERVAL_NS)):
                 serve()
                 now_ns = perf_counter_ns()
                 awake_until_ns = now_ns + spin_ns

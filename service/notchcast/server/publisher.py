@@ -1,5 +1,6 @@
 """The decisions socket: who listens to what, and sending it to them."""
 
+from collections.abc import Callable
 from typing import Any
 
 import msgpack
@@ -28,13 +29,22 @@ class _Canvas:
 
     def __init__(self, shape: tuple[int, ...], dtype: type) -> None:
         self._blank: np.ndarray = np.zeros(shape, dtype)
+        self._filled = True
         self.renew()
 
+    def fill(self, render: Callable[[Any], object]) -> zmq.Frame:
+        render(self._samples)
+        self._filled = True
+        return self._frame
+
     def renew(self) -> None:
-        # Memory that ZeroMQ owns. Lending it ours would start a Python thread to take it back.
-        self.frame = zmq.Frame(self._blank, copy=True)
-        self.samples: Any = np.ndarray(self._blank.shape, self._blank.dtype, self.frame.buffer)
-        self.sent = False
+        if self._filled:
+            # Memory that ZeroMQ owns. Lending it ours would start a Python thread to take it back.
+            self._frame = zmq.Frame(self._blank, copy=True)
+            self._samples: Any = np.ndarray(
+                self._blank.shape, self._blank.dtype, self._frame.buffer
+            )
+            self._filled = False
 
 
 class Publisher:
@@ -51,27 +61,30 @@ class Publisher:
         self.wanted: set[str] = set()
 
     def publish(self, decision: Decision) -> None:
-        socket, pack, wanted = self.socket, self._pack, self.wanted
-        header, transmission = topics.header(decision, self._shape), decision.transmission
-        if "factors" in wanted:
-            self._send_factors(header, transmission.weights, transmission.waveform)
-        if "matrix" in wanted:
-            transmission.matrix(self._matrix.samples)
-            self._send_canvas(b"matrix", header, self._matrix)
-        if "int16" in wanted:
-            transmission.matrix_int16(self._int16.samples)
-            self._send_canvas(b"int16", header, self._int16)
+        """Render first, then send: ZeroMQ's thread then wakes once, for every topic."""
+        pack, wanted = self._pack, self.wanted
+        keys, transmission = topics.header(decision, self._shape), decision.transmission
+        messages: list[tuple[Any, ...]] = []
         if "state" in wanted:
-            body = pack(header | topics.state(decision))
-            send(socket, b"state", SNDMORE)
-            send(socket, body)
+            messages.append((b"state", pack(keys | topics.state(decision))))
+        if "factors" in wanted:
+            if transmission.weights is None:  # a full-rank matrix has none
+                messages.append((b"factors", pack(keys | {"valid": False}), *self._no_factors))
+            else:
+                messages.append(
+                    (b"factors", pack(keys), transmission.weights, transmission.samples)
+                )
+        if "matrix" in wanted:
+            messages.append((b"matrix", pack(keys), self._matrix.fill(transmission.matrix)))
+        if "int16" in wanted:
+            messages.append((b"int16", pack(keys), self._int16.fill(transmission.matrix_int16)))
+        for message in messages:
+            self._send(message)
 
     def make_ready(self) -> None:
         """Between pulses: replace the frames that were sent, and catch up with subscribers."""
-        if self._matrix.sent:
-            self._matrix.renew()
-        if self._int16.sent:
-            self._int16.renew()
+        self._matrix.renew()
+        self._int16.renew()
         self.read_subscriptions()
 
     def read_subscriptions(self) -> None:
@@ -91,19 +104,9 @@ class Publisher:
 
     def announce(self, topic: str, keys: dict[str, Any]) -> None:
         if topic in self.wanted:
-            send(self.socket, topic.encode(), SNDMORE)
-            send(self.socket, self._pack({"v": VERSION} | keys))
+            self._send((topic.encode(), self._pack({"v": VERSION} | keys)))
 
-    def _send_canvas(self, topic: bytes, header: dict[str, Any], canvas: _Canvas) -> None:
-        send(self.socket, topic, SNDMORE)
-        send(self.socket, self._pack(header), SNDMORE)
-        send(self.socket, canvas.frame)
-        canvas.sent = True
-
-    def _send_factors(self, header: dict[str, Any], weights: Any, waveform: Any) -> None:
-        if weights is None:  # a full-rank matrix has no factors
-            header, (weights, waveform) = header | {"valid": False}, self._no_factors
-        send(self.socket, b"factors", SNDMORE)
-        send(self.socket, self._pack(header), SNDMORE)
-        send(self.socket, weights, SNDMORE)
-        send(self.socket, waveform)
+    def _send(self, frames: tuple[Any, ...]) -> None:
+        for frame in frames[:-1]:
+            send(self.socket, frame, SNDMORE)
+        send(self.socket, frames[-1])

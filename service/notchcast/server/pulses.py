@@ -17,13 +17,14 @@ from notchcast.server.recorder import Recorder
 from notchcast.server.tally import Tally
 from notchcast_protocol import Observation, ObservationError, decode_observation
 from notchcast_protocol.limits import pulses_between
-from notchcast_protocol.sockets import RCVMORE, get_option, readable, receive
+from notchcast_protocol.sockets import RCVMORE, Waiter, get_option, readable, receive
 
 QUEUE_OBSERVATIONS = 128  # from each sender
 # libzmq silently drops a sender, and what it has queued, for a frame above this. It is far above
 # the decoder's limit, so that a frame which is merely too long is refused with a reason.
 MAX_FRAME_BYTES = 32 * 2**20
 _LEARNED_BACKLOG = 8  # skipped pulses that are still worth the time to learn from
+_DELIVERY_NS = 300_000
 _LOG_INTERVAL_NS = 10**9  # for each reason of refusal
 
 Arrival = tuple[bytes, Observation]
@@ -45,6 +46,8 @@ class Pulses:
         )
         self._engine, self._publisher, self._worker = engine, publisher, worker
         self._lead = engine.config.prediction.lead
+        self._finished_ns = 0
+        self.wait = Waiter(self.socket).wait
         self._next_log_ns: dict[str, int] = {}
         self.tally = Tally(engine.config)
         self.recorder: Recorder | None = None
@@ -134,10 +137,13 @@ class Pulses:
 
     def _publish(self, decision: Decision, read_ns: int) -> None:
         self._publisher.publish(decision)
-        latency_us = (perf_counter_ns() - read_ns) / 1e3
+        sent_ns = perf_counter_ns()
+        # Learning can wait, if pulses leave time, while ZeroMQ's threads deliver the decision.
+        self.wait(sent_ns + min((read_ns - self._finished_ns) // 4, _DELIVERY_NS))
+        self._publisher.make_ready()  # first, since a large frame sweeps the models from the cache
         self._engine.learn()
-        self._publisher.make_ready()
-        self.tally.decided(decision, latency_us)
+        self.tally.decided(decision, (sent_ns - read_ns) / 1e3)
+        self._finished_ns = perf_counter_ns()
 
     def _install_when_due(self, first_pulse: int, parcel: Parcel, pulse: int) -> None:
         past_due, latest = pulses_between(first_pulse, pulse), self.tally.latest
