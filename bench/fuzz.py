@@ -32,7 +32,7 @@ def feed(frame):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as corpus:
-        for index, (_, observation) in enumerate(rehearsal(16)):
+        for index, observation in enumerate(rehearsal(16)):
             feed(frame := encode_observation(observation))
             Path(corpus, str(index)).write_bytes(frame)
         atheris.Setup([*sys.argv, corpus], feed)

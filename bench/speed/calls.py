@@ -11,6 +11,10 @@ from statistics import median
 from bench.pages import table
 
 
+def figure(value):
+    return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
+
+
 def measure():
     with tempfile.TemporaryDirectory() as folder:
         results = Path(folder, "results.json")
@@ -31,6 +35,6 @@ def measure():
     for group, turns in groups.items():
         times_us = {who: median(medians) for who, medians in turns.items()}
         own_us = times_us.pop("notchcast")
-        peers = (f"{who} {us:.3g} ({us / own_us:.1f}×)" for who, us in times_us.items())
-        rows.append((group, f"**{own_us:.3g}**", ", ".join(peers)))
+        peers = (f"{who} {figure(us)} ({figure(us / own_us)}×)" for who, us in times_us.items())
+        rows.append((group, f"**{figure(own_us)}**", ", ".join(peers)))
     return table(["Call", "notchcast, µs", "Peers, µs"], rows)

@@ -26,13 +26,15 @@ def seconds_to_ready(size, **environment):
 
 
 def first_and_typical_us():
-    """Each after the same pause, which is long enough for the service to fall asleep."""
+    """The first pulse once connected, one in a steady stream, and one that wakes the service."""
+
+    def after_a_pause():
+        sleep(0.05)
+        return target.ping()
+
     with Target({}, ["matrix"]) as target:
-        times_us = []
-        for _ in range(20):
-            sleep(0.05)
-            times_us.append(target.ping())
-        return times_us[0], median(times_us[1:]), median(target.ping() for _ in range(500))
+        first_us, steady_us = target.ping(), median(target.ping() for _ in range(500))
+        return first_us, steady_us, median(after_a_pause() for _ in range(10))
 
 
 def idle_share_and_memory_mb(size):
@@ -66,11 +68,9 @@ def start_and_idle():
                 f"{share:.1%} of a core, {memory_mb:.0f} MB",
             )
         )
-    first, woken, steady = np.median([first_and_typical_us() for _ in range(7)], axis=0)
-    rows.append(("The first pulse", f"{first:.0f} µs"))
-    rows.append(
-        ("A later pulse after a 50 ms pause, and with none", f"{woken:.0f} and {steady:.0f} µs")
-    )
+    first, steady, woken = np.median([first_and_typical_us() for _ in range(9)], axis=0)
+    rows.append(("The first pulse", f"{first:.0f} µs, {first / steady:.1f}× a typical one"))
+    rows.append(("A pulse that wakes both ends, after 50 ms", f"{woken:.0f} µs"))
     return table(["Measure", "Result"], rows)
 
 

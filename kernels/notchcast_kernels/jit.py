@@ -45,8 +45,26 @@ class _Cache(caching.FunctionCache):
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first call. Division by zero gives inf or NaN, as in NumPy."""
-    compiled = numba.njit(fastmath=_FASTMATH, error_model="numpy", no_cfunc_wrapper=True)(function)
+    """Compile on first call. Division by zero gives inf or NaN, as in NumPy.
+
+    A kernel whose name starts with an underscore is for other kernels only. It gets no way in from
+    Python, which saves a good part of its compile time.
+    """
+    compiled = numba.njit(
+        fastmath=_FASTMATH,
+        error_model="numpy",
+        no_cfunc_wrapper=True,
+        no_cpython_wrapper=function.__name__.startswith("_"),
+    )(function)
     with suppress(RuntimeError):  # no writable folder: compile on every start
         compiled._cache = _Cache(function)
     return compiled
+
+
+def specialised(compiled: Function, *examples: Any) -> Function:
+    """A kernel's machine code for arguments of exactly the examples' types.
+
+    It skips Numba's look at the types, half a microsecond a call. So it is only for the round trip,
+    where each array is contiguous and of one dtype by construction.
+    """
+    return compiled.compile(tuple(map(numba.typeof, examples)))  # type: ignore[attr-defined]

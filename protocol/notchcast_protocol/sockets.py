@@ -29,9 +29,9 @@ def readable(socket: zmq.Socket) -> bool:
 class Waiter:
     """Waits for a message by polling, since waking a thread takes longer than deciding a pulse.
 
-    It yields between polls, so that ZeroMQ's own thread can share the core. But a busy process takes
-    milliseconds at each yield, whereas a sleeper that wakes goes before it. So on a crowded core the
-    waiter sleeps, and tries polling again less and less often.
+    It yields between polls, so that ZeroMQ's own thread can share the core. But a busy process
+    takes milliseconds at each yield, whereas a sleeper that wakes goes before it. So on a crowded
+    core the waiter sleeps, and tries polling again less and less often.
     """
 
     def __init__(self, socket: zmq.Socket) -> None:

@@ -150,15 +150,14 @@ def test_a_new_waveform_changes_the_setup_and_survives_a_reset():
 
 NO_LATE_COMPILE = """
 import gc, itertools, numba
-from notchcast import Engine, Observation
-from notchcast.server.warmup import warm_up
+from notchcast import Config, Observation
+from notchcast.server.warmup import warm_engine
 
 def signatures():
     kernels = [k for k in gc.get_objects() if isinstance(k, numba.core.registry.CPUDispatcher)]
     return {(k.__name__, str(s)) for k in kernels for s in k.signatures}
 
-engine = Engine()
-warm_up(engine, lambda part: None)
+engine = warm_engine(Config(), lambda done: None)
 warm = signatures()
 sensed = [{}, {"busy": [None, 1] * 8}, {"spectrum": [1] * 100}]
 sensed += [{"spectrum": [0] * 16, "noise_power": 1}]

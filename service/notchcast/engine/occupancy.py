@@ -8,6 +8,7 @@ import numpy as np
 from notchcast.config import Config
 from notchcast_kernels import oselm
 from notchcast_kernels.arrays import F64, I8
+from notchcast_kernels.jit import specialised
 from notchcast_kernels.occupancy import ensemble, idle
 from notchcast_kernels.occupancy.react import react
 from notchcast_kernels.state import named_arrays, view
@@ -133,13 +134,15 @@ class Ensemble(Predictor):
         notch_above = 1 / (1 + config.notch.collision_cost)
         state = ensemble.new_ensemble(config.band.channels, lead, notch_above, seed)
         self._model = view(state)
+        bits = np.zeros(0, np.int8)
+        self._observe = specialised(ensemble.observe, self._model, 1, bits, bits)
         self.p_busy = state.p_busy
         self.arrays = named_arrays(state)
         for name in ensemble.FORECAST_SCRATCH:
             del self.arrays[name]
 
     def observe(self, elapsed: int, busy: I8, transmitted: I8) -> int:
-        return ensemble.observe(self._model, elapsed, busy, transmitted)
+        return self._observe(self._model, elapsed, busy, transmitted)
 
     def forecast(self, pulses: int) -> F64:
         rows = np.tile(self.p_busy, (pulses, 1))

@@ -7,18 +7,17 @@ import numpy as np
 from notchcast_protocol import Observation
 
 
-def rehearsal(channels: int) -> Iterator[tuple[str, Observation]]:
-    """Each observation comes with the name of what it is the first to need."""
+def rehearsal(channels: int) -> Iterator[Observation]:
     spectrum = np.ones(8 * channels)
     spectrum[:8] = 1e4
     some = np.arange(channels) == 0
     point = [[1e3, 1e4, 1e3]]
-    yield "prediction and notches", Observation(0)
-    yield "sensing", Observation(1, spectrum=spectrum)
-    yield "sensing", Observation(2, spectrum=spectrum, noise_power=1.0, transmitted=~some)
-    yield "bearings", Observation(3, busy=some, doa_deg=[30.0], look_deg=1.0)
-    yield "bearings", Observation(4, doa_deg=[30.0], doa_sigma_deg=[0.1], doa_power=[1.0])
-    yield "forecasts", Observation(5, doa_deg=[30.0], horizon=2, hold_pulses=2)
-    yield "positions", Observation(7, positions_m=point)
-    yield "positions", Observation(8, positions_m=point, position_ids=[0], hold_pulses=2)
-    yield "positions", Observation(10)
+    yield Observation(0)
+    yield Observation(1, spectrum=spectrum)
+    yield Observation(2, spectrum=spectrum, noise_power=1.0, transmitted=~some)
+    yield Observation(3, busy=some, doa_deg=[30.0], look_deg=1.0)
+    yield Observation(4, doa_deg=[30.0], doa_sigma_deg=[0.1], doa_power=[1.0])
+    yield Observation(5, doa_deg=[30.0], horizon=2, hold_pulses=2)
+    yield Observation(7, positions_m=point)
+    yield Observation(8, positions_m=point, position_ids=[0], hold_pulses=2)
+    yield Observation(10)

@@ -1,7 +1,10 @@
 """The first stage: a power spectrum in, busy sub-channels out."""
 
+import numpy as np
+
 from notchcast.config import Config
 from notchcast_kernels.arrays import F32
+from notchcast_kernels.jit import specialised
 from notchcast_kernels.sensing import detector, thresholds
 from notchcast_kernels.state import named_arrays, view
 from notchcast_protocol import ObservationError
@@ -28,6 +31,7 @@ class Sensor:
         margin = 10 ** (sensing.margin_db / 10)
         state = detector.new_detector(self._channels, table, margin, sensing.averages)
         self._view = view(state)
+        self._sense = specialised(detector.sense, self._view, np.frombuffer(b"", np.float32), 0.0)
         self._noise_level = state.memory.noise.level
         self.arrays = named_arrays(state.memory)
         self.busy = state.memory.busy
@@ -46,7 +50,7 @@ class Sensor:
             )
         if noise_power is None:
             noise_power = self._default_noise
-        flags = detector.sense(self._view, spectrum, float(noise_power))
+        flags = self._sense(self._view, spectrum, float(noise_power))
         if flags == detector.NEGATIVE_POWER:
             raise ObservationError(
                 "value",

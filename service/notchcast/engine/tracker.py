@@ -7,6 +7,7 @@ from notchcast.engine.tracker_baselines import BASELINES
 from notchcast_kernels.arrays import F64
 from notchcast_kernels.bearings import association, track
 from notchcast_kernels.bearings.records import MAX_FORECAST, new_tracks
+from notchcast_kernels.jit import specialised
 from notchcast_kernels.state import view
 
 _NOTHING = np.zeros(0)
@@ -24,6 +25,7 @@ class Tracker:
         lead = config.prediction.lead
         tracks = new_tracks(lead, config.bearings.drop_after_misses)
         self._tracks, self._table, self._rows = view(tracks), tracks.table, 0
+        self._associate = specialised(association.observe, self._tracks, True, *[_NOTHING] * 3)
         self._slots = tracks.slots
         self.arrays = {"slots": tracks.slots.view(float), "scene": tracks.scene.view(float)}
         baseline = BASELINES.get(config.bearings.model or config.prediction.model)
@@ -41,7 +43,7 @@ class Tracker:
         """
         if elapsed != 1:
             self._skip(elapsed)
-        self._rows = rows = association.observe(
+        self._rows = rows = self._associate(
             self._tracks,
             doa_deg is not None,
             _NOTHING if doa_deg is None else doa_deg,

@@ -56,6 +56,8 @@ class Loop:
                 self._sleep(now_ns)
                 now_ns = chores_due_ns = perf_counter_ns()
             if now_ns >= chores_due_ns:
+                if self.publisher.read_subscriptions():  # a controller is about to start
+                    awake_until_ns = now_ns + spin_ns
                 self._do_chores(now_ns)
                 chores_due_ns = now_ns + _CHORES_INTERVAL_NS
 
@@ -76,7 +78,6 @@ class Loop:
         zmq.zmq_poll([(socket, zmq.POLLIN) for socket in watched], timeout_ms)
 
     def _do_chores(self, now_ns: int) -> None:
-        self.publisher.read_subscriptions()
         if readable(self.control.socket):
             self.control.serve()
         if readable(self._worker.socket):

@@ -87,7 +87,9 @@ class Publisher:
         self._int16.renew()
         self.read_subscriptions()
 
-    def read_subscriptions(self) -> None:
+    def read_subscriptions(self) -> bool:
+        """Returns whether anyone was welcomed."""
+        welcomed = False
         # Asking also tells libzmq how far each reader has got, which it needs before a send.
         while readable(self.socket):
             event, *_ = self.socket.recv_multipart()
@@ -101,6 +103,8 @@ class Publisher:
             self.wanted = {t for t in _TOPICS if t.encode().startswith(tuple(self._prefixes))}
             if subscribed and prefix == b"welcome":
                 self.announce("welcome", {})
+                welcomed = True
+        return welcomed
 
     def announce(self, topic: str, keys: dict[str, Any]) -> None:
         if topic in self.wanted:

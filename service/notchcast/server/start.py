@@ -34,15 +34,13 @@ def serve(config: Config, warm_start: "Callable[[Engine], object] | None" = None
 def _run(config: Config, worker: link.WorkerLink, warm_start: Any) -> None:
     log = new_logger()
     log.info("starting", note="the first start compiles kernels, which takes about half a minute")
-    from notchcast.engine.engine import Engine
     from notchcast.server.loop import Loop
-    from notchcast.server.warmup import warm_up
+    from notchcast.server.warmup import warm_engine, warm_loop
 
     with ExitStack() as stack:
         if state_file := config.storage.state_file:
             _claim(state_file, stack)
-        engine = Engine(config)
-        warm_up(engine, lambda part: log.info("preparing", part=part))
+        engine = warm_engine(config, lambda done: log.info("compiling", kernels_done=done))
         if state_file and state_file.exists():
             _resume(state_file, engine)
             log.info("resumed", state_file=str(state_file))
@@ -52,7 +50,9 @@ def _run(config: Config, worker: link.WorkerLink, warm_start: Any) -> None:
         _wait_for(worker)
         for setting, cause in tune(config.realtime).items():
             log.warning("setting not applied", setting=setting, cause=cause)
-        loop = Loop(engine, stack.enter_context(Endpoints(config)), worker)
+        endpoints = stack.enter_context(Endpoints(config))
+        loop = Loop(engine, endpoints, worker)
+        warm_loop(loop, engine, endpoints.context)
         bound = loop.bind()
         _on_stop_signal(lambda: setattr(loop, "stopping", True))
         log.info("ready", **bound, setup=engine.setup)

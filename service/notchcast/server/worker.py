@@ -59,6 +59,7 @@ class Worker:
         self._exporter: Any = None
         self._capture: CaptureWriter | None = None
         self._saved = True
+        self.preparing = 0  # jobs whose results are still to be sent
 
     def open(self) -> None:
         metrics = self._config.metrics
@@ -74,6 +75,7 @@ class Worker:
     def send_finished(self) -> None:
         while not self._finished.empty():
             link.post(self._socket, *self._finished.get())
+            self.preparing -= 1
 
     def log(self, level: str, event: str, keys: dict[str, Any]) -> None:
         self._logs.offer(lambda: getattr(self._logger, level)(event, **keys))
@@ -94,7 +96,9 @@ class Worker:
         link.post(self._socket, "checkpointed", ticket, problem)
 
     def prepare(self, ticket: Any, parcel: Parcel) -> None:
-        if not self._jobs.offer(lambda: self._prepare(ticket, parcel)):
+        if self._jobs.offer(lambda: self._prepare(ticket, parcel)):
+            self.preparing += 1
+        else:
             link.post(self._socket, "prepared", ticket, None, "the worker has too much to prepare")
 
     def capture(self, name: str, records: list[Record]) -> None:
@@ -155,7 +159,7 @@ def main(folder: str) -> None:
         problem = str(error)
     link.post(socket, "started", problem)
     while True:
-        if socket.poll(50):
+        if socket.poll(20 if worker.preparing else None):
             method, arguments = link.fetch(socket)
             getattr(worker, method)(*arguments)
         worker.send_finished()

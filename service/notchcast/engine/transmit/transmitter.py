@@ -15,6 +15,7 @@ from notchcast.engine.transmit.source import NO_TABLE, Source, configured_wavefo
 from notchcast.engine.transmit.transmission import Transmission
 from notchcast.errors import InputError
 from notchcast_kernels.arrays import F64
+from notchcast_kernels.jit import specialised
 from notchcast_kernels.notch import flags
 from notchcast_kernels.notch.nulls import MAX_TRACKS
 from notchcast_kernels.notch.pulse import Planner, notch_pulse
@@ -34,6 +35,11 @@ class Transmitter:
         self._rules, self._beams = mask_rules(config), build_beams(config)
         self._planner = view(Planner(self._rules, self._beams))
         self._no_table = view(NO_TABLE)
+        chances, bits, samples = np.empty(0), np.empty(0, _U8), np.empty(0, _C64)
+        self._notch_pulse = specialised(
+            notch_pulse, self._planner, self._no_table, chances, chances, np.empty((0, 4)),
+            0.0, 1.0, bits, bits, samples, samples,
+        )  # fmt: skip
         self._article = Article(config) if config.notch.method == "article" else None
         self._bank = Bank(config) if config.waveform.constant_modulus else None
         self.arrays = named_arrays(self._beams.memory)
@@ -91,7 +97,7 @@ class Transmitter:
         look_deg = self._look_deg if look_deg is None else float(look_deg)
         notched, nulled = np.empty(self._channels, _U8), np.empty(len(tracks), _U8)
         weights, samples = np.empty(self._elements, _C64), np.empty(self._samples, _C64)
-        raised, rows, gain, scale, energy = notch_pulse(
+        raised, rows, gain, scale, energy = self._notch_pulse(
             self._planner, self._table, p_busy, risk, tracks, look_deg, self._ceiling,
             notched, nulled, weights, samples,
         )  # fmt: skip

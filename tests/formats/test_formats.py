@@ -1,0 +1,45 @@
+"""Files as version 1 of each stored format wrote them. They must open in every later version."""
+
+import gzip
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from notchcast import Config, Engine, Observation
+from notchcast.rig.captures import CaptureReplay
+from notchcast.store.checkpoint import load_checkpoint
+from notchcast.trajectory.model import TrackModel
+from notchcast.trajectory.track import Track
+
+
+@pytest.fixture
+def stored(tmp_path):
+    def unpack(name):
+        packed = Path(__file__).with_name(f"{name}.gz").read_bytes()
+        (tmp_path / name).write_bytes(gzip.decompress(packed))
+        return tmp_path / name
+
+    return unpack
+
+
+def test_a_checkpoint_still_knows_its_hops_and_its_bearing(stored):
+    engine = Engine(Config.parse({"band": {"channels": 4}}))
+    load_checkpoint(stored("checkpoint-1.npz"), engine)
+    for pulse, channel in enumerate([0, 3, 2]):
+        decision = engine.step(Observation(pulse, busy=np.arange(4) == channel))
+    assert decision.p_busy.round().tolist() == [1, 0, 0, 0]
+    assert decision.doa_deg == pytest.approx([25])
+
+
+def test_a_capture_still_replays(stored):
+    replay = CaptureReplay(stored("run-1.capture"))
+    assert [decision.notched.argmax() for decision in replay] == [2, 0, 3] * 3 + [2]
+    assert replay.complete
+
+
+def test_a_track_model_still_follows_its_helix(stored):
+    angle = np.arange(200) / 20
+    helix_m = 500 * np.column_stack([np.cos(angle), np.sin(angle), angle / 50])
+    forecast = TrackModel.load(stored("model-1.npz")).forecast(Track.of(np.arange(200.0), helix_m))
+    np.testing.assert_allclose(forecast.position_m[100:-1, 0], helix_m[101:], atol=1.0)
