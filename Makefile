@@ -15,7 +15,7 @@ lint: $(BIN)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(BIN)/.installed-bench
+bench: $(BIN)/.installed-dev $(BIN)/.installed-bench
 	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/python -m bench.speed
 
 soak: $(BIN)/.installed
@@ -29,5 +29,5 @@ $(BIN)/.installed: pyproject.toml | $(BIN)/python
 	touch $@
 
 $(BIN)/.installed-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[dev,$*]"
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	touch $@

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from time import monotonic
 
+import numpy as np
 import zmq
 from numba.core import event
 
@@ -61,7 +62,7 @@ def warm_loop(loop: Loop, engine: Engine, context: zmq.Context) -> None:
         loop.publisher.socket.poll()
         loop.publisher.read_subscriptions()
         for pulse in range(_WARMING_PULSES):
-            sender.send(encode_observation(seen._replace(pulse=pulse, doa_deg=[30.0])))
+            sender.send(encode_observation(seen._replace(pulse=pulse, doa_deg=np.array([30.0]))))
             loop.pulses.serve()
             while pulse % 2 and reader.poll(0):  # every other time, so that frames overlap
                 reader.recv_multipart(copy=False)
