@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-from numba.core import caching
+from numba.core import caching, codegen, compiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -44,6 +44,29 @@ class _Cache(caching.FunctionCache):
             super().save_overload(signature, compiled)
 
 
+class _SelfContained(codegen.JITCodeLibrary):
+    """Keeps its own copy of each callee.
+
+    Numba would share whichever copy was loaded first. Copies round differently, so a process that
+    compiled a kernel and one that loaded it would not agree bit for bit.
+    """
+
+    def _finalize_final_module(self) -> None:
+        callees = [f for f in self._final_module.functions if f.linkage.name == "linkonce_odr"]
+        for callee in callees:
+            callee.linkage = "internal"
+        super()._finalize_final_module()  # makes the machine code
+        for callee in callees:
+            callee.linkage = "linkonce_odr"  # so that a caller of this kernel links each only once
+
+
+class _Compiler(compiler.Compiler):
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _SelfContained(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
+
+
 def kernel(function: Function) -> Function:
     """Compile on first call. Division by zero gives inf or NaN, as in NumPy.
 
@@ -51,6 +74,7 @@ def kernel(function: Function) -> Function:
     Python, which saves a good part of its compile time.
     """
     compiled = numba.njit(
+        pipeline_class=_Compiler,
         fastmath=_FASTMATH,
         error_model="numpy",
         no_cfunc_wrapper=True,

@@ -38,3 +38,21 @@ def test_kernels_run_with_no_writable_folder(tmp_path):
     (tmp_path / "__pycache__").touch()  # a file in the folder's place stops even root
     homeless = {"HOME": os.devnull, "XDG_CACHE_HOME": os.devnull}
     assert run(tmp_path, **homeless) == run(tmp_path, **homeless) == ["2", "0"]
+
+
+NULLS = """
+import numpy as np
+from notchcast import Config
+from notchcast.engine.transmit import Transmitter
+
+transmitter = Transmitter(Config())
+for bearing_deg in range(20, 60):
+    tracks = np.array([[0, bearing_deg, 0.1, 1], [1, -bearing_deg - 0.3, 0.2, 1]])
+    print(transmitter.decide(np.zeros(16), tracks, 1.0).look_gain)
+"""
+
+
+def test_code_just_compiled_and_code_from_the_cache_agree_to_the_bit(tmp_path):
+    (tmp_path / "caller.py").write_text(NULLS)
+    compiled, loaded = (run(tmp_path, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2))
+    assert compiled == loaded != []
