@@ -14,7 +14,7 @@ import msgpack
 import numpy as np
 
 from bench.pages import fill, table
-from bench.wire import Target, free_tcp_sockets, interleaved
+from bench.wire import Target, free_tcp_sockets
 from notchcast.engine.transmit import steering
 from notchcast.rig.latency import drive
 from notchcast.rig.traffic import traffic
@@ -27,17 +27,17 @@ import os, sys, time, urllib.request
 os.nice(19)  # Prometheus would be on another machine
 direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 for _ in range(3600):
-    time.sleep(1)
+    time.sleep(float(sys.argv[2]))
     direct.open(sys.argv[1]).read()
 """
 
 
-def watched_service(stack, topics):
-    """Checkpointed and scraped every second, which is ten times as often as usual."""
+def watched_service(stack, topics, interval_s=1.0):
+    """Checkpointed and scraped at this interval."""
     port = int(free_tcp_sockets()["control"].rpartition(":")[2])
-    storage = {"state_file": "state.npz", "checkpoint_interval_s": 1.0}
+    storage = {"state_file": "state.npz", "checkpoint_interval_s": interval_s}
     target = stack.enter_context(Target({"storage": storage, "metrics": {"port": port}}, topics))
-    command = [sys.executable, "-c", SCRAPER, f"http://127.0.0.1:{port}/metrics"]
+    command = [sys.executable, "-c", SCRAPER, f"http://127.0.0.1:{port}/metrics", str(interval_s)]
     stack.callback(stack.enter_context(subprocess.Popen(command)).kill)
     return target
 
@@ -129,20 +129,29 @@ def soak(stack, pulses):
     ]
 
 
-def cost_of_watching(stack):
-    plain = stack.enter_context(Target({}, ["matrix"]))
-    targets = {"plain": plain, "watched": watched_service(stack, ["matrix"])}
-    trips = interleaved(targets, RATE_HZ, 200_000, turn=10_000)
-    plain_us, watched_us = (trips[name].percentiles_us()["p99"] for name in targets)
-    figures = f"{watched_us:.0f} µs against {plain_us:.0f} µs ({watched_us / plain_us - 1:+.0%})"
-    return [("p99 with metrics and checkpoints, and without", figures)]
+def cost_of_watching(pulses):
+    """Only one service runs at a time, so that no other's worker disturbs it."""
+    turns_us = {None: [], 10.0: [], 1.0: []}
+    for _ in range(max(1, pulses // 400_000)):
+        for interval_s, turns in turns_us.items():
+            with ExitStack() as stack:
+                if interval_s:
+                    target = watched_service(stack, ["matrix"], interval_s)
+                else:
+                    target = stack.enter_context(Target({}, ["matrix"]))
+                turns.append(target.drive(RATE_HZ, 11 * RATE_HZ).percentiles_us()["p99"])
+    p99_us = {key: np.median(turns) for key, turns in turns_us.items()}
+    plain_us = p99_us.pop(None)
+    return [("p99 with no metrics or checkpoints", f"{plain_us:.0f} µs")] + [
+        (f"p99 with both every {interval_s:g} s", f"{us:.0f} µs ({us / plain_us - 1:+.0%})")
+        for interval_s, us in p99_us.items()
+    ]
 
 
 def main(pulses):
     with ExitStack() as stack:
         rows = soak(stack, pulses)
-    with ExitStack() as stack:
-        rows += cost_of_watching(stack)
+    rows += cost_of_watching(pulses)
     print(text := table(["Measure", "Result"], rows))
     if pulses == PULSES:
         fill("operation.md", "soak", text)

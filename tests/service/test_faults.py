@@ -40,12 +40,13 @@ def test_a_backlog_is_skipped_and_counted_and_its_newest_pulse_decided(bench):
     client = bench.client(service)
     bench.teach(client, range(100))
     with frozen(service):
-        for pulse in [*range(100, 200), 199]:
-            assert client.send(Observation(pulse, busy=bench.hop(pulse)))
+        for pulse in sorted([*range(100, 200), 99, 120, 191, 192, 199]):
+            if pulse != 150:
+                assert client.send(Observation(pulse, busy=bench.hop(pulse)))
     assert client.decision(200, 10.0).notched.tolist() == bench.hop(200)
-    pulses = bench.eventually(lambda: (p := client.command("status")["pulses"])["stale"] and p)
+    pulses = bench.eventually(lambda: (p := client.command("status")["pulses"])["stale"] == 5 and p)
     assert pulses["skipped"] > 50
-    assert (pulses["decided"] + pulses["skipped"], pulses["lost"]) == (200, 0)
+    assert (pulses["decided"] + pulses["skipped"], pulses["lost"]) == (199, 1)
 
 
 def test_the_newest_pulse_is_published_whatever_arrives_behind_it(bench):

@@ -11,14 +11,12 @@ from notchcast.config.service import Realtime
 
 _MCL_CURRENT, _MCL_FUTURE = 1, 2
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-_KEPT_BYTES = 32 * 2**20
 
 
 def tune(realtime: Realtime) -> dict[str, str]:
     """Apply the settings to this thread and those it starts. Returns why any could not be had."""
     gc.collect()
     gc.freeze()  # a full collection of what start-up made would take tens of milliseconds
-    keep_freed_memory()
     wishes: dict[str, Callable[[], None]] = {
         "cpus": lambda: _pin(set(realtime.cpus)),
         "fifo_priority": lambda: _run_first(realtime.fifo_priority or 0),
@@ -34,11 +32,12 @@ def tune(realtime: Realtime) -> dict[str, str]:
     return denied
 
 
-def keep_freed_memory() -> None:
+def keep_freed_memory(matrix_bytes: int) -> None:
     """By default glibc hands a freed matrix back to the kernel, and the next one faults it in."""
+    kept_bytes = min(max(4 * matrix_bytes, 2**21), 2**25)
     with suppress(AttributeError):  # another C library
         for option in _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD:
-            ctypes.CDLL(None).mallopt(option, _KEPT_BYTES)
+            ctypes.CDLL(None).mallopt(option, kept_bytes)
 
 
 def step_aside(realtime: Realtime, pid: int = 0) -> None:

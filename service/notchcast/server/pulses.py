@@ -10,24 +10,21 @@ from notchcast.engine.engine import Engine
 from notchcast.engine.parcel import Parcel
 from notchcast.engine.snapshot import Snapshot
 from notchcast.engine.timeline import REORDER_PULSES
+from notchcast.server.backlog import QUEUE_OBSERVATIONS, Arrival, Fate, decode, read_backlog, triage
 from notchcast.server.endpoints import Endpoints
 from notchcast.server.link import WorkerLink, bundled
 from notchcast.server.publisher import Publisher
 from notchcast.server.recorder import Recorder
 from notchcast.server.tally import Tally
-from notchcast_protocol import Observation, ObservationError, decode_observation
+from notchcast_protocol import Observation, ObservationError
 from notchcast_protocol.limits import pulses_between
-from notchcast_protocol.sockets import RCVMORE, Waiter, get_option, readable, receive
+from notchcast_protocol.sockets import Waiter, readable, receive
 
-QUEUE_OBSERVATIONS = 128  # from each sender
 # libzmq silently drops a sender, and what it has queued, for a frame above this. It is far above
 # the decoder's limit, so that a frame which is merely too long is refused with a reason.
 MAX_FRAME_BYTES = 32 * 2**20
-_LEARNED_BACKLOG = 8  # skipped pulses that are still worth the time to learn from
 _DELIVERY_NS = 300_000
 _LOG_INTERVAL_NS = 10**9  # for each reason of refusal
-
-Arrival = tuple[bytes, Observation]
 
 
 class Trial(NamedTuple):
@@ -60,8 +57,8 @@ class Pulses:
         read_ns = perf_counter_ns()
         frame = receive(self.socket)
         if readable(self.socket):  # more frames or more messages: either is rare
-            self._serve_backlog(frame, read_ns)
-        elif (observation := self._decode(frame)) and (decision := self._take(frame, observation)):
+            self._serve_backlog(read_backlog(self.socket, frame), read_ns)
+        elif decision := self._take(frame, decode(frame)):
             self._publish(decision, read_ns)
         if self.recorder:
             self.recorder.catch_up()
@@ -80,44 +77,30 @@ class Pulses:
         if self.recorder:
             self.recorder.note(*event)
 
-    def _serve_backlog(self, frame: bytes, read_ns: int) -> None:
+    def _serve_backlog(self, arrivals: list[Arrival], read_ns: int) -> None:
         """Publish for the pulses that can still be in time: at a lead of 1, only the newest."""
-        arrivals, in_time = self._read_backlog(frame), self._lead // 2
+        latest = self.tally.latest.observation if self.tally.latest else None
         held_back = None  # until a newer one is taken: the last to arrive may be of no use
-        for index, (frame, observation) in enumerate(arrivals):
-            newer = len(arrivals) - 1 - index
-            if newer > in_time + _LEARNED_BACKLOG and not observation.hold_pulses:
+        for fate, frame, observation in triage(arrivals, latest, self._lead // 2):
+            if fate is Fate.STALE:
+                self.tally.stale()
+            elif fate is Fate.DROP:
                 self.tally.dropped()
             elif decision := self._take(frame, observation):
                 if held_back:
-                    self.tally.decided(held_back, None)
-                held_back = decision if newer > in_time else None
-                if not held_back:
+                    self.tally.skipped()
+                held_back = decision if fate is Fate.LEARN else None
+                if held_back:
+                    self.tally.taken(decision)
+                else:
                     self._publish(decision, read_ns)
         if held_back:
             self._publish(held_back, read_ns)
 
-    def _read_backlog(self, frame: bytes) -> list[Arrival]:
-        arrivals = []
-        for count in range(1, 1 + 2 * QUEUE_OBSERVATIONS):
-            if get_option(self.socket, RCVMORE):
-                self.socket.recv_multipart(copy=False)
-                self._refuse(ObservationError("frames", "an observation is one frame, not several"))
-            elif observation := self._decode(frame):
-                arrivals.append((frame, observation))
-            if count == 2 * QUEUE_OBSERVATIONS or not readable(self.socket):
-                break
-            frame = receive(self.socket)
-        return arrivals
-
-    def _decode(self, frame: bytes) -> Observation | None:
-        try:
-            return decode_observation(frame)
-        except ObservationError as error:
-            self._refuse(error)
+    def _take(self, frame: bytes, observation: Observation | ObservationError) -> Decision | None:
+        if isinstance(observation, ObservationError):
+            self._refuse(observation)
             return None
-
-    def _take(self, frame: bytes, observation: Observation) -> Decision | None:
         if self.scheduled:
             self._install_when_due(*self.scheduled, observation.pulse + self._lead)
         if self.trial and observation.run != self.trial.run:
@@ -142,7 +125,9 @@ class Pulses:
         self.wait(sent_ns + min((read_ns - self._finished_ns) // 4, _DELIVERY_NS))
         self._publisher.make_ready()  # first, since a large frame sweeps the models from the cache
         self._engine.learn()
-        self.tally.decided(decision, (sent_ns - read_ns) / 1e3)
+        if decision is not self.tally.latest:
+            self.tally.taken(decision)
+        self.tally.published((sent_ns - read_ns) / 1e3)
         self._finished_ns = perf_counter_ns()
 
     def _install_when_due(self, first_pulse: int, parcel: Parcel, pulse: int) -> None:

@@ -13,7 +13,7 @@ from notchcast.errors import InputError
 from notchcast.server import link
 from notchcast.server.endpoints import Endpoints, check_exposure
 from notchcast.server.logs import new_logger
-from notchcast.server.machine import notify_systemd, tune
+from notchcast.server.machine import keep_freed_memory, notify_systemd, tune
 
 if TYPE_CHECKING:
     from notchcast.engine.engine import Engine
@@ -50,6 +50,7 @@ def _run(config: Config, worker: link.WorkerLink, warm_start: Any) -> None:
         _wait_for(worker)
         for setting, cause in tune(config.realtime).items():
             log.warning("setting not applied", setting=setting, cause=cause)
+        keep_freed_memory(8 * config.array.elements * config.waveform.samples)
         endpoints = stack.enter_context(Endpoints(config))
         loop = Loop(engine, endpoints, worker)
         warm_loop(loop, engine, endpoints.context)

@@ -28,17 +28,19 @@ class Tally:
         self._unused = 0  # messages since the last decision that the engine did not take
         self.latest: Decision | None = None
 
-    def decided(self, decision: Decision, latency_us: float | None) -> None:
-        """Without a latency, the decision was only learned from: its pulse was skipped."""
+    def taken(self, decision: Decision) -> None:
+        """The engine took an observation. Its decision is then `published` or `skipped`."""
         pulse = decision.observation.pulse & _LEDGER_MASK
         notched = decision.transmission.notched
         quality.enter(self._ledger_view, pulse, decision.busy, decision.p_busy, notched)
         if decision.elapsed != 1 or self._doubtful:
             self._count_gap(decision.elapsed)
         self._unused, self.latest = 0, decision
-        if latency_us is None:
-            self._pulses["skipped"] += 1
-            return
+
+    def skipped(self) -> None:
+        self._pulses["skipped"] += 1
+
+    def published(self, latency_us: float) -> None:
         self._pulses["decided"] += 1
         self._latency_counts[bisect_left(LATENCY_BOUNDS_US, latency_us)] += 1
         self._latency_sum_us += latency_us

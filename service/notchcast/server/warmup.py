@@ -41,7 +41,7 @@ def warm_engine(config: Config, report: Callable[[int], object]) -> Engine:
             assert decision is not None
             decision.transmission.matrix()
             decision.transmission.matrix_int16()
-            tally.decided(decision, None)
+            tally.taken(decision)
             engine.request()
     engine.reset()
     return engine
