@@ -5,6 +5,8 @@ learns after it has published. By default the spectrum notch removes every DFT t
 sub-channel, by FFT. With "one-tone" it removes only the centre's, which is quicker but no notch.
 """
 
+import os
+
 import msgpack
 import numpy as np
 import scipy.fft
@@ -87,6 +89,7 @@ def make_handler(config, decisions, arguments):
         send(decisions, b"matrix", SNDMORE)
         send(decisions, header, SNDMORE)
         send(decisions, matrix)
+        os.sched_yield()  # for ZeroMQ's thread, as notchcast does
         method.learn()
 
     return handle

@@ -60,14 +60,14 @@ def beside_the_peers():
 
 def plot(trips):
     figure, axes = plt.subplots(figsize=(8, 3.6), layout="constrained")
-    shares = 1 - np.geomspace(0.99, 2e-3, 200)
+    shares = 1 - np.geomspace(0.99, 1e-2, 200)
     for (name, measured), colour in zip(
         trips.items(), ["#007a5e", "0.4", "#8c2d04", "#d9531e", "#e9a384"], strict=True
     ):
         axes.plot(1 / (1 - shares), np.quantile(measured.times_us, shares), colour, label=name)
     axes.set(xscale="log", xlabel="Percentile", ylabel="Round trip, µs", ylim=(0, None))
     axes.set_title("1024 bins in, a 16 × 1024 matrix out, over ipc")
-    axes.set_xticks([2, 10, 100, 500], ["50", "90", "99", "99.8"])
+    axes.set_xticks([2, 4, 10, 20, 100], ["50", "75", "90", "95", "99"])
     axes.minorticks_off()
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False)
@@ -85,7 +85,7 @@ def rates():
     trips = compare({"prediction": {"lead": 2}}, ["factors"], 5000, 100_000, turn=5000)
     late = (f"{trips[name].late_share(400):.3%}" for name in trips)
     rows = [("Late at 5 kHz with lead 2, `factors`", "{} (the echo: {})".format(*late))]
-    for lead, rate_hz in (1, 10_000), (8, 10_000), (64, 10_000), (64, 15_000):
+    for lead, rate_hz in (1, 10_000), (64, 10_000), (64, 15_000):
         with Target({"prediction": {"lead": lead}}, ["state", "factors"]) as target:
             held = target.drive(rate_hz, 30 * rate_hz)
         p50_us = held.percentiles_us()["p50"]

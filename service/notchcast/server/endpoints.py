@@ -12,6 +12,7 @@ from zmq.utils import z85
 from notchcast.config import Config
 from notchcast.errors import InputError
 from notchcast.server.keys import load_keys
+from notchcast.server.machine import patient_context
 
 
 def check_exposure(config: Config) -> None:
@@ -50,7 +51,7 @@ class Endpoints(ExitStack):
 
     def __init__(self, config: Config) -> None:
         super().__init__()
-        self.context = zmq.Context()
+        self.context = patient_context()
         self.callback(self.context.destroy, linger=0)
         key_file = config.security.key_file
         self._keys = load_keys(key_file) if key_file else None

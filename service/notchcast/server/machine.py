@@ -7,6 +7,8 @@ import socket
 from collections.abc import Callable
 from contextlib import suppress
 
+import zmq
+
 from notchcast.config.service import Realtime
 
 _MCL_CURRENT, _MCL_FUTURE = 1, 2
@@ -30,6 +32,20 @@ def tune(realtime: Realtime) -> dict[str, str]:
         except (OSError, AttributeError) as error:  # AttributeError: not on this platform
             denied[f"realtime.{setting}"] = str(error)
     return denied
+
+
+def patient_context() -> zmq.Context:
+    """A context whose thread waits for this one to yield, instead of interrupting each send.
+
+    A thread inherits its maker's policy. libzmq's own option for this aborts where it is refused.
+    """
+    context = zmq.Context()
+    with suppress(OSError, AttributeError):
+        if os.sched_getscheduler(0) == os.SCHED_OTHER:
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+            context.socket(zmq.PAIR).close()  # the first socket starts the thread
+            os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+    return context
 
 
 def keep_freed_memory(matrix_bytes: int) -> None:

@@ -23,7 +23,7 @@ from notchcast_protocol.sockets import Waiter, readable, receive
 # libzmq silently drops a sender, and what it has queued, for a frame above this. It is far above
 # the decoder's limit, so that a frame which is merely too long is refused with a reason.
 MAX_FRAME_BYTES = 32 * 2**20
-_DELIVERY_NS = 300_000
+_ONE_YIELD_NS, _DELIVERY_NS = 2000, 300_000
 _LOG_INTERVAL_NS = 10**9  # for each reason of refusal
 
 
@@ -122,7 +122,8 @@ class Pulses:
         self._publisher.publish(decision)
         sent_ns = perf_counter_ns()
         # Learning can wait, if pulses leave time, while ZeroMQ's threads deliver the decision.
-        self.wait(sent_ns + min((read_ns - self._finished_ns) // 4, _DELIVERY_NS))
+        spare_ns = (read_ns - self._finished_ns) // 4
+        self.wait(sent_ns + min(_ONE_YIELD_NS + spare_ns, _DELIVERY_NS))
         self._publisher.make_ready()  # first, since a large frame sweeps the models from the cache
         self._engine.learn()
         if decision is not self.tally.latest:
