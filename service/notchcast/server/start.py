@@ -33,7 +33,7 @@ def serve(config: Config, warm_start: "Callable[[Engine], object] | None" = None
 
 def _run(config: Config, worker: link.WorkerLink, warm_start: Any) -> None:
     log = new_logger()
-    log.info("starting", note="the first start compiles kernels, which takes about half a minute")
+    log.info("starting", note="the first start compiles kernels, which takes up to a minute")
     from notchcast.server.loop import Loop
     from notchcast.server.warmup import warm_engine, warm_loop
 
