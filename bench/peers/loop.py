@@ -16,7 +16,7 @@ def run(make_handler):
     config = Config.load(sys.argv[1])
     context = zmq.Context() if "blocking" in sys.argv else patient_context()
     observations, decisions = context.socket(zmq.PULL), context.socket(zmq.XPUB)
-    decisions.sndhwm = queue_messages((config.array.elements, config.waveform.samples))
+    decisions.sndhwm = queue_messages(config)
     observations.bind(config.sockets.observations)
     decisions.bind(config.sockets.decisions)
     handle = make_handler(config, decisions, sys.argv[2:])

@@ -29,6 +29,15 @@ class Config(Section):
     metrics: Metrics = Field(default_factory=Metrics)
     realtime: Realtime = Field(default_factory=Realtime)
 
+    @property
+    def matrix_shape(self) -> tuple[int, int]:
+        """(Q, N)"""
+        return self.array.elements, self.waveform.samples
+
+    @property
+    def matrix_bytes(self) -> int:
+        return 8 * self.array.elements * self.waveform.samples
+
     def signal_path(self) -> dict[str, Any]:
         """The settings that shape decisions, in plain types: all but those of the service."""
         service = {"sockets", "security", "storage", "metrics", "realtime"}

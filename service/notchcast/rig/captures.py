@@ -49,8 +49,7 @@ class CaptureReplay:
         observation, decision = decode_observation(frame), None
         with suppress(ObservationError):  # the service refused it too, or that is a difference
             decision = self.engine.step(observation)
-        config = self.engine.config
-        shape = config.array.elements, config.waveform.samples
+        shape = self.engine.config.matrix_shape
         replayed = msgpack.packb(fingerprint(decision, shape)) if decision else None
         self.observations += 1
         if replayed != recorded:

@@ -64,8 +64,7 @@ def _sigmf(path: Path, config: Config) -> Iterator[Write]:
 def _mat(path: Path, config: Config) -> Iterator[Write]:
     from scipy.io import savemat
 
-    shape = config.array.elements, config.waveform.samples
-    most = _MAT_BYTES // (8 * shape[0] * shape[1])
+    most = _MAT_BYTES // config.matrix_bytes
     decisions: list[Decision] = []
 
     def write(decision: Decision) -> None:
@@ -74,7 +73,7 @@ def _mat(path: Path, config: Config) -> Iterator[Write]:
         decisions.append(decision)
 
     yield write
-    matrices = np.empty((*shape, len(decisions)), np.complex64, order="F")
+    matrices = np.empty((*config.matrix_shape, len(decisions)), np.complex64, order="F")
     for index, decision in enumerate(decisions):
         matrices[..., index] = decision.matrix
     variables: dict[str, Any] = {

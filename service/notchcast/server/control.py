@@ -25,8 +25,7 @@ Answer = dict[str, Any] | None  # None: the worker's reply will bring the answer
 
 
 def new_control_socket(endpoints: Endpoints, engine: Engine) -> zmq.Socket:
-    matrix_bytes = 8 * engine.config.array.elements * engine.config.waveform.samples
-    return endpoints.socket(zmq.ROUTER, hwm=16, maxmsgsize=2**24 + 2 * matrix_bytes)
+    return endpoints.socket(zmq.ROUTER, hwm=16, maxmsgsize=2**24 + 2 * engine.config.matrix_bytes)
 
 
 class Control:
@@ -83,7 +82,7 @@ class Control:
             request.get("samples"),
             request.get("from_pulse"),
         )
-        elements, length = config.array.elements, config.waveform.samples
+        elements, length = config.matrix_shape
         if type(samples) is not bytes or len(samples) not in (8 * length, 8 * elements * length):
             raise InputError(f"samples must be a bin of {length} or {elements}×{length} complex64")
         rows = np.frombuffer(samples, "<c8").reshape(-1, length)

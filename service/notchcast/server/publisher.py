@@ -19,9 +19,9 @@ _TOPICS = (*DECISION_TOPICS, "heartbeat", "refusal", "welcome")
 _QUEUE_BYTES = 32 * 2**20  # of matrices, for each subscriber
 
 
-def queue_messages(shape: tuple[int, int]) -> int:
+def queue_messages(config: Config) -> int:
     # At 16 or fewer, libzmq drops messages even for a reader that keeps up.
-    return min(max(_QUEUE_BYTES // (8 * shape[0] * shape[1]), 48), 512)
+    return min(max(_QUEUE_BYTES // config.matrix_bytes, 48), 512)
 
 
 class _Canvas:
@@ -49,9 +49,9 @@ class _Canvas:
 
 class Publisher:
     def __init__(self, endpoints: Endpoints, config: Config) -> None:
-        self._shape = elements, samples = config.array.elements, config.waveform.samples
+        self._shape = elements, samples = config.matrix_shape
         self.socket = endpoints.socket(
-            zmq.XPUB, sndhwm=queue_messages(self._shape), xpub_verbose=1, maxmsgsize=4096
+            zmq.XPUB, sndhwm=queue_messages(config), xpub_verbose=1, maxmsgsize=4096
         )
         self._pack = msgpack.Packer().pack
         self._matrix = _Canvas(self._shape, np.complex64)

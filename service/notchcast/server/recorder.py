@@ -23,7 +23,7 @@ class Recorder:
     ) -> None:
         """`samples` are those of the config's waveform file, which a replay may not have."""
         self._engine, self._worker, self._wanted, self._samples = engine, worker, pulses, samples
-        self._shape = engine.config.array.elements, engine.config.waveform.samples
+        self._shape = engine.config.matrix_shape
         self._pack = msgpack.Packer().pack
         self._unprinted: list[tuple[bytes, Decision | None]] = []
         self._batch: list[Record] = []

@@ -50,7 +50,7 @@ def _run(config: Config, worker: link.WorkerLink, warm_start: Any) -> None:
         _wait_for(worker)
         for setting, cause in tune(config.realtime).items():
             log.warning("setting not applied", setting=setting, cause=cause)
-        keep_freed_memory(8 * config.array.elements * config.waveform.samples)
+        keep_freed_memory(config.matrix_bytes)
         endpoints = stack.enter_context(Endpoints(config))
         loop = Loop(engine, endpoints, worker)
         warm_loop(loop, engine, endpoints.context)

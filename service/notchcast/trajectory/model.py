@@ -104,14 +104,6 @@ class Stream:
         return out
 
 
-def default_model(track: Track, trained: int, horizons: Sequence[int]) -> F64:
-    """The interface of `baselines`: (N, horizons, 3) forecasts, trained on `track[:trained]`."""
-    model = TrackModel.train(track[:trained], horizons)
-    early, late = model.forecast(track[: trained - 1]), model.forecast(track, trained - 1)
-    order = [model.horizons.index(horizon) for horizon in horizons]
-    return np.concatenate([early.position_m, late.position_m])[:, order]
-
-
 def checked_horizons(horizons: Sequence[int]) -> tuple[int, ...]:
     distinct = sorted(set(horizons))
     whole = all(horizon == int(horizon) and 1 <= horizon <= MAX_HORIZON for horizon in distinct)

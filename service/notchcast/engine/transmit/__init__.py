@@ -3,13 +3,12 @@
 from notchcast.config.waveform_file import load_waveform
 from notchcast.engine.transmit.band import notch_mask
 from notchcast.engine.transmit.beams import describe, steering
-from notchcast.engine.transmit.parcels import KINDS, prepare
+from notchcast.engine.transmit.parcels import prepare
 from notchcast.engine.transmit.transmission import FLAGS, Transmission
 from notchcast.engine.transmit.transmitter import Transmitter
 
 __all__ = [
     "FLAGS",
-    "KINDS",
     "Transmission",
     "Transmitter",
     "describe",

@@ -10,7 +10,7 @@ from notchcast.engine.transmit.band import check_sizes
 from notchcast.engine.transmit.modulus import extend_bank, first_bank
 from notchcast.engine.transmit.source import prepare_source
 
-WAVEFORM, DESIGNS = KINDS = ("waveform", "constant_modulus")
+WAVEFORM, DESIGNS = "waveform", "constant_modulus"
 
 
 def prepare(config: Config, parcel: Parcel) -> Parcel:

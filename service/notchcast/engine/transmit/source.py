@@ -64,7 +64,7 @@ def prepare_source(config: Config, waveform: np.ndarray) -> dict[str, np.ndarray
 
 
 def _check_shape(config: Config, shape: tuple[int, ...]) -> None:
-    elements, samples = config.array.elements, config.waveform.samples
+    elements, samples = config.matrix_shape
     if shape not in ((samples,), (elements, samples)):
         hint = "; transpose it" if len(shape) == 2 and shape[1] == elements else ""
         raise InputError(
