@@ -16,8 +16,8 @@ from scipy.signal import lfilter, sawtooth
 from scipy.stats import gmean
 
 from notchcast.config import Config
-from notchcast.engine.tracker import Tracker
-from notchcast.rig.recordings import open_recording
+from notchcast.engine.bearings import Tracker
+from notchcast.recordings import open_recording
 from notchcast.rig.scenarios import Scenario
 from notchcast.rig.scenarios.paths import Drift, OutAndBack, Pass, Ship, Weave, wrapped_deg
 from notchcast_kernels.bearings import records

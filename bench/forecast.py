@@ -23,7 +23,7 @@ from notchcast.trajectory.evaluation import Evaluation, rmse_m, split
 from notchcast.trajectory.files import read_track
 from notchcast.trajectory.model import HORIZONS, TrackModel
 from notchcast.trajectory.track import Track
-from notchcast_kernels.motion.follower import RESTART
+from notchcast_kernels.positions.follower import RESTART
 
 PATTERNS = ("*.igc", "*.json", "*.json.gz")
 SETTLING = 300  # samples that filterpy runs before the first origin

@@ -14,7 +14,7 @@ with atheris.instrument_imports(include=["notchcast_protocol"]):
     from notchcast_protocol import ObservationError, decode_observation, encode_observation
 
 from notchcast import Engine
-from notchcast.engine.rehearsal import rehearsal
+from notchcast.engine.warmup import warmup_observations
 
 engine = Engine()
 
@@ -32,7 +32,7 @@ def feed(frame):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as corpus:
-        for index, observation in enumerate(rehearsal(16)):
+        for index, observation in enumerate(warmup_observations(16)):
             feed(frame := encode_observation(observation))
             Path(corpus, str(index)).write_bytes(frame)
         atheris.Setup([*sys.argv, corpus], feed)

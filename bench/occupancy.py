@@ -15,7 +15,7 @@ import pandas as pd
 
 from notchcast.config import Config
 from notchcast.engine.occupancy import Predictor, new_predictor
-from notchcast.rig.recordings import Hints, open_recording
+from notchcast.recordings import Hints, open_recording
 from notchcast.rig.scenarios import Episode, Scenario
 from notchcast.rig.scoring import Score, score
 from notchcast_kernels.arrays import F64, I8

@@ -6,10 +6,10 @@ python bench/sir.py
 import numpy as np
 
 from notchcast.config import Config
-from notchcast.rig.launch import running_service
 from notchcast.rig.scenarios import SCENARIOS
 from notchcast.rig.simulation import compare
 from notchcast.rig.simulation.comparison import POLICIES
+from notchcast.tools.launch import running_service
 
 PULSES = 400
 SEEDS = (101, 102, 103)

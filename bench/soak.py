@@ -16,8 +16,8 @@ import numpy as np
 from bench.pages import fill, table
 from bench.wire import Target, free_tcp_sockets
 from notchcast.engine.transmit import steering
-from notchcast.rig.latency import drive
-from notchcast.rig.traffic import traffic
+from notchcast.tools.latency import drive
+from notchcast.tools.traffic import traffic
 
 PULSES, RATE_HZ = 2_000_000, 5000
 CYCLE = 50_000  # pulses between restarts of the controller

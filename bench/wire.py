@@ -15,9 +15,9 @@ import zmq
 
 from notchcast import Config
 from notchcast.config.service import Sockets
-from notchcast.rig.latency import RoundTrips, drive
-from notchcast.rig.launch import Service, write_config
-from notchcast.rig.traffic import traffic
+from notchcast.tools.latency import RoundTrips, drive
+from notchcast.tools.launch import Service, write_config
+from notchcast.tools.traffic import traffic
 from notchcast_protocol.sockets import Waiter, receive, send
 
 PAYLOAD_FRAMES = {b"state": 0, b"matrix": 1, b"int16": 1, b"factors": 2}

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from notchcast.config import Config
-from notchcast.engine.tracker import Tracker
+from notchcast.engine.bearings import Tracker
 
 
 @pytest.mark.parametrize("emitters", [2, 8])

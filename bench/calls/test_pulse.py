@@ -9,7 +9,7 @@ from bench.peers.plain_numpy import ArticleMethod
 from bench.wire import SEED, unfinished_frames
 from notchcast import Config, Engine
 from notchcast.engine import topics
-from notchcast.rig.traffic import traffic
+from notchcast.tools.traffic import traffic
 from notchcast_protocol import decode_observation
 
 

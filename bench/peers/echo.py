@@ -6,7 +6,7 @@ import zmq
 from bench.peers.loop import run
 from notchcast import Engine
 from notchcast.engine import topics
-from notchcast.rig.traffic import traffic
+from notchcast.tools.traffic import traffic
 from notchcast_protocol import Observation
 from notchcast_protocol.sockets import SNDMORE, send
 

@@ -13,7 +13,7 @@ import numpy as np
 from bench.pages import table
 from bench.wire import SIZES, Target
 from notchcast import Config
-from notchcast.rig.launch import Service, write_config
+from notchcast.tools.launch import Service, write_config
 
 
 def seconds_to_ready(size, **environment):

@@ -9,9 +9,9 @@ import numpy as np
 
 from bench.pages import DOCS, table
 from bench.wire import SIZES, TRAFFIC, Target, interleaved
-from notchcast.rig.latency import measure
-from notchcast.rig.traffic import traffic
 from notchcast.server.keys import make_keys
+from notchcast.tools.latency import measure
+from notchcast.tools.traffic import traffic
 
 NUMPY = {
     "NumPy, blocking": ["plain_numpy", "blocking"],

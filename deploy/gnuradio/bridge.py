@@ -17,7 +17,7 @@ from scipy.signal.windows import blackmanharris
 
 from notchcast import Config
 from notchcast.errors import InputError
-from notchcast.rig.launch import connect
+from notchcast.tools.launch import connect
 from notchcast_protocol import Client, Observation, ObservationError, ServiceError
 
 ITEM_TYPES = {"power": np.dtype("<f4"), "db": np.dtype("<f4"), "iq": np.dtype("<c8")}

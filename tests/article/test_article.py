@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+from notchcast.article import notching, prediction
+from notchcast.article.forecasters import ARTICLE, DEFAULT, LSTM, REACT, fit_gpr, new_forecaster
+from notchcast.article.prediction import SCORED
 from notchcast.cli import article as command
 from notchcast.cli import build_app
 from notchcast.errors import InputError
-from notchcast.rig.article import notching, prediction
-from notchcast.rig.article.forecasters import ARTICLE, DEFAULT, LSTM, REACT, fit_gpr, new_forecaster
-from notchcast.rig.article.prediction import SCORED
 
 
 def test_the_command_prints_every_table_and_saves_both_figures(tmp_path):

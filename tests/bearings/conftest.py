@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from notchcast.config import Config
-from notchcast.engine.tracker import Tracker
+from notchcast.engine.bearings import Tracker
 
 
 class Driven(Tracker):

@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from notchcast.config import Config
-from notchcast.engine.tracker import Tracker
+from notchcast.engine.bearings import Tracker
 
 pytestmark = pytest.mark.parametrize("model", ["ensemble", "oselm", "article", "react"])
 

@@ -6,7 +6,7 @@ import pytest
 
 from notchcast import Config, Engine, InputError, Observation, Parcel, prepare
 from notchcast.engine.fingerprint import fingerprint
-from notchcast.rig.traffic import traffic
+from notchcast.tools.traffic import traffic
 from notchcast_protocol import ObservationError
 
 HOPS = [3, 11, 6, 14, 1, 9, 12]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from notchcast import Config, Engine, Observation
-from notchcast.rig.captures import CaptureReplay
+from notchcast.rig.capture_replay import CaptureReplay
 from notchcast.store.checkpoint import load_checkpoint
 from notchcast.trajectory.model import TrackModel
 from notchcast.trajectory.track import Track

@@ -8,7 +8,7 @@ import pytest
 import zmq
 
 from notchcast import Config
-from notchcast.rig.launch import running_service
+from notchcast.tools.launch import running_service
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from rich.console import Console
 
-from notchcast.rig.monitor import Sampler, Snapshot, render
+from notchcast.tools.monitor import Sampler, Snapshot, render
 from notchcast_protocol import Observation
 
 STATUS = {

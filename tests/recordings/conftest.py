@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from notchcast.rig.recordings import Hints, open_recording
+from notchcast.recordings import Hints, open_recording
 
 
 @pytest.fixture

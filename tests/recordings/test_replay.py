@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from notchcast import Config, Engine, Observation
-from notchcast.rig.launch import running_service
 from notchcast.rig.replay import Job, replay, warm_start
 from notchcast.rig.report import page, terminal
+from notchcast.tools.launch import running_service
 
 
 def summary_of(path, **config):

@@ -7,11 +7,11 @@ import pytest
 
 from notchcast.config import Config
 from notchcast.errors import InputError
-from notchcast.rig.launch import running_service
 from notchcast.rig.scenarios import SCENARIOS, Scenario
 from notchcast.rig.simulation import compare
 from notchcast.rig.simulation.judge import Judge
 from notchcast.rig.simulation.signals import Interference, Receiver, draw_carriers
+from notchcast.tools.launch import running_service
 
 FIVE = Config.parse({"band": {"channels": 5}})
 

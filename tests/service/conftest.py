@@ -11,7 +11,7 @@ import pytest
 import zmq
 
 from notchcast import Config, Observation
-from notchcast.rig.launch import Service, write_config
+from notchcast.tools.launch import Service, write_config
 
 HOPS = [3, 11, 6, 14, 1, 9, 12]
 

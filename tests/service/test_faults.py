@@ -12,7 +12,7 @@ import pytest
 import zmq
 
 from notchcast import Engine, Observation
-from notchcast.rig.traffic import traffic
+from notchcast.tools.traffic import traffic
 from notchcast_protocol import Client, ServiceError, encode_observation
 
 

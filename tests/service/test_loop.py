@@ -12,7 +12,7 @@ import zmq
 
 from notchcast import Engine, Observation
 from notchcast.engine.flags import FLAGS
-from notchcast.rig.traffic import traffic
+from notchcast.tools.traffic import traffic
 from notchcast_protocol import ServiceError
 
 DOCS = Path(__file__).parents[2] / "docs"

@@ -12,11 +12,11 @@ import sigmf
 import zmq
 
 from notchcast import Config, Engine, InputError, Observation
-from notchcast.rig.captures import CaptureReplay
-from notchcast.rig.launch import connect
-from notchcast.rig.traffic import traffic
+from notchcast.rig.capture_replay import CaptureReplay
 from notchcast.store.capture import CaptureWriter, read_capture
 from notchcast.store.checkpoint import load_checkpoint, save_checkpoint
+from notchcast.tools.launch import connect
+from notchcast.tools.traffic import traffic
 from notchcast_protocol import ServiceError
 
 STATE = {"state_file": "state.npz"}

@@ -3,7 +3,7 @@ import pytest
 
 from notchcast.engine.transmit import FLAGS
 from notchcast.errors import InputError
-from notchcast_kernels.notch import flags
+from notchcast_kernels.transmit import flags
 
 NO_TRACKS = np.zeros((0, 4))
 PROTECT = {"protected_bands_hz": [[10.007e9, 10.0125e9]], "protected_sectors_deg": [[-41.5, -38.5]]}

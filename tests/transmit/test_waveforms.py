@@ -8,7 +8,7 @@ from notchcast.config import Config
 from notchcast.engine.parcel import Parcel
 from notchcast.engine.transmit import Transmitter, load_waveform, prepare, steering
 from notchcast.errors import InputError
-from notchcast_kernels.notch import pulse, samples, spectrum
+from notchcast_kernels.transmit import pulse, samples, spectrum
 from notchcast_protocol.receiver import matched_filter
 
 

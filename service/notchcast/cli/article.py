@@ -22,8 +22,8 @@ def article(
     ] = None,
 ) -> None:
     """Repeat the article's experiments, and print its figures in brackets beside ours."""
-    from notchcast.rig.article.figures import save_figures
-    from notchcast.rig.article.study import run_study, tables
+    from notchcast.article.figures import save_figures
+    from notchcast.article.study import run_study, tables
 
     if not find_spec("torch") and lstm_seeds != 0:
         advice = "the LSTM needs PyTorch: pip install 'notchcast[lstm]'"

@@ -19,7 +19,7 @@ def ctl(
     config: ConfigFile = None,
 ) -> None:
     """Send a command to a running service, and print its answer as JSON."""
-    from notchcast.rig.launch import connect
+    from notchcast.tools.launch import connect
 
     if (command == "waveform") != (file is not None):
         raise InputError("waveform takes a file, and no other command does")

@@ -22,11 +22,11 @@ def demo(
     from rich.console import Console
 
     from notchcast.config import Config
-    from notchcast.rig.launch import running_service
     from notchcast.rig.scenarios import find_scenario
     from notchcast.rig.simulation import compare
     from notchcast.rig.simulation.picture import save_picture
     from notchcast.rig.simulation.report import print_summary
+    from notchcast.tools.launch import running_service
 
     check_picture(picture)
     check_outputs([picture], [config, Path(scenario)])

@@ -31,8 +31,8 @@ def latency(
     from rich.console import Console
 
     from notchcast.config import Config
-    from notchcast.rig.launch import connect, require_idle, running_service
-    from notchcast.rig.qualify import as_table, qualify
+    from notchcast.tools.launch import connect, require_idle, running_service
+    from notchcast.tools.qualify import as_table, qualify
 
     if not set(topics.split(",")) <= set(DECISION_TOPICS):
         raise InputError(f"--topics takes some of {','.join(DECISION_TOPICS)}")

@@ -10,9 +10,9 @@ def monitor(config: ConfigFile = None) -> None:
     from rich.console import Console, RenderableType
     from rich.live import Live
 
-    from notchcast.rig.launch import connect
-    from notchcast.rig.monitor import Sampler, render, waterfall_rows
     from notchcast.server.machine import step_aside
+    from notchcast.tools.launch import connect
+    from notchcast.tools.monitor import Sampler, render, waterfall_rows
 
     settings, console = load_config(config), Console()
     step_aside(settings.realtime)

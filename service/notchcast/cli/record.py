@@ -16,7 +16,7 @@ def record(
     seconds: Annotated[float | None, typer.Option(min=0, help="Or after this long.")] = None,
 ) -> None:
     """Have the service capture a live run into its capture folder. Ctrl-C ends it early."""
-    from notchcast.rig.launch import connect
+    from notchcast.tools.launch import connect
 
     settings = load_config(config)
     pulses = pulses or (100_000 if seconds is None else 10**9)

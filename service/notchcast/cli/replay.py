@@ -61,7 +61,7 @@ def replay(
 ) -> None:
     """Find out whether prediction helps against the interference in a recording."""
     if file and file.suffix == ".capture":
-        from notchcast.rig.captures import replay_capture
+        from notchcast.rig.capture_replay import replay_capture
 
         if bearings or html or service or rate:
             raise InputError("a capture is checked in process; it takes --json and --export only")
@@ -82,8 +82,8 @@ def replay(
     errors = Console(stderr=True)
     with Progress(console=errors, transient=True, disable=not errors.is_terminal) as progress:
         task = progress.add_task("Loading (the first run compiles)", total=None)
+        from notchcast.recordings import Hints
         from notchcast.rig import replay as rig
-        from notchcast.rig.recordings import Hints
 
         hints = Hints(channels, units, threshold_db, skip_columns, slots_per_row, pulse_samples)
         result = rig.replay(

@@ -19,10 +19,10 @@ def simulate(
     as_json: AsJson = False,
 ) -> None:
     """Drive a running service with a simulated radar, and score the matrices that come back."""
-    from notchcast.rig.launch import connect, require_idle
     from notchcast.rig.scenarios import find_scenario
     from notchcast.rig.simulation import compare
     from notchcast.rig.simulation.report import print_summary
+    from notchcast.tools.launch import connect, require_idle
 
     world = find_scenario(scenario)
     with connect(load_config(config)) as client:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from notchcast.config import Config
+from notchcast.engine.bearings import Tracker
 from notchcast.engine.decision import Decision
 from notchcast.engine.flags import HELD, RESTARTED, flag_names
 from notchcast.engine.occupancy import new_predictor
@@ -15,7 +16,6 @@ from notchcast.engine.positions import PositionTracker
 from notchcast.engine.sensing import Sensor
 from notchcast.engine.snapshot import Snapshot
 from notchcast.engine.timeline import UNKNOWN, Timeline
-from notchcast.engine.tracker import Tracker
 from notchcast.engine.transmit import Transmission, Transmitter
 from notchcast.errors import InputError
 from notchcast_kernels.arrays import F64

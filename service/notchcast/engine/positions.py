@@ -11,9 +11,9 @@ import numpy as np
 from notchcast.config import Config
 from notchcast.engine.parcel import Parcel
 from notchcast_kernels.arrays import F64, I64
-from notchcast_kernels.motion import emitters
-from notchcast_kernels.motion.emitters import COLUMNS, HISTORY, NOBODY, SLOTS
-from notchcast_kernels.motion.forecaster import new_forecaster, untrained_model
+from notchcast_kernels.positions import emitters
+from notchcast_kernels.positions.emitters import COLUMNS, HISTORY, NOBODY, SLOTS
+from notchcast_kernels.positions.forecaster import new_forecaster, untrained_model
 from notchcast_kernels.state import named_arrays, view
 
 KINDS = tuple(f"positions{slot}" for slot in range(SLOTS))

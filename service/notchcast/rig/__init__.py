@@ -1,1 +1,1 @@
-"""Scenarios, recordings, replay, scoring and reports."""
+"""Scenarios, simulation, replay and their reports."""

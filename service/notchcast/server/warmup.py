@@ -9,7 +9,7 @@ from numba.core import event
 
 from notchcast.config import Config
 from notchcast.engine.engine import Engine
-from notchcast.engine.rehearsal import rehearsal
+from notchcast.engine.warmup import warmup_observations
 from notchcast.server.loop import Loop
 from notchcast.server.tally import Tally
 from notchcast_protocol import decode_observation, encode_observation
@@ -35,7 +35,7 @@ def warm_engine(config: Config, report: Callable[[int], object]) -> Engine:
     """Untrained. While kernels compile, `report` hears now and then how many are done."""
     with event.install_listener("numba:compile", _Progress(report)):
         engine, tally = Engine(config), Tally(config)
-        for observation in rehearsal(config.band.channels):
+        for observation in warmup_observations(config.band.channels):
             # Through the decoder: its arrays are of the types that real pulses will bring.
             decision = engine.step(decode_observation(encode_observation(observation)))
             assert decision is not None
@@ -53,7 +53,9 @@ def warm_loop(loop: Loop, engine: Engine, context: zmq.Context) -> None:
     Python speeds code up once it has run a few times, and memory is mapped on first use.
     """
     before = engine.snapshot()
-    seen = next(o for o in rehearsal(engine.config.band.channels) if o.spectrum is not None)
+    seen = next(
+        o for o in warmup_observations(engine.config.band.channels) if o.spectrum is not None
+    )
     with context.socket(zmq.PUSH) as sender, context.socket(zmq.SUB) as reader:
         for own, peer in (loop.pulses.socket, sender), (loop.publisher.socket, reader):
             own.bind(address := f"inproc://warm-{id(own)}")

@@ -13,8 +13,8 @@ from scipy.optimize import least_squares
 
 from notchcast.trajectory.track import Track
 from notchcast_kernels.arrays import F64, I64
-from notchcast_kernels.motion.follower import GAP_STEPS
-from notchcast_kernels.motion.textbook import SIZE, run_textbook
+from notchcast_kernels.positions.follower import GAP_STEPS
+from notchcast_kernels.positions.textbook import SIZE, run_textbook
 
 KALMAN_FILTERS = (("cruise",), ("manoeuvre",))
 IMM_FILTERS = (("cruise", "manoeuvre"), ("cruise", "manoeuvre", "left", "right"))

@@ -11,7 +11,7 @@ from notchcast.trajectory.baselines import straight_on
 from notchcast.trajectory.model import Forecast, TrackModel, checked_horizons
 from notchcast.trajectory.track import Track
 from notchcast_kernels.arrays import F64
-from notchcast_kernels.motion.follower import GLITCH, REPEAT, RESTART, STOP, USED
+from notchcast_kernels.positions.follower import GLITCH, REPEAT, RESTART, STOP, USED
 
 _ROUNDING_STEPS = 0.1
 

@@ -15,8 +15,8 @@ from notchcast.errors import InputError
 from notchcast.store.archive import read_archive, write_archive
 from notchcast.trajectory.track import FARTHEST_M, Track
 from notchcast_kernels.arrays import F64, I64
-from notchcast_kernels.motion.forecaster import Model, new_forecaster, untrained_model
-from notchcast_kernels.motion.replay import advance, replay
+from notchcast_kernels.positions.forecaster import Model, new_forecaster, untrained_model
+from notchcast_kernels.positions.replay import advance, replay
 from notchcast_kernels.state import view
 
 KIND, VERSION = "track model", 1

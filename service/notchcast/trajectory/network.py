@@ -11,8 +11,8 @@ import numpy as np
 from scipy.optimize import minimize
 
 from notchcast_kernels.arrays import F32, F64, I64
-from notchcast_kernels.motion.features import FEATURES, MIRROR, VECTORS
-from notchcast_kernels.motion.forecaster import HIDDEN, INPUTS
+from notchcast_kernels.positions.features import FEATURES, MIRROR, VECTORS
+from notchcast_kernels.positions.forecaster import HIDDEN, INPUTS
 
 MEMBERS = 6
 UNITS = HIDDEN // MEMBERS

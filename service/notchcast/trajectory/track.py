@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from notchcast.errors import InputError
 from notchcast_kernels.arrays import F64, I64
-from notchcast_kernels.motion.forecaster import BRIDGE_STEPS, NEAR_STEPS
+from notchcast_kernels.positions.forecaster import BRIDGE_STEPS, NEAR_STEPS
 
 FARTHEST_M = 1e12
 

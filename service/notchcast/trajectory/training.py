@@ -11,15 +11,15 @@ from notchcast.trajectory import network
 from notchcast.trajectory.track import Track
 from notchcast.trajectory.tuning import Plane, tune
 from notchcast_kernels.arrays import F64, I64
-from notchcast_kernels.motion.features import FEATURES
-from notchcast_kernels.motion.follower import GAP_STEPS, RESTART, SETTLED, USED, new_follower
-from notchcast_kernels.motion.forecaster import (
+from notchcast_kernels.positions.features import FEATURES
+from notchcast_kernels.positions.follower import GAP_STEPS, RESTART, SETTLED, USED, new_follower
+from notchcast_kernels.positions.forecaster import (
     COVERAGE,
     NEAR_STEPS,
     Model,
     untrained_model,
 )
-from notchcast_kernels.motion.replay import survey
+from notchcast_kernels.positions.replay import survey
 from notchcast_kernels.state import view
 
 LEAST_SAMPLES = 24  # beyond the longest horizon

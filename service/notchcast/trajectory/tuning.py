@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from notchcast_kernels.arrays import C128, F64, I64
-from notchcast_kernels.motion.imm import (
+from notchcast_kernels.positions.imm import (
     ADAPT,
     BLEND,
     DECAY,
@@ -20,7 +20,7 @@ from notchcast_kernels.motion.imm import (
     default_tuning,
     new_imm,
 )
-from notchcast_kernels.motion.replay import replay_plane
+from notchcast_kernels.positions.replay import replay_plane
 from notchcast_kernels.state import view
 
 ROUNDS = 14

@@ -14,8 +14,8 @@ from notchcast.engine.transmit.beams import steering
 from notchcast.engine.transmit.leaks import find_leaks, keep_runs, to_time
 from notchcast.engine.transmit.transmission import Transmission
 from notchcast_kernels.arrays import C64, F64
-from notchcast_kernels.notch.samples import HEADROOM
-from notchcast_kernels.notch.weights import Aperture
+from notchcast_kernels.transmit.samples import HEADROOM
+from notchcast_kernels.transmit.weights import Aperture
 
 
 class Article:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from notchcast.config import Config
 from notchcast.errors import InputError
 from notchcast_kernels.arrays import F64, I64, U8
-from notchcast_kernels.notch.mask import MaskRules, find_runs
+from notchcast_kernels.transmit.mask import MaskRules, find_runs
 
 _DB_PER_BIN = 5  # a lone free sub-channel has nothing left if it has fewer bins than depth / this
 _MAX_CHANNELS_BY_SAMPLES = 1 << 22  # memory grows as their product

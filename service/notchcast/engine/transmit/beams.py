@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from notchcast.config import Config
 from notchcast.config.transmit import Array
 from notchcast_kernels.arrays import C128, F64
-from notchcast_kernels.notch.nulls import MAX_TRACKS, MIN_LOOK_GAIN, Beams, Ladder, Memory
-from notchcast_kernels.notch.weights import Aperture
+from notchcast_kernels.transmit.nulls import MAX_TRACKS, MIN_LOOK_GAIN, Beams, Ladder, Memory
+from notchcast_kernels.transmit.weights import Aperture
 
 # u = sign·sin(θ + turn), and element x has the phase −2πx·u.
 _CONVENTIONS = {"broadside": (1.0, 0.0), "matlab": (-1.0, 0.0), "endfire": (1.0, 90.0)}

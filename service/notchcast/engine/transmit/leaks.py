@@ -15,7 +15,7 @@ import numpy as np
 from notchcast.config import Config
 from notchcast.engine.transmit.band import bins_per_channel, cell_edges
 from notchcast_kernels.arrays import C64, F32, I64
-from notchcast_kernels.notch.spectrum import Leaks, RunTable, project_runs
+from notchcast_kernels.transmit.spectrum import Leaks, RunTable, project_runs
 
 Arrays = TypeVar("Arrays", Leaks, RunTable)
 

@@ -11,7 +11,7 @@ from notchcast.engine.transmit.band import cell_edges, protected_cells
 from notchcast.engine.transmit.source import chirp
 from notchcast.engine.transmit.transmission import Transmission
 from notchcast_kernels.arrays import C64, F64, U8
-from notchcast_kernels.notch.flags import MODULUS_FALLBACK, PROTECTION_UNMET
+from notchcast_kernels.transmit.flags import MODULUS_FALLBACK, PROTECTION_UNMET
 
 _BANK_BYTES = 2 << 20
 _BATCH = 4  # masks to a request

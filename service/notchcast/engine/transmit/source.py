@@ -11,8 +11,8 @@ from notchcast.engine.transmit.leaks import edge_ramp, find_leaks, keep_runs, re
 from notchcast.engine.transmit.table import build_table
 from notchcast.errors import InputError
 from notchcast_kernels.arrays import C64, I64, U8
-from notchcast_kernels.notch.spectrum import Leaks, RunTable, sum_runs
 from notchcast_kernels.state import view
+from notchcast_kernels.transmit.spectrum import Leaks, RunTable, sum_runs
 
 _LIT = 0.02  # of the best lone sub-channel's energy; with only dimmer ones the radar is blind
 NO_TABLE = read_only(

@@ -13,8 +13,8 @@ from notchcast.config import Config
 from notchcast.engine.transmit.band import bins_per_channel, free_runs, mask_rules
 from notchcast.engine.transmit.leaks import edge_ramp, find_leaks, keep_runs, read_only, to_time
 from notchcast_kernels.arrays import C64, F32
-from notchcast_kernels.notch.spectrum import Leaks, RunTable, sum_runs
 from notchcast_kernels.state import view
+from notchcast_kernels.transmit.spectrum import Leaks, RunTable, sum_runs
 
 _MAX_BYTES = 32 << 20
 _SMALL_BYTES = 3 << 20  # a table this small stores every run

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from notchcast_kernels.arrays import C64, I16, U8
-from notchcast_kernels.notch.samples import outer, quantise
+from notchcast_kernels.transmit.samples import outer, quantise
 
-FLAGS = {  # in the order of notchcast_kernels.notch.flags
+FLAGS = {  # in the order of notchcast_kernels.transmit.flags
     "barrage": "No band was free; the one least likely to be hit is kept, unless muted.",
     "muted": "The matrix is zeros, because of barrage and notch.barrage = 'mute'.",
     "main_beam": "A bearing is too near the look direction to null.",

@@ -16,12 +16,12 @@ from notchcast.engine.transmit.transmission import Transmission
 from notchcast.errors import InputError
 from notchcast_kernels.arrays import F64
 from notchcast_kernels.jit import specialised
-from notchcast_kernels.notch import flags
-from notchcast_kernels.notch.nulls import MAX_TRACKS
-from notchcast_kernels.notch.pulse import Planner, notch_pulse
-from notchcast_kernels.notch.samples import fit_full_scale
-from notchcast_kernels.notch.spectrum import sum_runs
 from notchcast_kernels.state import named_arrays, view
+from notchcast_kernels.transmit import flags
+from notchcast_kernels.transmit.nulls import MAX_TRACKS
+from notchcast_kernels.transmit.pulse import Planner, notch_pulse
+from notchcast_kernels.transmit.samples import fit_full_scale
+from notchcast_kernels.transmit.spectrum import sum_runs
 
 _U8, _C64 = np.dtype(np.uint8), np.dtype(np.complex64)  # np.empty takes these fastest
 

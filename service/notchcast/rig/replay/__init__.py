@@ -12,12 +12,12 @@ import numpy as np
 from notchcast.config import Config
 from notchcast.engine.engine import Engine
 from notchcast.errors import InputError
-from notchcast.rig.launch import connect, require_idle
-from notchcast.rig.recordings import Hints, Recording, open_recording
+from notchcast.recordings import Hints, Recording, open_recording
 from notchcast.rig.replay.bearings import BearingScores
 from notchcast.rig.replay.outcomes import Decide, Pairing, answer
 from notchcast.rig.replay.paced import PacedService
 from notchcast.rig.replay.spectrum import SpectrumScores
+from notchcast.tools.launch import connect, require_idle
 from notchcast_protocol import Observation
 
 __all__ = ["Job", "Replay", "replay", "warm_start"]

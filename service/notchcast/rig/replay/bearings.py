@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from notchcast.rig.recordings.bearings import wrap
+from notchcast.recordings.bearings import wrap
 from notchcast.rig.replay.outcomes import MOST_BEARINGS, Outcomes
 from notchcast.rig.replay.tallies import FEWEST_PULSES, Contest, Thinned
 from notchcast_kernels.arrays import F64

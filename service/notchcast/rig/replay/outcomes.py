@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from notchcast.rig.recordings import Stretch
+from notchcast.recordings import Stretch
 from notchcast_kernels.arrays import F64, I8, I64
 from notchcast_protocol import NOT_SENSED, Observation
 

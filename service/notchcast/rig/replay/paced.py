@@ -9,7 +9,7 @@ from hdrh.histogram import HdrHistogram
 from notchcast.config import Config
 from notchcast.errors import InputError
 from notchcast.rig.band_use import BandUse
-from notchcast.rig.pacing import wait_until
+from notchcast.tools.pacing import wait_until
 from notchcast_protocol import Client, Decision, Observation
 
 # A sweep every ten seconds need not be waited for, and IQ frames come faster than any radar's.

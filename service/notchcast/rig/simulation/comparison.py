@@ -14,7 +14,7 @@ from notchcast.rig.simulation.judge import Judge
 from notchcast.rig.simulation.radar import Radar
 from notchcast.rig.simulation.signals import Receiver, draw_carriers
 from notchcast_kernels.arrays import F64
-from notchcast_kernels.notch.nulls import MAX_TRACKS
+from notchcast_kernels.transmit.nulls import MAX_TRACKS
 from notchcast_protocol import Client
 
 POLICIES = {"no_notch": "No notch", "react": "Sense and react", "predict": "Predict"}

@@ -6,10 +6,10 @@ from time import perf_counter_ns
 import numpy as np
 
 from notchcast.errors import InputError
-from notchcast.rig.pacing import wait_until
 from notchcast.rig.scenarios import Episode
 from notchcast.rig.simulation.judge import Judge
 from notchcast.rig.simulation.signals import NOISE_POWER, Receiver
+from notchcast.tools.pacing import wait_until
 from notchcast_protocol import NOT_SENSED, Client, Observation
 from notchcast_protocol.decision import Decision
 

@@ -1,0 +1,56 @@
+"""One pulse's notches. `notch_pulse` is the whole of the usual case, in one call."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from notchcast_kernels.arrays import C64, F64, U8
+from notchcast_kernels.jit import kernel
+from notchcast_kernels.transmit.flags import SILENT
+from notchcast_kernels.transmit.mask import MaskRules, choose_mask, find_runs
+from notchcast_kernels.transmit.nulls import Beams, place_nulls
+from notchcast_kernels.transmit.samples import HEADROOM, fit_full_scale
+from notchcast_kernels.transmit.spectrum import RunTable, sum_runs
+from notchcast_kernels.transmit.weights import inner, largest
+
+
+class Planner(NamedTuple):
+    mask: MaskRules
+    beams: Beams
+
+
+@kernel
+def notch_pulse(
+    planner: Planner,
+    table: RunTable,
+    p_busy: F64,
+    risk: F64,
+    tracks: F64,
+    look_deg: float,
+    ceiling: float,
+    notched: U8,
+    nulled: U8,
+    weights: C64,
+    waveform: C64,
+) -> tuple[int, int, complex, float, float]:
+    """Fill the last four arguments. Returns flags, null rows, look gain, scale and energy.
+
+    The energy is before the scale, relative to the plain beam. An empty `waveform` leaves it to the
+    caller, who then gets the weights' own scale and energy.
+    """
+    raised, rows = place_nulls(planner.beams, tracks, look_deg, nulled)
+    raised |= choose_mask(planner.mask, p_busy, risk, notched)
+
+    aperture = planner.beams.aperture
+    plain, w = aperture.weights[0], aperture.weights[rows]
+    peak = largest(w)
+    for q in range(len(w)):
+        weights[q] = w[q] * (HEADROOM / peak)
+    gain, kept = inner(aperture.look, w), inner(w, w).real / inner(plain, plain).real
+    if raised & SILENT or not len(waveform):
+        return raised, rows, gain, 1 / peak, kept
+
+    floats, runs = waveform.view(np.float32), planner.mask.runs
+    sum_runs(table, runs, find_runs(planner.mask.protected, notched, runs), floats)
+    scale, energy = fit_full_scale(floats, peak, ceiling)
+    return raised, rows, gain, scale, kept * energy

@@ -1,0 +1,76 @@
+"""Bearings in, predicted tracks out."""
+
+import numpy as np
+
+from notchcast.config import Config
+from notchcast.engine.bearings.baselines import BASELINES
+from notchcast_kernels.arrays import F64
+from notchcast_kernels.bearings import association, track
+from notchcast_kernels.bearings.records import MAX_FORECAST, new_tracks
+from notchcast_kernels.jit import specialised
+from notchcast_kernels.state import view
+
+_NOTHING = np.zeros(0)
+_LONGEST_GAP = 10**9  # pulses; keeps a track's clock exact
+
+
+class Tracker:
+    """Each pulse: `observe`, perhaps `forecast`, then `learn`.
+
+    Every model shares the tracks, with their ids and uncertainties. A baseline then puts its own
+    bearings in the table, so that models differ in their predictions alone.
+    """
+
+    def __init__(self, config: Config) -> None:
+        lead = config.prediction.lead
+        tracks = new_tracks(lead, config.bearings.drop_after_misses)
+        self._tracks, self._table, self._rows = view(tracks), tracks.table, 0
+        self._associate = specialised(association.observe, self._tracks, True, *[_NOTHING] * 3)
+        self._slots = tracks.slots
+        self.arrays = {"slots": tracks.slots.view(float), "scene": tracks.scene.view(float)}
+        baseline = BASELINES.get(config.bearings.model or config.prediction.model)
+        self._baseline = baseline(tracks, config.prediction.seed) if baseline else None
+        if self._baseline:
+            self.arrays |= self._baseline.arrays
+
+    def observe(
+        self, elapsed: int, doa_deg: F64 | None, sigma_deg: F64 | None, power: F64 | None
+    ) -> F64:
+        """A fresh row of id, bearing, sigma and power for each track, at this pulse + lead.
+
+        `elapsed` counts the pulses since the previous observation, and is 0 if that is unknown.
+        `doa_deg` is None if bearings were not measured, and empty if none was seen.
+        """
+        if elapsed != 1:
+            self._skip(elapsed)
+        self._rows = rows = self._associate(
+            self._tracks,
+            doa_deg is not None,
+            _NOTHING if doa_deg is None else doa_deg,
+            _NOTHING if sigma_deg is None else sigma_deg,
+            _NOTHING if power is None else power,
+        )
+        table = self._table[:rows].copy()
+        if self._baseline:
+            self._baseline.observe()
+            self._baseline.predict(table[np.newaxis])
+        return table
+
+    def forecast(self, pulses: int) -> F64:
+        """The table of each of `pulses` pulses. The first is the one that `observe` returned."""
+        if pulses > MAX_FORECAST:
+            raise ValueError(f"a forecast covers at most {MAX_FORECAST} pulses")
+        tables = np.empty((pulses, self._rows, 4))
+        track.forecast(self._tracks, tables)
+        if self._baseline:
+            self._baseline.predict(tables)
+        return tables
+
+    def learn(self) -> None:
+        track.learn(self._tracks, 1.0)
+
+    def _skip(self, elapsed: int) -> None:
+        if elapsed > 1:
+            track.learn(self._tracks, float(min(elapsed - 1, _LONGEST_GAP)))
+        else:
+            self._slots["resumed"] = 1.0

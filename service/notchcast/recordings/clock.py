@@ -1,0 +1,113 @@
+"""From a file's times or counters to pulse numbers."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from notchcast.errors import InputError
+from notchcast.recordings.reading import Reading, Timing
+from notchcast.tables import Block, Table
+from notchcast_kernels.arrays import F64, I64
+
+# In order of trust: a sender's counter shows losses exactly, and a row number hides them.
+_SENT = r"(pulse|seq|sequence|sf|superframe|frame|sweep|scan)([ _]?(no|nr|num|number|id|index))?"
+_TIME = r"(unix|epoch|elapsed|utc|gps|rel)?[ _]?(t|ts|tsf|time|date ?_?time|time ?_?stamp|)"
+_TIME_UNIT = r"[ _/]*(?P<unit>[mµun]?s|sec|secs|seconds|min)?"
+_ROW = r"(sample|row|time)?[ _]?(index|idx|n|i|k|no|nr|#|step|sample|row|unnamed: 0)"
+_NAMES = [re.compile(pattern) for pattern in (_SENT, _TIME + _TIME_UNIT, _ROW)]
+_UNIT_S = {"ms": 1e-3, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ns": 1e-9, "min": 60.0}
+_DAY_S = 86400.0
+_LONGEST_GAP = 2**32
+
+
+class StampColumns(NamedTuple):
+    """Where a table keeps its times: no column, one, or a date and a time."""
+
+    columns: tuple[int, ...] = ()
+    timing: Timing = Timing()
+
+    def read(self, block: Block, rows_before: int) -> F64:
+        if self.columns:
+            return block.seconds(*self.columns)
+        return np.arange(rows_before, rows_before + len(block), dtype=float)
+
+
+def named_stamps(table: Table) -> list[list[int]]:
+    """The columns named as a sender's counter, as a time, and as a row number."""
+    lettered = sum(len(name) == 1 and name.isalpha() for name in table.names) > 5  # a, b, c, ...
+    names = {i: name for i, name in enumerate(table.names) if len(name) > lettered}
+    return [[i for i, name in names.items() if pattern.fullmatch(name)] for pattern in _NAMES]
+
+
+def find_stamps(table: Table) -> StampColumns:
+    """The column of times or counts that the header names, or that holds dates."""
+    head = table.head
+    dated = [column for column in range(min(table.width, 8)) if head.is_time(column)]
+    sent, timed, numbered = named_stamps(table)
+    times = StampColumns()
+    if dated:
+        pair = len(dated) > 1 and ":" not in head.text(dated[0])[0]
+        times = StampColumns(tuple(dated[: 1 + pair]), Timing(1.0, counts=False))
+    elif timed:
+        named = _NAMES[1].fullmatch(table.names[timed[0]])
+        unit = table.units[timed[0]] or (named and named["unit"])
+        timing = guess_timing(head.numbers(timed[:1])[:, 0])
+        times = StampColumns((timed[0],), Timing(_UNIT_S.get(unit, 1.0), False) if unit else timing)
+    if not sent:
+        return times if times.columns else StampColumns(tuple(numbered[:1]))
+    counts, spans = (np.ptp(each.read(head, 0)) for each in (StampColumns((sent[0],)), times))
+    unit_s = spans * (times.timing.unit_s or 0) / counts if counts else 0
+    return StampColumns((sent[0],), Timing(float(unit_s) if unit_s > 0 else None))
+
+
+def guess_timing(stamps: F64) -> Timing:
+    """Unix time shows its unit by its size, and fractions are seconds. Otherwise it is unknown."""
+    stamps = stamps[np.isfinite(stamps)]
+    for unit_s in (1.0, 1e-3, 1e-6, 1e-9):
+        if len(stamps) and 9e8 < stamps[0] * unit_s < 4e9:
+            return Timing(unit_s, counts=False)
+    if np.any(stamps % 1):
+        seconds = np.diff(stamps) * _DAY_S
+        whole = np.all(np.abs(seconds - seconds.round()) < 0.01)
+        if len(seconds) and 3e4 < stamps[0] < 6e4 and whole and 0.5 < np.median(seconds) < 200:
+            return Timing(_DAY_S, counts=False)  # a spreadsheet's days since 1900
+        return Timing(1.0, counts=False)
+    return Timing(counts=bool(np.any(np.diff(stamps) == 1)))
+
+
+class Clock:
+    """Numbers rows as pulses at a uniform interval, so that a gap in the stamps is lost pulses."""
+
+    def __init__(self, reading: Reading, first_stamps: F64) -> None:
+        self.lost = self.set_back = 0
+        self._stamp, self._pulse = np.nan, -1
+        steps = np.diff(first_stamps)
+        if np.sum(steps < 0) > max(1, int(np.sum(steps > 0))):
+            raise InputError(f"{reading.path}: time runs backwards; sort the rows oldest first")
+        timing, steps = reading.timing, steps[steps >= 0]
+        self.step, self._longest = np.nan, np.inf  # the usual step, and the longest without a loss
+        if steps.any() and timing.counts:
+            self.step = float(np.gcd.reduce(steps.clip(max=2**53).astype(np.int64)) or 1)
+            self._longest = self.step
+        elif steps.any():
+            low, usual, high = np.percentile(steps, [25, 50, 75], method="lower")
+            # A clock that shows whole seconds, or the same time twice, is only that precise.
+            tick = steps[steps > 0].min() if not steps.all() else 0.0
+            if timing.unit_s == 1 and first_stamps[0] > 1e4 and not np.any(steps % 1):
+                tick = max(tick, 1.0)
+            self._longest = max(1.5 * usual, usual + 1.01 * max(tick, high - low))
+            self.step = float(steps[steps <= self._longest].mean())
+        known = timing.unit_s and self.step > 0
+        self.interval_s = self.step * timing.unit_s if timing.unit_s and known else None
+
+    def pulses(self, stamps: F64) -> I64:
+        steps = np.diff(stamps, prepend=self._stamp)
+        elapsed = np.ones(len(stamps), np.int64)
+        gaps = steps > self._longest
+        elapsed[gaps] = np.rint(steps[gaps] / self.step).clip(1, _LONGEST_GAP)
+        pulses = self._pulse + np.cumsum(elapsed)
+        self.lost += int(elapsed.sum()) - len(stamps)
+        self.set_back += int(np.sum(steps < 0))
+        self._stamp, self._pulse = stamps[-1], int(pulses[-1])
+        return pulses

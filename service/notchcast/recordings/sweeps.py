@@ -1,0 +1,162 @@
+"""rtl_power, hackrf_sweep and soapy_power: a row for each hop of the tuner.
+
+A row is `date, time, Hz low, Hz high, Hz step, samples, dB, dB, ...`. Nothing marks the start of
+a sweep, and rtl_power prints its last bin twice.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, product, repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from notchcast.recordings.reading import BLOCK_CELLS, Band, Reading, Rows, Timing
+from notchcast.recordings.units import from_db
+from notchcast.tables import Block, Table
+from notchcast_kernels.arrays import F64
+
+MAX_BINS = 1 << 24
+_HEAD_SWEEPS = 32  # read ahead to learn the hops and their order
+_EXTRA_CELLS = 3  # the repeated bin, and one on each side when rtl_power crops
+
+
+class _Hop(NamedTuple):
+    low_hz: int
+    time_s: float
+    step_hz: float
+    power: F64
+    block: Block
+    row: int
+
+
+class Rule(NamedTuple):
+    """The signs by which a file shows the start of a sweep."""
+
+    by_time: bool = False
+    places: Mapping[int, int] = {}  # of the hops, in their usual order
+
+    def starts_sweep(self, before: _Hop, hop: _Hop) -> bool:
+        steps_back = self.places.get(hop.low_hz, 0) < self.places.get(before.low_hz, 0)
+        return steps_back or (self.by_time and hop.time_s != before.time_s)
+
+
+def recognises(table: Table) -> bool:
+    dates = _date_columns(table)
+    if not dates or table.width < len(dates) + 5:
+        return False
+    columns = range(len(dates), len(dates) + 4)
+    if any(map(table.head.is_time, columns)):
+        return False
+    low, high, step, samples = table.head.numbers(columns).T
+    fits = (low >= -step) & (step > 0) & (high - low >= 0.99 * step) & (samples % 1 == 0)
+    return bool(np.mean(fits & (high >= 1000)) > 0.5)
+
+
+def read(table: Table) -> Reading:
+    hops = _hops(table)
+    head = _read_ahead(hops)
+    plan = {hop.low_hz: hop.step_hz for hop in head}
+    lows = sorted(plan)
+    offsets = np.arange(len(head[0].power)) + 0.5
+    centers_hz = np.concatenate([low + plan[low] * offsets for low in lows])
+    order = np.argsort(centers_hz, kind="stable")  # hops may overlap
+    sweeps = _sweeps(chain(head, hops), _choose_rule(head))
+    return Reading(
+        table.path,
+        f"rtl_power-style sweeps of {len(lows)} hop{'s' * (len(lows) > 1)}",
+        _rows(sweeps, lows, order, table.notes),
+        lambda: table.progress,
+        Timing(1.0, counts=False),
+        table.notes,
+        bins=len(order),
+        band=Band(centers_hz[order], head[0].step_hz),
+        units="dB",
+    )
+
+
+def _date_columns(table: Table) -> range:
+    return range(2 if table.head.is_time(1) else table.head.is_time(0))
+
+
+def _hops(table: Table) -> Iterator[_Hop]:
+    dates, bins = _date_columns(table), 0
+    clock = list(filter(table.head.is_time, dates))  # a spreadsheet may make a number of the date
+    for block in table.blocks():
+        values = block.numbers(range(len(dates), table.width))
+        low, high, step = values[:, :3].T
+        with np.errstate(all="ignore"):
+            counts = np.rint((high - low) / step)
+        cells = values.shape[1] - 4
+        for row in np.flatnonzero(~((counts >= max(1, cells - _EXTRA_CELLS)) & (counts <= cells))):
+            span = f"{low[row]:.0f} to {high[row]:.0f} Hz in steps of {step[row]:g} Hz"
+            raise block.error(row, f"{span} does not fit its {cells} readings")
+        bins = bins or int(counts[0])
+        for row in np.flatnonzero(counts != bins):
+            raise block.error(row, f"{counts[row]:.0f} bins, where the first hop has {bins}")
+        power = from_db(values[:, 4 : 4 + bins], block.error)
+        lows, times = np.rint(low).astype(int).tolist(), block.seconds(*clock).tolist()
+        yield from map(_Hop, lows, times, step.tolist(), power, repeat(block), range(len(block)))
+
+
+def _read_ahead(hops: Iterator[_Hop]) -> list[_Hop]:
+    head, seen = [], Counter[int]()
+    for hop in hops:
+        head.append(hop)
+        seen[hop.low_hz] += 1
+        bins, sweeps = len(seen) * len(hop.power), seen[hop.low_hz]
+        if bins > MAX_BINS:
+            raise hop.block.error(hop.row, f"a sweep of more than {MAX_BINS} bins")
+        if sweeps > max(2, min(_HEAD_SWEEPS, 8 * BLOCK_CELLS // bins)):
+            break
+    return head
+
+
+def _sweeps(hops: Iterable[_Hop], rule: Rule) -> Iterator[list[_Hop]]:
+    sweep: list[_Hop] = []
+    seen: set[int] = set()
+    for hop in hops:
+        if sweep and (hop.low_hz in seen or rule.starts_sweep(sweep[-1], hop)):
+            yield sweep
+            sweep, seen = [], set()
+        sweep.append(hop)
+        seen.add(hop.low_hz)
+    yield sweep
+
+
+def _choose_rule(head: list[_Hop]) -> Rule:
+    """A repeated hop always starts a sweep, but after a missing hop that comes a row too late.
+
+    A new time, or a step back in the order of hops, is exact. Use as many of these signs as do not
+    break this file's sweeps into pieces.
+    """
+    fewest = list(_sweeps(head, Rule()))
+    usual = [hop.low_hz for hop in max(fewest, key=len)]
+    lowest, ascending = usual.index(min(usual)), sorted({hop.low_hz for hop in head})
+    orders = [ascending, ascending[::-1], usual[lowest:] + usual[:lowest], usual, []]
+    for by_time, order in product((True, False), orders):
+        rule = Rule(by_time, {low: place for place, low in enumerate(order)})
+        if len(list(_sweeps(head, rule))) <= len(fewest) + len(fewest) // 12:
+            break
+    return rule
+
+
+def _rows(
+    sweeps: Iterator[list[_Hop]], lows: list[int], order: np.ndarray, notes: list[str]
+) -> Iterator[Rows]:
+    places, incomplete = {low: place for place, low in enumerate(lows)}, 0
+    delays_s: dict[int, float] = {}  # of each hop into its sweep, to time one that lacks its first
+    for sweep in sweeps:
+        if len(sweep) == len(lows):
+            delays_s = {hop.low_hz: hop.time_s - sweep[0].time_s for hop in sweep}
+        start_s = sweep[0].time_s - delays_s.get(sweep[0].low_hz, 0)
+        power = np.full((len(lows), len(order) // len(lows)), np.nan)
+        for hop in sweep:
+            if hop.low_hz not in places:
+                cause = f"a hop at {hop.low_hz} Hz, which the first sweeps do not have"
+                raise hop.block.error(hop.row, f"{cause}; split the file where the scan changes")
+            power[places[hop.low_hz]] = hop.power
+        incomplete += len(sweep) < len(lows)
+        yield Rows(np.array([start_s]), power.ravel()[None, order], np.empty((1, 0, 3)))
+    if incomplete:
+        notes.append(f"Sweeps that lack a hop, whose bins count as not sensed: {incomplete}.")

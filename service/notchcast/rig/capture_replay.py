@@ -1,0 +1,115 @@
+"""Replaying a capture through a new engine, and checking each decision against the recorded one."""
+
+import json
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+import msgpack
+import numpy as np
+
+from notchcast.config import Config
+from notchcast.engine.decision import Decision
+from notchcast.engine.engine import Engine
+from notchcast.engine.fingerprint import fingerprint
+from notchcast.engine.parcel import Parcel
+from notchcast.engine.snapshot import Snapshot
+from notchcast.errors import InputError
+from notchcast.store.capture import read_capture
+from notchcast.store.export import open_export
+from notchcast_protocol import ObservationError, decode_observation
+
+
+class CaptureReplay:
+    """Iterate for the decisions. The counts and the first difference are then filled in."""
+
+    def __init__(self, path: Path) -> None:
+        self._records = read_capture(path)
+        if (start := next(self._records, None)) is None:
+            raise InputError(f"{path} was cut off before its snapshot was complete")
+        self.engine = _engine_at(*start[1:])
+        self.observations = self.differences = 0
+        self.first_difference: dict[str, Any] | None = None
+        self.complete = False
+
+    def __iter__(self) -> Iterator[Decision]:
+        for kind, *content in self._records:
+            if kind == "observation":
+                if decision := self._observe(*content):
+                    yield decision
+            elif kind == "install":
+                self.engine.install(Parcel(*content[0]))
+            elif kind == "restore":
+                self.engine.restore(_snapshot(*content[0]))
+            self.complete = kind == "end"
+
+    def _observe(self, frame: bytes, recorded: bytes | None) -> Decision | None:
+        observation, decision = decode_observation(frame), None
+        with suppress(ObservationError):  # the service refused it too, or that is a difference
+            decision = self.engine.step(observation)
+        shape = self.engine.config.matrix_shape
+        replayed = msgpack.packb(fingerprint(decision, shape)) if decision else None
+        self.observations += 1
+        if replayed != recorded:
+            self.differences += 1
+            if self.first_difference is None:
+                self.first_difference = {"observed_pulse": observation.pulse}
+                self.first_difference |= _first_unequal_key(recorded, replayed)
+        return decision
+
+
+def replay_capture(path: Path, export: Path | None, as_json: bool) -> int:
+    """Print whether the decisions came out the same. Returns the command's exit code."""
+    replay = CaptureReplay(path)
+    with ExitStack() as stack:
+        write = stack.enter_context(open_export(export, replay.engine.config)) if export else None
+        for decision in replay:
+            if write:
+                write(decision)
+    result = {
+        "observations": replay.observations,
+        "complete": replay.complete,
+        "identical": not replay.differences,
+        "differences": replay.differences,
+        "first_difference": replay.first_difference,
+    }
+    print(json.dumps(result, indent=2) if as_json else _in_words(replay))
+    return int(replay.differences > 0)
+
+
+def _engine_at(settings: dict[str, Any], samples: np.ndarray | None, snapshot: Any) -> Engine:
+    with tempfile.TemporaryDirectory() as folder:
+        # The capture brings its own waveform: the file that its config names is not read.
+        settings["waveform"]["file"] = None if samples is None else Path(folder, "waveform.npy")
+        if samples is not None:
+            np.save(settings["waveform"]["file"], samples)
+        engine = Engine(Config.parse(settings))
+    engine.restore(_snapshot(*snapshot))
+    return engine
+
+
+def _snapshot(arrays: Any, parcels: Any, timeline: Any) -> Snapshot:
+    return Snapshot(arrays, tuple(Parcel(*parcel) for parcel in parcels), timeline)
+
+
+def _first_unequal_key(recorded: bytes | None, replayed: bytes | None) -> dict[str, Any]:
+    then = msgpack.unpackb(recorded) if recorded else {}
+    now = msgpack.unpackb(replayed) if replayed else {}
+    key = next(key for key in then | now if repr(then.get(key)) != repr(now.get(key)))
+    return {"key": key, "recorded": then.get(key), "replayed": now.get(key)}
+
+
+def _in_words(replay: CaptureReplay) -> str:
+    lines = [f"{replay.observations:,} observations replayed."]
+    if not replay.complete:
+        lines.append("The capture is cut off or damaged after them.")
+    if replay.first_difference is None:
+        lines.append("Every decision is identical, bit for bit.")
+    else:
+        first = "at pulse {observed_pulse}: {key!r} was {recorded!r}, and is now {replayed!r}."
+        lines.append(
+            f"{replay.differences:,} differ, first {first.format(**replay.first_difference)}"
+        )
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""What talks to a live service: starting one, timing it, watching it."""
