@@ -142,9 +142,9 @@ def against_kalman(new: Callable[[], Tracker], kind: str, first_seed: int) -> np
     for run in ((kind, noise, first_seed + n) for noise in NOISES_DEG for n in range(DRAWS)):
         (true, measured), tracker, forecasts = draw(*run), new(), []
         for pulse, bearing in enumerate(wrapped_deg(measured[:PULSES, None])):
-            table = tracker.observe(1, bearing, None, None)
+            table = tracker.track(1, bearing, None, None)
             if pulse >= WARM_UP:
-                forecasts.append(tracker.forecast(COAST)[:, nearest(table, bearing)])
+                forecasts.append(tracker.tables(COAST)[:, nearest(table, bearing)])
             tracker.learn()
         _, bearings, sigmas, _ = np.moveaxis(forecasts, 2, 0)
         errors = wrapped_deg(bearings - ahead(true))
@@ -207,7 +207,7 @@ def article_geometry() -> None:
         predicted = []
         for pulse in range(seen + 89):
             bearing = true[pulse : pulse + 1] if pulse < seen else None
-            predicted.append(tracker.observe(1, bearing, None, None)[0, 1])
+            predicted.append(tracker.track(1, bearing, None, None)[0, 1])
             tracker.learn()
         return f"{np.abs(wrapped_deg(predicted[seen - 1 :] - true[seen:])).max():.0e}°"
 
@@ -233,7 +233,7 @@ def crowds(seed: int) -> None:
             episode = Scenario(bearings=paths, false_bearings=false_bearings).draw(601, 1, seed + n)
             tracker, ids = Tracker(Config()), []
             for pulse in range(600):
-                table = tracker.observe(1, episode.doa_deg(pulse), None, None)
+                table = tracker.track(1, episode.doa_deg(pulse), None, None)
                 tracker.learn()
                 if pulse >= 20:
                     rows = table[[nearest(table, true) for true in episode.true_deg[pulse + 1]]]
@@ -259,7 +259,7 @@ def against_persistence(new: Callable[[], Tracker], log: Path, with_sigma: bool)
     tracker, predicted = new(), []
     for gap, last, observation in zip(elapsed.tolist(), bearings, seen, strict=True):
         sigma = observation.doa_sigma_deg if with_sigma else None
-        table = tracker.observe(gap, observation.doa_deg, sigma, None)
+        table = tracker.track(gap, observation.doa_deg, sigma, None)
         predicted.append(table[nearest(table, last), 1] if len(table) else last)
         tracker.learn()
     own, held = (np.abs(wrapped_deg(p[:-1] - bearings[1:])) for p in (predicted, bearings))

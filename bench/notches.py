@@ -14,14 +14,14 @@ from itertools import cycle, islice
 import numpy as np
 
 from notchcast.config import Config
-from notchcast.engine.transmit import FLAGS, Transmitter, prepare, steering
+from notchcast.engine.transmit import Transmitter, prepare, steering
+from notchcast_kernels.transmit.flags import NULL_NARROWED
 
 SIZES = {"small": (5, 8, 256, 2), "reference": (16, 16, 1024, 2), "large": (64, 64, 4096, 8)}
 PULSES = 200
 DESIGNS = 8
 SIGMA_DEG = 0.25
 NO_TRACKS = np.zeros((0, 4))
-NARROWED = 1 << list(FLAGS).index("null_narrowed")
 
 
 def configure(size: str, constant_modulus: bool = False) -> Config:
@@ -98,7 +98,7 @@ def beams(size: str) -> dict[str, str]:
         nulled.append(sent.nulled.mean())
         unnotched = transmitter.decide(0 * p_busy, tracks, None).matrix()
         look.append(-20 * np.log10(np.abs(unnotched.mean(axis=0)).mean()))
-        if not sent.flags & NARROWED:
+        if not sent.flags & NULL_NARROWED:
             across.append(depth_db(matrix, bearings[:, None] + np.linspace(-2, 2, 21) * SIGMA_DEG))
         pair = tracks[[0, 0]] + [[0, 0, 0, 0], [0.5, 2, 0, 0]]
         sent = transmitter.decide(p_busy, pair, None)

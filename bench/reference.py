@@ -9,7 +9,7 @@ import tomli_w
 
 from bench.pages import fill, table
 from notchcast import Config
-from notchcast.engine.flags import FLAGS
+from notchcast.engine.engine import FLAGS
 
 
 def describe(field):

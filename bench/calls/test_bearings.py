@@ -22,7 +22,7 @@ def test_tracker(benchmark, half, emitters):
         return arguments(), {}
 
     def next_decision():
-        tracker.observe(*arguments())
+        tracker.track(*arguments())
 
     setup = next_pulse if half == "observe" else next_decision
     benchmark.pedantic(getattr(tracker, half), setup=setup, rounds=5000, warmup_rounds=200)

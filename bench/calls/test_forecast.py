@@ -50,7 +50,7 @@ def test_live_pulse_with_two_emitters(benchmark, reported):
     reports = list(np.stack([FIXES, FIXES[::-1]], axis=1))
 
     def pulse(reported):
-        tracker.observe(1, reports[next(clock) % LAP] if reported else None, None)
+        tracker.locate(1, reports[next(clock) % LAP] if reported else None, None)
         tracker.learn()
 
     for _ in range(300):

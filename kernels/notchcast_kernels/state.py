@@ -1,11 +1,12 @@
 """Model state: a named tuple of arrays for Python, and a cheap view of it for kernels.
 
 Declare a model as a `NamedTuple` of arrays, constants and other such tuples. Whatever changes lives
-in an array (a counter is an array of one), so `named_arrays` is all that a checkpoint needs.
+in an array (a counter is an array of one). A field is learned, and so stored, unless it is marked
+`Scratch` or `Fixed`.
 """
 
 import hashlib
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_origin, get_type_hints
 
 import numba
 import numpy as np
@@ -15,6 +16,10 @@ from numba.core.typing.templates import AttributeTemplate
 from numba.np.arrayobj import populate_array
 
 State = TypeVar("State", bound=tuple[Any, ...])
+_Field = TypeVar("_Field")
+
+Scratch = Annotated[_Field, "written on each pulse before it is read"]
+Fixed = Annotated[_Field, "made from the config, and never changed"]
 
 _WORD = ir.IntType(64)
 _CACHE_LINE_BYTES = 64
@@ -36,12 +41,15 @@ def view(state: State) -> State:
     return made
 
 
-def named_arrays(state: Any, prefix: str = "") -> dict[str, np.ndarray]:
-    """Every array in `state`, not copied, under a dotted name."""
+def learned_arrays(state: Any, prefix: str = "") -> dict[str, np.ndarray]:
+    """Every learned array in `state`, not copied, under a dotted name."""
     found: dict[str, np.ndarray] = {}
-    for name, value in state._asdict().items():
+    for name, hint in get_type_hints(type(state), include_extras=True).items():
+        value = getattr(state, name)
+        if get_origin(hint) is Annotated:
+            continue
         if _is_state(value):
-            found |= named_arrays(value, f"{prefix}{name}.")
+            found |= learned_arrays(value, f"{prefix}{name}.")
         elif isinstance(value, np.ndarray):
             found[prefix + name] = value
     return found

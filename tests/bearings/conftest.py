@@ -14,7 +14,7 @@ class Driven(Tracker):
 
     def see(self, doa, sigma=None, power=None, elapsed=1):
         given = (None if x is None else np.array(x, float, ndmin=1) for x in (doa, sigma, power))
-        return self.observe(elapsed, *given)
+        return self.track(elapsed, *given)
 
     def step(self, *args, **kwargs):
         table = self.see(*args, **kwargs)

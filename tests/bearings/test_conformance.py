@@ -47,7 +47,7 @@ def test_a_forecast_starts_with_the_table_and_changes_nothing(new, model):
     for pulse in range(150):
         bearings = None if pulse % 7 == 3 else two_emitters(pulse)
         table = asked.see(bearings)
-        np.testing.assert_allclose(asked.forecast(1024 if pulse > 145 else 2)[0], table, atol=1e-9)
+        np.testing.assert_allclose(asked.tables(1024 if pulse > 145 else 2)[0], table, atol=1e-9)
         asked.learn()
         assert np.array_equal(table, left.step(bearings))
 
@@ -56,7 +56,7 @@ def test_a_forecast_is_what_a_longer_lead_would_give(new, model):
     near, far = new(model), new(model, lead=20)
     for pulse in range(120):
         near.see(two_emitters(pulse))
-        np.testing.assert_allclose(near.forecast(20)[-1], far.step(two_emitters(pulse)), atol=1e-6)
+        np.testing.assert_allclose(near.tables(20)[-1], far.step(two_emitters(pulse)), atol=1e-6)
         near.learn()
 
 
@@ -75,7 +75,7 @@ def test_a_restored_tracker_goes_on_bit_for_bit(new, model):
 def test_follows_the_prediction_model_by_default(new, model):
     following, named = Tracker(Config.parse({"prediction": {"model": model}})), new(model)
     for pulse in range(30):
-        table = following.observe(1, np.array(two_emitters(pulse)), None, None)
+        table = following.track(1, np.array(two_emitters(pulse)), None, None)
         following.learn()
         assert np.array_equal(table, named.step(two_emitters(pulse)))
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from notchcast_kernels import oselm
-from notchcast_kernels.state import named_arrays, view
+from notchcast_kernels.state import learned_arrays, view
 
 
 def features_of(elm, inputs):
@@ -63,9 +63,9 @@ def test_a_nan_target_leaves_its_output_alone():
     assert elm.readout[1].all()
 
 
-def test_named_arrays_are_the_live_state():
+def test_learned_arrays_are_the_live_state():
     elm = oselm.new_oselm(2, 4, 1)
-    arrays = named_arrays(elm)
+    arrays = learned_arrays(elm)
     train(elm, np.ones((3, 2)), np.ones((3, 1)))
     assert arrays["updates"][0] == 3
 

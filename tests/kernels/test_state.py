@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.state import aligned, named_arrays, view
+from notchcast_kernels.state import aligned, learned_arrays, view
 
 
 class Inner(NamedTuple):
@@ -36,8 +36,8 @@ def new_outer():
 def test_a_kernel_reads_and_writes_the_states_own_arrays():
     outer = new_outer()
     assert advance(view(outer)) == 0.5 * 23 + 24
-    assert named_arrays(outer).keys() == {"counter", "inner.cube"}
-    assert named_arrays(outer)["counter"][0] == -3
+    assert learned_arrays(outer).keys() == {"counter", "inner.cube"}
+    assert learned_arrays(outer)["counter"][0] == -3
 
 
 def test_a_view_keeps_its_arrays_alive():

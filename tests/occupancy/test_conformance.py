@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from notchcast.engine.occupancy import FLAGS, MODELS
+from notchcast.engine.occupancy import MODELS
+from notchcast_kernels.occupancy import COASTING, LEARNING
 
-LEARNING, COASTING = (1 << list(FLAGS).index(name) for name in ("learning", "coasting"))
 pytestmark = pytest.mark.parametrize("model", MODELS)
 
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.signal import get_window
 
 from notchcast.config import Config
-from notchcast.engine.sensing import FLAGS, Sensor
+from notchcast.engine.sensing import Sensor
 from notchcast_protocol import Observation
 
 
@@ -17,7 +17,7 @@ class Rig:
         busy, self.flags = [], []
         for spectrum in spectra:
             bits = self.sensor.sense(Observation(0, spectrum=spectrum).spectrum, noise_power)
-            self.flags.append({name for i, name in enumerate(FLAGS) if bits >> i & 1})
+            self.flags.append(set(Sensor.FLAGS.names(bits)))
             busy.append(self.sensor.busy.copy())
             self.sensor.learn()
         return np.array(busy)

@@ -11,7 +11,7 @@ import pytest
 import zmq
 
 from notchcast import Engine, Observation
-from notchcast.engine.flags import FLAGS
+from notchcast.engine.engine import FLAGS
 from notchcast.tools.traffic import traffic
 from notchcast_protocol import ServiceError
 

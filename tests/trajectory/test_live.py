@@ -17,7 +17,7 @@ def bearing_deg(position_m):
 
 
 def step(tracker, positions=None, ids=None, elapsed=1):
-    found = tracker.observe(
+    found = tracker.locate(
         elapsed,
         None if positions is None else np.array(positions, float).reshape(-1, 3),
         None if ids is None else np.array(ids),
@@ -86,12 +86,12 @@ def test_a_forecast_is_what_coasting_would_give_and_changes_nothing(path):
     tracker = PositionTracker(Config())
     for pulse in range(30):
         step(tracker, path([pulse, pulse + 300]))
-    table, _ = tracker.observe(1, path([30, 330]), None)
+    table, _ = tracker.locate(1, path([30, 330]), None)
     before = {name: array.copy() for name, array in tracker.arrays.items()}
-    ahead = tracker.forecast(5)
+    ahead = tracker.tables(5)
     np.testing.assert_equal(tracker.arrays, before)
     np.testing.assert_array_equal(ahead[0], table)
-    np.testing.assert_array_equal(ahead[1:], [tracker.observe(1, None, None)[0] for _ in range(4)])
+    np.testing.assert_array_equal(ahead[1:], [tracker.locate(1, None, None)[0] for _ in range(4)])
 
 
 def test_ids_follow_their_emitters_and_the_silent_are_dropped():

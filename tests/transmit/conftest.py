@@ -8,7 +8,7 @@ import pytest
 
 from notchcast.config import Config
 from notchcast.engine.parcel import Parcel
-from notchcast.engine.transmit import FLAGS, Transmitter, prepare
+from notchcast.engine.transmit import Transmitter, prepare
 
 SIZES = {"small": (5, 8, 256), "reference": (16, 16, 1024), "large": (64, 64, 4096)}
 
@@ -41,7 +41,7 @@ class Bench:
 
     @staticmethod
     def flags(sent):
-        return {name for bit, name in enumerate(FLAGS) if sent.flags >> bit & 1}
+        return set(Transmitter.FLAGS.names(sent.flags))
 
     def a_fifth(self, rng):
         return rng.choice(self.channels, round(self.channels / 5), replace=False)

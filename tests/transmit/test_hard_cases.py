@@ -1,9 +1,7 @@
 import numpy as np
 import pytest
 
-from notchcast.engine.transmit import FLAGS
 from notchcast.errors import InputError
-from notchcast_kernels.transmit import flags
 
 NO_TRACKS = np.zeros((0, 4))
 PROTECT = {"protected_bands_hz": [[10.007e9, 10.0125e9]], "protected_sectors_deg": [[-41.5, -38.5]]}
@@ -12,10 +10,6 @@ MODES = {
     "article": {"notch": {"method": "article"}},
     "constant_modulus": {"waveform": {"constant_modulus": True}},
 }
-
-
-def test_flag_names_match_the_kernels_bits():
-    assert [getattr(flags, name.upper()) for name in FLAGS] == [1 << i for i in range(len(FLAGS))]
 
 
 @pytest.mark.parametrize(("width", "kept"), [(1, [2]), (3, [9, 10, 11])])

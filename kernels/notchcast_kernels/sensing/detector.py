@@ -9,9 +9,14 @@ from notchcast_kernels.arrays import F32, F64, I8, I64
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.sensing import leakage, noise
 from notchcast_kernels.sensing.cells import Cells, measure, new_cells
+from notchcast_kernels.sensing.flags import (
+    LEAKAGE,
+    MISSING_BINS,
+    NOISE_UNCONFIRMED,
+    NOISE_UNTRUSTED,
+)
 from notchcast_kernels.sensing.thresholds import threshold
 
-MISSING_BINS, LEAKAGE, NOISE_UNCONFIRMED, NOISE_UNTRUSTED = 1, 2, 4, 8
 NEGATIVE_POWER = -1
 TRACKED = -1.0  # in place of a noise level
 

@@ -89,10 +89,10 @@ class _Bearing(Forecaster):
 
     def observe(self, value: F64) -> None:
         self._tracker.learn()
-        self._tracker.observe(1, value, None, None)
+        self._tracker.track(1, value, None, None)
 
     def forecast(self, steps: int) -> F64:
-        return self._tracker.forecast(steps)[:, :1, 1]
+        return self._tracker.tables(steps)[:, :1, 1]
 
 
 class _Refitted(Forecaster):

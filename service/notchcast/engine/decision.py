@@ -1,31 +1,38 @@
 """What the engine answers. Its attributes have the names that a client's `Decision` has."""
 
-from dataclasses import dataclass
 from operator import attrgetter
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from notchcast.engine.transmit import Transmission
 from notchcast_kernels.arrays import C64, F64, I8, I16, I64
 from notchcast_protocol import Observation
 
+if TYPE_CHECKING:
+    from notchcast.engine.transmit import Transmission
 
-@dataclass(slots=True, eq=False)
+
 class Decision:
-    """Owns its data: no later pulse changes it."""
+    """The stages fill it in turn. It owns its data: no later pulse changes it."""
 
-    observation: Observation
-    elapsed: int  # pulses since the observation before; 0 in a new count
-    pulse: int
-    covers: tuple[int, int]  # the first and last pulse that the notch is for
-    flags: tuple[str, ...]
-    setup: str
     busy: I8
     p_busy: F64
-    p_busy_ahead: F64 | None
+    p_busy_ahead: F64 | None = None
     tracks: F64  # a row each: id, bearing_deg, sigma_deg, power
-    positions_m: F64 | None
-    transmission: Transmission
+    positions_m: F64 | None = None
+    transmission: "Transmission"
+
+    def __init__(self, observation: Observation, elapsed: int, pulse: int, setup: str) -> None:
+        self.observation = observation
+        self.elapsed = elapsed  # pulses since the observation before; 0 in a new count
+        self.pulse, self.setup = pulse, setup
+        self.covers = pulse, pulse  # the first and last pulse that the notch is for
+        self.flags: tuple[str, ...] = ()
+
+    def repeat(self, held: Self) -> None:
+        """Take the notch of an earlier decision, and what it was made for."""
+        self.covers, self.setup, self.transmission = held.covers, held.setup, held.transmission
+        self.tracks, self.positions_m = held.tracks, held.positions_m
 
     observed_pulse = property(attrgetter("observation.pulse"))
     run = property(attrgetter("observation.run"))

@@ -6,17 +6,15 @@ from collections.abc import Callable
 import numpy as np
 
 from notchcast.config import Config
+from notchcast.engine.decision import Decision
+from notchcast.engine.stage import Forecast, Stage
 from notchcast_kernels import oselm
 from notchcast_kernels.arrays import F64, I8
 from notchcast_kernels.jit import specialised
-from notchcast_kernels.occupancy import ensemble, idle
+from notchcast_kernels.occupancy import FLAGS, ensemble, idle
 from notchcast_kernels.occupancy.react import react
-from notchcast_kernels.state import named_arrays, view
-
-FLAGS = {
-    "learning": "Too little has been seen to predict, so the decision reacts to what was sensed.",
-    "coasting": "No sub-channel was sensed on this pulse, so the prediction rests on earlier ones.",
-}
+from notchcast_kernels.state import learned_arrays, view
+from notchcast_protocol import NOT_SENSED
 
 
 class Predictor(ABC):
@@ -72,7 +70,7 @@ class PlainOsElm(Predictor):
         self._scratch = np.zeros(channels)
         self._decided = np.zeros((1, channels))
         self.p_busy = self._decided[0]
-        self.arrays = named_arrays(self._state)
+        self.arrays = learned_arrays(self._state)
         del self.arrays["elm.features"]  # scratch, which a forecast overwrites
 
     def observe(self, elapsed: int, busy: I8, transmitted: I8) -> int:
@@ -137,7 +135,7 @@ class Ensemble(Predictor):
         bits = np.zeros(0, np.int8)
         self._observe = specialised(ensemble.observe, self._model, 1, bits, bits)
         self.p_busy = state.p_busy
-        self.arrays = named_arrays(state)
+        self.arrays = learned_arrays(state)
         for name in ensemble.FORECAST_SCRATCH:
             del self.arrays[name]
 
@@ -163,3 +161,27 @@ MODELS: dict[str, Callable[[Config], Predictor]] = {
 
 def new_predictor(config: Config) -> Predictor:
     return MODELS[config.prediction.model](config)
+
+
+class Occupancy(Stage):
+    FLAGS = FLAGS
+
+    def __init__(self, config: Config) -> None:
+        self._predictor = new_predictor(config)
+        self._unknown = np.full(config.band.channels, NOT_SENSED, np.int8)
+        self.arrays = self._predictor.arrays
+
+    def observe(self, decision: Decision) -> None:
+        predictor, seen = self._predictor, decision.observation
+        transmitted = self._unknown if seen.transmitted is None else seen.transmitted
+        if bits := predictor.observe(decision.elapsed, decision.busy, transmitted):
+            decision.flags += FLAGS.names(bits)
+        decision.p_busy = predictor.p_busy.copy()
+        if seen.horizon:
+            decision.p_busy_ahead = predictor.forecast(1 + seen.horizon)[1:]
+
+    def forecast(self, forecast: Forecast) -> None:
+        forecast.p_busy = self._predictor.forecast(forecast.pulses)
+
+    def learn(self, decision: Decision) -> None:
+        self._predictor.learn()

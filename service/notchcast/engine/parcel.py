@@ -10,6 +10,10 @@ class Parcel(NamedTuple):
     arrays: dict[str, np.ndarray]
 
     @property
+    def stage(self) -> str:
+        return "positions" if self.kind.startswith("positions") else "transmit"
+
+    @property
     def learned(self) -> bool:
         """A trained model, as opposed to something for the transmitter."""
-        return self.kind.startswith("positions")
+        return self.stage != "transmit"

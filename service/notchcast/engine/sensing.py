@@ -3,23 +3,18 @@
 import numpy as np
 
 from notchcast.config import Config
+from notchcast.engine.decision import Decision
+from notchcast.engine.stage import Stage
 from notchcast_kernels.arrays import F32
 from notchcast_kernels.jit import specialised
-from notchcast_kernels.sensing import detector, thresholds
-from notchcast_kernels.state import named_arrays, view
-from notchcast_protocol import ObservationError
-
-FLAGS = {
-    "missing_bins": "Some bins were NaN or infinite, and were left out.",
-    "leakage": "Some sub-channels held only a stronger one's leakage, and count as idle.",
-    "noise_unconfirmed": "Nothing has yet stood clear of the tracked noise level, "
-    "so it could be that of a barrage.",
-    "noise_untrusted": "The floor has stayed above the tracked noise level (a barrage, or more "
-    "gain), or lies far below the stated one.",
-}
+from notchcast_kernels.sensing import detector, flags, thresholds
+from notchcast_kernels.state import learned_arrays, view
+from notchcast_protocol import NOT_SENSED, Observation, ObservationError
 
 
-class Sensor:
+class Sensor(Stage):
+    FLAGS = flags.FLAGS
+
     def __init__(self, config: Config) -> None:
         sensing = config.sensing
         if sensing.rule == "posterior":
@@ -33,13 +28,32 @@ class Sensor:
         self._view = view(state)
         self._sense = specialised(detector.sense, self._view, np.frombuffer(b"", np.float32), 0.0)
         self._noise_level = state.memory.noise.level
-        self.arrays = named_arrays(state.memory)
+        self.arrays = learned_arrays(state.memory)
         self.busy = state.memory.busy
 
     @property
     def noise_power(self) -> float:
         """The mean noise power per bin that is in use; 0 before the first spectrum."""
         return float(self._noise_level[0])
+
+    @staticmethod
+    def check_masks(observation: Observation, channels: int) -> None:
+        for name in "busy", "transmitted":
+            if (mask := getattr(observation, name)) is not None and len(mask) != channels:
+                raise ObservationError(
+                    "length", f"{name} has {len(mask)} items; band.channels is {channels}"
+                )
+
+    def observe(self, decision: Decision) -> None:
+        seen = decision.observation
+        if seen.spectrum is not None:
+            if bits := self.sense(seen.spectrum, seen.noise_power):
+                decision.flags += self.FLAGS.names(bits)
+            decision.busy = self.busy.copy()
+        elif seen.busy is not None:
+            decision.busy = seen.busy.copy()
+        else:
+            decision.busy = np.full(self._channels, NOT_SENSED, np.int8)
 
     def sense(self, spectrum: F32, noise_power: float | None) -> int:
         if len(spectrum) < self._channels:
@@ -50,14 +64,15 @@ class Sensor:
             )
         if noise_power is None:
             noise_power = self._default_noise
-        flags = self._sense(self._view, spectrum, float(noise_power))
-        if flags == detector.NEGATIVE_POWER:
+        bits = self._sense(self._view, spectrum, float(noise_power))
+        if bits == detector.NEGATIVE_POWER:
             raise ObservationError(
                 "value",
                 "spectrum has negative values, so it looks like dB; "
                 "send linear power, 10 ** (dB / 10)",
             )
-        return flags
+        return bits
 
-    def learn(self) -> None:
-        detector.learn(self._view)
+    def learn(self, decision: Decision | None = None) -> None:
+        if decision is None or decision.observation.spectrum is not None:
+            detector.learn(self._view)

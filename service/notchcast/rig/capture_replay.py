@@ -15,10 +15,10 @@ from notchcast.engine.decision import Decision
 from notchcast.engine.engine import Engine
 from notchcast.engine.fingerprint import fingerprint
 from notchcast.engine.parcel import Parcel
-from notchcast.engine.snapshot import Snapshot
 from notchcast.errors import InputError
-from notchcast.store.capture import read_capture
+from notchcast.store.capture import read_capture, stored_snapshot
 from notchcast.store.export import open_export
+from notchcast.store.migrations import FIRST_VERSIONS, upgrade_parcel
 from notchcast_protocol import ObservationError, decode_observation
 
 
@@ -29,7 +29,10 @@ class CaptureReplay:
         self._records = read_capture(path)
         if (start := next(self._records, None)) is None:
             raise InputError(f"{path} was cut off before its snapshot was complete")
-        self.engine = _engine_at(*start[1:])
+        _, settings, samples, snapshot, *versions = start
+        self._versions = versions[0] if versions else FIRST_VERSIONS
+        self.engine = _new_engine(settings, samples)
+        self._restore(snapshot)
         self.observations = self.differences = 0
         self.first_difference: dict[str, Any] | None = None
         self.complete = False
@@ -40,10 +43,14 @@ class CaptureReplay:
                 if decision := self._observe(*content):
                     yield decision
             elif kind == "install":
-                self.engine.install(Parcel(*content[0]))
+                parcel = Parcel(*content[0])
+                self.engine.install(upgrade_parcel(parcel, self._versions, self.engine.config))
             elif kind == "restore":
-                self.engine.restore(_snapshot(*content[0]))
+                self._restore(*content)
             self.complete = kind == "end"
+
+    def _restore(self, stored: Any) -> None:
+        self.engine.restore(stored_snapshot(stored, self._versions, self.engine.config))
 
     def _observe(self, frame: bytes, recorded: bytes | None) -> Decision | None:
         observation, decision = decode_observation(frame), None
@@ -79,19 +86,13 @@ def replay_capture(path: Path, export: Path | None, as_json: bool) -> int:
     return int(replay.differences > 0)
 
 
-def _engine_at(settings: dict[str, Any], samples: np.ndarray | None, snapshot: Any) -> Engine:
+def _new_engine(settings: dict[str, Any], samples: np.ndarray | None) -> Engine:
     with tempfile.TemporaryDirectory() as folder:
         # The capture brings its own waveform: the file that its config names is not read.
         settings["waveform"]["file"] = None if samples is None else Path(folder, "waveform.npy")
         if samples is not None:
             np.save(settings["waveform"]["file"], samples)
-        engine = Engine(Config.parse(settings))
-    engine.restore(_snapshot(*snapshot))
-    return engine
-
-
-def _snapshot(arrays: Any, parcels: Any, timeline: Any) -> Snapshot:
-    return Snapshot(arrays, tuple(Parcel(*parcel) for parcel in parcels), timeline)
+        return Engine(Config.parse(settings))
 
 
 def _first_unequal_key(recorded: bytes | None, replayed: bytes | None) -> dict[str, Any]:

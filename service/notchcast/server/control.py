@@ -8,8 +8,7 @@ import numpy as np
 import zmq
 
 from notchcast.engine import transmit
-from notchcast.engine.engine import Engine
-from notchcast.engine.flags import FLAGS
+from notchcast.engine.engine import FLAGS, Engine
 from notchcast.engine.parcel import Parcel
 from notchcast.errors import InputError
 from notchcast.server.endpoints import Endpoints

@@ -46,7 +46,7 @@ def _run(config: Config, worker: link.WorkerLink, warm_start: Any) -> None:
             log.info("resumed", state_file=str(state_file))
         elif warm_start:
             warm_start(engine)
-            engine.restore(engine.snapshot()._replace(timeline=()))
+            engine.restore(engine.snapshot()._replace(timeline=None))
         _wait_for(worker)
         for setting, cause in tune(config.realtime).items():
             log.warning("setting not applied", setting=setting, cause=cause)

@@ -55,7 +55,10 @@ def _write_npz(file: BinaryIO, arrays: Mapping[str, np.ndarray]) -> None:
 def read_archive(
     path: Path, kind: str, version: int
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """The `meta` and `arrays` that were written. Zip's checksums catch damage."""
+    """The `meta` and `arrays` written in this `version` or an earlier one.
+
+    Zip's checksums catch damage.
+    """
     with path.open("rb") as file:
         try:
             archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
@@ -65,8 +68,8 @@ def read_archive(
             raise InputError(f"{path} is damaged, or is no notchcast {kind}: {error}") from None
     if header["kind"] != kind:
         raise InputError(f"{path} is a {header['kind']}, not a {kind}")
-    if header["version"] != version:
+    if header["version"] > version:
         raise InputError(
-            f"{path} has {kind} format {header['version']}; this notchcast reads format {version}"
+            f"{path} has {kind} format {header['version']}; this notchcast reads up to {version}"
         )
     return header["meta"], arrays

@@ -4,6 +4,8 @@ import numpy as np
 
 from notchcast.config import Config
 from notchcast.engine.bearings.baselines import BASELINES
+from notchcast.engine.decision import Decision
+from notchcast.engine.stage import Forecast, Stage
 from notchcast_kernels.arrays import F64
 from notchcast_kernels.bearings import association, track
 from notchcast_kernels.bearings.records import MAX_FORECAST, new_tracks
@@ -14,7 +16,7 @@ _NOTHING = np.zeros(0)
 _LONGEST_GAP = 10**9  # pulses; keeps a track's clock exact
 
 
-class Tracker:
+class Tracker(Stage):
     """Each pulse: `observe`, perhaps `forecast`, then `learn`.
 
     Every model shares the tracks, with their ids and uncertainties. A baseline then puts its own
@@ -33,7 +35,16 @@ class Tracker:
         if self._baseline:
             self.arrays |= self._baseline.arrays
 
-    def observe(
+    def observe(self, decision: Decision) -> None:
+        seen = decision.observation
+        decision.tracks = self.track(
+            decision.elapsed, seen.doa_deg, seen.doa_sigma_deg, seen.doa_power
+        )
+
+    def forecast(self, forecast: Forecast) -> None:
+        forecast.tracks = self.tables(forecast.pulses)
+
+    def track(
         self, elapsed: int, doa_deg: F64 | None, sigma_deg: F64 | None, power: F64 | None
     ) -> F64:
         """A fresh row of id, bearing, sigma and power for each track, at this pulse + lead.
@@ -56,7 +67,7 @@ class Tracker:
             self._baseline.predict(table[np.newaxis])
         return table
 
-    def forecast(self, pulses: int) -> F64:
+    def tables(self, pulses: int) -> F64:
         """The table of each of `pulses` pulses. The first is the one that `observe` returned."""
         if pulses > MAX_FORECAST:
             raise ValueError(f"a forecast covers at most {MAX_FORECAST} pulses")
@@ -66,7 +77,7 @@ class Tracker:
             self._baseline.predict(tables)
         return tables
 
-    def learn(self) -> None:
+    def learn(self, decision: Decision | None = None) -> None:
         track.learn(self._tracks, 1.0)
 
     def _skip(self, elapsed: int) -> None:

@@ -4,11 +4,10 @@ from notchcast.config.waveform_file import load_waveform
 from notchcast.engine.transmit.band import notch_mask
 from notchcast.engine.transmit.beams import describe, steering
 from notchcast.engine.transmit.parcels import prepare
-from notchcast.engine.transmit.transmission import FLAGS, Transmission
+from notchcast.engine.transmit.transmission import Transmission
 from notchcast.engine.transmit.transmitter import Transmitter
 
 __all__ = [
-    "FLAGS",
     "Transmission",
     "Transmitter",
     "describe",

@@ -7,18 +7,6 @@ import numpy as np
 from notchcast_kernels.arrays import C64, I16, U8
 from notchcast_kernels.transmit.samples import outer, quantise
 
-FLAGS = {  # in the order of notchcast_kernels.transmit.flags
-    "barrage": "No band was free; the one least likely to be hit is kept, unless muted.",
-    "muted": "The matrix is zeros, because of barrage and notch.barrage = 'mute'.",
-    "main_beam": "A bearing is too near the look direction to null.",
-    "too_many_bearings": "There are more bearings than the array can afford to null.",
-    "null_narrowed": "A null is on its bearing, but narrower than the track's uncertainty.",
-    "protection_costs_look": "Protected sectors cost more than notch.max_look_loss_db.",
-    "protection_unmet": "The matrix is zeros: no useful pulse spares all that is protected.",
-    "backoff_exceeded": "The pulse is scaled below notch.backoff_db, or it would have clipped.",
-    "modulus_fallback": "This mask has no constant-modulus design yet; see depth_db and notched.",
-}
-
 
 @dataclass(slots=True, eq=False)
 class Transmission:

@@ -5,7 +5,9 @@ import dataclasses
 import numpy as np
 
 from notchcast.config import Config
+from notchcast.engine.decision import Decision
 from notchcast.engine.parcel import Parcel
+from notchcast.engine.stage import Stage
 from notchcast.engine.transmit.article import Article
 from notchcast.engine.transmit.band import check_sizes, free_runs, mask_rules
 from notchcast.engine.transmit.beams import build_beams
@@ -16,7 +18,7 @@ from notchcast.engine.transmit.transmission import Transmission
 from notchcast.errors import InputError
 from notchcast_kernels.arrays import F64
 from notchcast_kernels.jit import specialised
-from notchcast_kernels.state import named_arrays, view
+from notchcast_kernels.state import learned_arrays, view
 from notchcast_kernels.transmit import flags
 from notchcast_kernels.transmit.nulls import MAX_TRACKS
 from notchcast_kernels.transmit.pulse import Planner, notch_pulse
@@ -26,7 +28,9 @@ from notchcast_kernels.transmit.spectrum import sum_runs
 _U8, _C64 = np.dtype(np.uint8), np.dtype(np.complex64)  # np.empty takes these fastest
 
 
-class Transmitter:
+class Transmitter(Stage):
+    FLAGS = flags.FLAGS
+
     def __init__(self, config: Config) -> None:
         check_sizes(config)
         self._config, self._settings = config, settings_digest(config)
@@ -42,9 +46,13 @@ class Transmitter:
         )  # fmt: skip
         self._article = Article(config) if config.notch.method == "article" else None
         self._bank = Bank(config) if config.waveform.constant_modulus else None
-        self.arrays = named_arrays(self._beams.memory)
+        self.arrays = learned_arrays(self._beams.memory)
         self.install(prepare(config, Parcel(WAVEFORM, {"samples": configured_waveform(config)})))
         self._warm_up()
+
+    def observe(self, decision: Decision) -> None:
+        p_busy, look_deg = decision.p_busy, decision.observation.look_deg
+        decision.transmission = self._decide(p_busy, p_busy, decision.tracks, look_deg)
 
     def decide(self, p_busy: F64, tracks: F64, look_deg: float | None) -> Transmission:
         """`tracks` is (K ≤ 16, 4): id, bearing_deg, sigma_deg and power."""
