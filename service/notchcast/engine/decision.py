@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from notchcast_kernels.arrays import C64, F64, I8, I16, I64
+from notchcast_kernels.tracks import BEARING_DEG, ID, SIGMA_DEG
 from notchcast_protocol import Observation
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ class Decision:
     busy: I8
     p_busy: F64
     p_busy_ahead: F64 | None = None
-    tracks: F64  # a row each: id, bearing_deg, sigma_deg, power
+    tracks: F64  # with the columns of `notchcast_kernels.tracks`
     positions_m: F64 | None = None
     transmission: "Transmission"
 
@@ -49,15 +50,15 @@ class Decision:
 
     @property
     def track_ids(self) -> I64:
-        return self.tracks[:, 0].astype(np.int64)
+        return self.tracks[:, ID].astype(np.int64)
 
     @property
     def doa_deg(self) -> F64:
-        return self.tracks[:, 1]
+        return self.tracks[:, BEARING_DEG]
 
     @property
     def doa_sigma_deg(self) -> F64:
-        return self.tracks[:, 2]
+        return self.tracks[:, SIGMA_DEG]
 
     @property
     def matrix(self) -> C64:

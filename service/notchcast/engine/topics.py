@@ -3,6 +3,7 @@
 from typing import Any
 
 from notchcast.engine.decision import Decision
+from notchcast_kernels.tracks import BEARING_DEG, ID, SIGMA_DEG
 from notchcast_protocol import NOT_SENSED
 from notchcast_protocol.limits import VERSION
 
@@ -31,15 +32,15 @@ def header(decision: Decision, shape: tuple[int, int]) -> dict[str, Any]:
 
 def state(decision: Decision) -> dict[str, Any]:
     """The keys that the `state` topic adds."""
-    ids, doa_deg, sigma_deg, _ = decision.tracks.T.tolist()
+    columns = decision.tracks.T.tolist()
     busy = decision.busy.tolist()
     keys = {
         "p_busy": decision.p_busy.tolist(),
         "notched": decision.transmission.notched.tolist(),
         "busy": [None if b == NOT_SENSED else b for b in busy] if NOT_SENSED in busy else busy,
-        "doa_deg": doa_deg,
-        "doa_sigma_deg": sigma_deg,
-        "track_ids": list(map(int, ids)),
+        "doa_deg": columns[BEARING_DEG],
+        "doa_sigma_deg": columns[SIGMA_DEG],
+        "track_ids": list(map(int, columns[ID])),
         "nulled": decision.transmission.nulled.tolist(),
     }
     if decision.p_busy_ahead is not None:
