@@ -14,7 +14,8 @@ from itertools import cycle, islice
 import numpy as np
 
 from notchcast.config import Config
-from notchcast.engine.transmit import Transmitter, prepare, steering
+from notchcast.engine.geometry import steering
+from notchcast.engine.transmit import Transmitter, prepare
 from notchcast_kernels.transmit.flags import NULL_NARROWED
 
 SIZES = {"small": (5, 8, 256, 2), "reference": (16, 16, 1024, 2), "large": (64, 64, 4096, 8)}

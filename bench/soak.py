@@ -15,7 +15,7 @@ import numpy as np
 
 from bench.pages import fill, table
 from bench.wire import Target, free_tcp_sockets
-from notchcast.engine.transmit import steering
+from notchcast.engine.geometry import steering
 from notchcast.tools.latency import drive
 from notchcast.tools.traffic import traffic
 

@@ -7,7 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from notchcast.config import Config
-from notchcast.engine.transmit import Transmission, Transmitter, prepare, steering
+from notchcast.engine.geometry import steering
+from notchcast.engine.transmit import Transmission, Transmitter, prepare
 from notchcast_protocol.receiver import matched_filter
 
 BUSY = [3, 10, 11]

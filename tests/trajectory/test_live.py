@@ -5,8 +5,8 @@ import pytest
 from scipy.interpolate import CubicSpline
 
 from notchcast import Config, Engine
+from notchcast.engine.geometry import steering
 from notchcast.engine.positions import PositionTracker
-from notchcast.engine.transmit import steering
 from notchcast.tools.launch import running_service
 from notchcast.trajectory.live import prepare
 from notchcast_protocol import Observation

@@ -4,7 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from notchcast.config import Config
-from notchcast.engine.transmit import describe, steering
+from notchcast.engine.geometry import steering
+from notchcast.engine.transmit import describe
 from notchcast.errors import InputError
 
 quick = settings(derandomize=True, deadline=None, max_examples=40, database=None)

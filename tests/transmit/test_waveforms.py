@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from notchcast.config import Config
+from notchcast.engine.geometry import steering
 from notchcast.engine.parcel import Parcel
-from notchcast.engine.transmit import Transmitter, load_waveform, prepare, steering
+from notchcast.engine.transmit import Transmitter, load_waveform, prepare
 from notchcast.errors import InputError
 from notchcast_kernels.transmit import pulse, samples, spectrum
 from notchcast_protocol.receiver import matched_filter

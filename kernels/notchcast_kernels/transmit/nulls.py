@@ -52,8 +52,8 @@ class Beams(NamedTuple):
     aperture: Aperture
     ladder: Ladder
     memory: Memory
-    sign: float  # u = sign·sin(θ + turn)
-    turn_deg: float
+    broadside_deg: float  # the angle convention: u = sense·sin(angle − broadside)
+    sense: float
     sigmas: float
     squint: float  # B / 2f: the band's edges see direction u at u·(1 ± squint)
     floor: float  # the least look gain
@@ -159,7 +159,7 @@ def _affordable(before: float, after: float, floor: float, refused_last: bool) -
 
 @kernel
 def _direction(beams: Beams, angle_deg: float) -> float:
-    return beams.sign * math.sin(math.radians(angle_deg + beams.turn_deg))
+    return beams.sense * math.sin(math.radians(angle_deg - beams.broadside_deg))
 
 
 @kernel

@@ -4,7 +4,8 @@ import numpy as np
 
 from notchcast.article.forecasters import CHANNELS, DEFAULT, config_of, new_forecaster
 from notchcast.engine.engine import Engine
-from notchcast.engine.transmit import Transmitter, steering
+from notchcast.engine.geometry import steering
+from notchcast.engine.transmit import Transmitter
 from notchcast.rig.scenarios import SCENARIOS
 from notchcast.rig.scenarios.paths import Ship
 from notchcast.rig.simulation.judge import Figures, Judge, decibels

@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
+from notchcast.config.array import Array
 from notchcast.config.band import Band
 from notchcast.config.base import Section
 from notchcast.config.bearings import Bearings
@@ -11,7 +12,7 @@ from notchcast.config.positions import Positions
 from notchcast.config.prediction import Prediction
 from notchcast.config.sensing import Sensing
 from notchcast.config.service import Metrics, Realtime, Security, Sockets, Storage
-from notchcast.config.transmit import Array, Notch, Waveform
+from notchcast.config.transmit import Notch, Waveform
 
 
 class Config(Section):

@@ -1,8 +1,8 @@
-"""The array, the waveform and the notches."""
+"""The waveform and the notches."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field
 
 from notchcast.config.base import LocalPath, Section
 from notchcast.config.waveform_file import MAX_SAMPLES, load_waveform
@@ -15,42 +15,6 @@ def _ascending(span: tuple[float, float]) -> tuple[float, float]:
 
 
 Span = Annotated[tuple[float, float], AfterValidator(_ascending)]
-Decibels = Annotated[float, Field(ge=-100, le=100)]
-
-
-class Array(Section):
-    elements: int = Field(default=16, ge=1, le=1024, description="Elements, Q.")
-    spacing_wavelengths: float = Field(default=0.5, gt=0, le=1000, description="At the carrier.")
-    positions_wavelengths: tuple[float, ...] | None = Field(
-        default=None, description="Each element's place on the axis, in place of an even spacing."
-    )
-    gains_db: tuple[Decibels, ...] | None = Field(
-        default=None, description="Each element's measured gain."
-    )
-    phases_deg: tuple[float, ...] | None = Field(
-        default=None, description="Each element's measured phase."
-    )
-    taper: Literal["uniform", "hamming", "hann"] | tuple[float, ...] = Field(
-        default="uniform", description="Amplitudes across the array: a name, or one per element."
-    )
-    convention: Literal["broadside", "matlab", "endfire"] = Field(
-        default="broadside",
-        description="Of every angle, in and out. The phase at x wavelengths is −2πx·sin θ "
-        "(broadside), +2πx·sin θ (matlab) or −2πx·cos θ (endfire).",
-    )
-    look_deg: float = Field(
-        default_factory=lambda array: 90.0 if array.get("convention") == "endfire" else 0.0,
-        description="Where the beam points unless an observation says. Defaults to broadside.",
-    )
-
-    @model_validator(mode="after")
-    def _one_value_per_element(self) -> Self:
-        for name, values in self:
-            if isinstance(values, tuple) and len(values) != self.elements:
-                raise ValueError(f"{name} has {len(values)} values for {self.elements} elements")
-        if isinstance(self.taper, tuple) and (min(self.taper) < 0 or max(self.taper) == 0):
-            raise ValueError("taper needs amplitudes of 0 or more, and not all 0")
-        return self
 
 
 def _samples_in_file(waveform: dict[str, Any]) -> int:

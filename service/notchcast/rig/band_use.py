@@ -3,7 +3,7 @@
 import numpy as np
 
 from notchcast.config import Config
-from notchcast.engine.transmit import steering
+from notchcast.engine.geometry import steering
 from notchcast_kernels.arrays import C64
 
 _IN_USE = 0.01  # of an even share of the pulse's energy

@@ -2,9 +2,8 @@
 
 from notchcast.config.waveform_file import load_waveform
 from notchcast.engine.transmit.band import notch_mask
-from notchcast.engine.transmit.beams import describe, steering
 from notchcast.engine.transmit.parcels import prepare
-from notchcast.engine.transmit.transmission import Transmission
+from notchcast.engine.transmit.transmission import Transmission, describe
 from notchcast.engine.transmit.transmitter import Transmitter
 
 __all__ = [
@@ -14,5 +13,4 @@ __all__ = [
     "load_waveform",
     "notch_mask",
     "prepare",
-    "steering",
 ]

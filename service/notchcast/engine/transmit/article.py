@@ -9,8 +9,8 @@ They are shallow between tones, and close bearings spoil each other. Protection 
 import numpy as np
 
 from notchcast.config import Config
+from notchcast.engine.geometry import steering
 from notchcast.engine.transmit.band import cell_edges, free_runs, mask_rules, notch_mask
-from notchcast.engine.transmit.beams import steering
 from notchcast.engine.transmit.leaks import find_leaks, keep_runs, to_time
 from notchcast.engine.transmit.transmission import Transmission
 from notchcast_kernels.arrays import C64, F64

@@ -1,46 +1,18 @@
 """The array, as the null kernels see it."""
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from notchcast.config import Config
-from notchcast.config.transmit import Array
+from notchcast.config.array import Array
+from notchcast.engine.geometry import convention, directions, element_gains, element_positions
 from notchcast_kernels.arrays import C128, F64
 from notchcast_kernels.transmit.nulls import MAX_TRACKS, MIN_LOOK_GAIN, Beams, Ladder, Memory
 from notchcast_kernels.transmit.weights import Aperture
 
-# u = sign·sin(θ + turn), and element x has the phase −2πx·u.
-_CONVENTIONS = {"broadside": (1.0, 0.0), "matlab": (-1.0, 0.0), "endfire": (1.0, 90.0)}
 _RANKS = (1, 2, 3, 5, 7, 9, 13)  # odd ones have a Chebyshev node on the bearing itself
 _ACROSS = np.linspace(-1, 1, 27)
-
-
-def steering(array: Array, angles_deg: ArrayLike) -> C128:
-    """a(θ), (..., Q), at the carrier: the field toward θ is a(θ) @ matrix."""
-    return _gains(array) * _phasors(positions(array), _direction(array, angles_deg))
-
-
-def describe(config: Config) -> dict[str, Any]:
-    """The conventions that a controller must share, in plain types."""
-    array = config.array
-    phase = {"broadside": "-sin", "matlab": "sin", "endfire": "-cos"}[array.convention]
-    return {
-        "angles": array.convention,
-        "field": f"sum over q of matrix[q, n] * gain[q] * exp(j * 2 * pi * x[q] * {phase}(angle))",
-        "positions_wavelengths": positions(array).tolist(),
-        "channels": "equal parts of [-B/2, B/2), index 0 lowest",
-        "full_scale": 1.0,
-        "full_scale_int16": 32767,
-    }
-
-
-def positions(array: Array) -> F64:
-    if array.positions_wavelengths:
-        return np.array(array.positions_wavelengths)
-    return np.arange(array.elements, dtype=np.float64) * array.spacing_wavelengths
 
 
 def taper(array: Array) -> F64:
@@ -54,7 +26,7 @@ def taper(array: Array) -> F64:
 
 def build_beams(config: Config) -> Beams:
     array, notch, elements = config.array, config.notch, config.array.elements
-    x, gains = positions(array), _gains(array)
+    x, gains = element_positions(array)[:, 0].copy(), element_gains(array)
     gains /= np.linalg.norm(gains)
     squint = config.band.bandwidth_hz / (2 * config.band.center_hz)
     depth = 10 ** (-notch.depth_db / 20)
@@ -76,7 +48,8 @@ def build_beams(config: Config) -> Beams:
         aperture,
         _ladder(x, gains, depth),
         Memory(np.zeros(MAX_TRACKS), np.zeros(MAX_TRACKS, int), np.zeros(1, int), np.zeros(1)),
-        *_CONVENTIONS[array.convention],
+        convention(array).broadside_deg,
+        convention(array).sense,
         sigmas=notch.null_sigmas,
         squint=squint,
         floor=10 ** (-notch.max_look_loss_db / 20),
@@ -86,17 +59,6 @@ def build_beams(config: Config) -> Beams:
         order=np.zeros(MAX_TRACKS, int),
         limits=np.zeros(MAX_TRACKS, int),
     )
-
-
-def _gains(array: Array) -> C128:
-    zeros = np.zeros(array.elements)
-    gains_db, phases_deg = np.array(array.gains_db or zeros), np.array(array.phases_deg or zeros)
-    return 10 ** (gains_db / 20) * np.exp(1j * np.radians(phases_deg))
-
-
-def _direction(array: Array, angles_deg: ArrayLike) -> F64:
-    sign, turn_deg = _CONVENTIONS[array.convention]
-    return sign * np.sin(np.radians(np.add(angles_deg, turn_deg)))
 
 
 def _phasors(x: F64, u: F64) -> C128:
@@ -133,7 +95,8 @@ def _protected_basis(config: Config, x: F64, gains: C128, squint: float, depth: 
     """The fewest orthonormal rows that null every protected sector, across the band."""
     grids = []
     for low_deg, high_deg in config.notch.protected_sectors_deg:
-        u = _direction(config.array, np.linspace(low_deg, min(high_deg, low_deg + 360), 3601))
+        angles_deg = np.linspace(low_deg, min(high_deg, low_deg + 360), 3601)  # 0.1° apart at most
+        u = directions(config.array, angles_deg)[:, 0]
         low, high = u.min() - abs(u.min()) * squint, u.max() + abs(u.max()) * squint
         points = 16 + math.ceil(8 * (high - low) * np.ptp(x))
         grids.append(np.linspace(low, high, min(points, 16 * len(x) + 1024)))

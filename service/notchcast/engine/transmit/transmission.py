@@ -1,11 +1,28 @@
 """What the radar is to send on one pulse, and what its notches cost."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from notchcast.config import Config
+from notchcast.engine.geometry import convention, element_positions
 from notchcast_kernels.arrays import C64, I16, U8
 from notchcast_kernels.transmit.samples import outer, quantise
+
+
+def describe(config: Config) -> dict[str, Any]:
+    """The conventions that a controller must share, in plain types."""
+    array = config.array
+    phase = convention(array).phase
+    return {
+        "angles": array.convention,
+        "field": f"sum over q of matrix[q, n] * gain[q] * exp(j * 2 * pi * x[q] * {phase}(angle))",
+        "positions_wavelengths": element_positions(array)[:, 0].tolist(),
+        "channels": "equal parts of [-B/2, B/2), index 0 lowest",
+        "full_scale": 1.0,
+        "full_scale_int16": 32767,
+    }
 
 
 @dataclass(slots=True, eq=False)

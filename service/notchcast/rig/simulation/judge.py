@@ -13,7 +13,7 @@ import numpy as np
 from numpy.random import Generator
 
 from notchcast.config import Config
-from notchcast.engine.transmit import steering
+from notchcast.engine.geometry import steering
 from notchcast.rig.band_use import BandUse
 from notchcast.rig.scenarios import Episode
 from notchcast.rig.scoring import score
