@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 
 from notchcast import Config, Engine, InputError
+from notchcast.config.band import Band
+from notchcast.config.ids import config_id, settings_digest
 
 EXAMPLES = sorted(Path(__file__).parents[2].glob("deploy/configs/*.toml"))
 
@@ -64,3 +66,42 @@ def test_the_manual_describes_every_setting():
     for _, section in Config():
         for key, field in type(section).model_fields.items():
             assert re.search(rf"\| `{key}` \|.*\| {re.escape(field.description)} \|", page), key
+
+
+@pytest.mark.parametrize(
+    ("table", "ids"),
+    [
+        ({}, "c566faab 0d6c42a91e20058f"),
+        (
+            {"band": {"bandwidth_hz": 20e6, "channels": 8}, "prediction": {"lead": 4}},
+            "49788f07 ae6cc0b0472a8d96",
+        ),
+        (
+            {"array": {"elements": 2, "taper": [1, 0.5], "positions_wavelengths": [0, 0.6]}},
+            "f6e33c08 3ae1487c13007b45",
+        ),
+        (
+            {"notch": {"protected_bands_hz": [[10.007e9, 10.012e9]], "backoff_db": 6}},
+            "28b24719 6fd46552152d8668",
+        ),
+    ],
+)
+def test_ids_are_those_that_the_first_release_wrote_in_captures(table, ids):
+    config = Config.parse(table)
+    assert f"{config_id(config)} {settings_digest(config).hex()}" == ids
+
+
+@pytest.mark.parametrize("name_of", [config_id, settings_digest])
+def test_a_new_key_changes_an_id_only_when_it_is_set(name_of):
+    class LaterBand(Band):
+        guard_hz: float = 0.0
+
+    class LaterConfig(Config):
+        band: LaterBand = LaterBand()
+
+    unset, default, one, two = (
+        name_of(LaterConfig.parse({"band": band}))
+        for band in ({}, {"guard_hz": 0}, {"guard_hz": 1}, {"guard_hz": 2})
+    )
+    assert unset == default == name_of(Config())
+    assert len({unset, one, two}) == 3

@@ -1,4 +1,7 @@
-"""Every setting. `Config()` is the defaults, `Config.load` a file, `Config.parse` a dict."""
+"""Every setting. `Config()` is the defaults, `Config.load` a file, `Config.parse` a dict.
+
+Give a new key a default that behaves as before. Stored captures then keep their ids: see `ids`.
+"""
 
 from typing import Any
 

@@ -1,11 +1,11 @@
 """One pulse from end to end: sense, predict, notch, and then learn."""
 
-import hashlib
 from dataclasses import asdict
 
 import numpy as np
 
 from notchcast.config import Config
+from notchcast.config.ids import config_id
 from notchcast.engine.bearings import Tracker
 from notchcast.engine.decision import Decision
 from notchcast.engine.occupancy import Occupancy
@@ -49,7 +49,7 @@ class Engine:
         self._timeline = Timeline()
         self._hold: Decision | None = None  # the one that began the coherent interval
         self._unlearned: Decision | None = None
-        self._config_id = _digest(config)
+        self._config_id = config_id(config)
         self.setup = self._name_setup()
 
     def step(self, observation: Observation) -> Decision | None:
@@ -172,9 +172,3 @@ class Engine:
 
     def _name_setup(self) -> str:
         return f"{self._config_id}-{self._transmitter.waveform_id}"
-
-
-def _digest(config: Config) -> str:
-    settings = config.signal_path()
-    del settings["waveform"]["file"]  # the waveform is named by its samples, wherever they are kept
-    return hashlib.sha256(repr(settings).encode()).hexdigest()[:8]

@@ -5,6 +5,7 @@ import dataclasses
 import numpy as np
 
 from notchcast.config import Config
+from notchcast.config.ids import settings_digest
 from notchcast.engine.decision import Decision
 from notchcast.engine.parcel import Parcel
 from notchcast.engine.stage import Stage
@@ -12,7 +13,7 @@ from notchcast.engine.transmit.article import Article
 from notchcast.engine.transmit.band import check_sizes, free_runs, mask_rules
 from notchcast.engine.transmit.beams import build_beams
 from notchcast.engine.transmit.modulus import Bank
-from notchcast.engine.transmit.parcels import DESIGNS, WAVEFORM, prepare, settings_digest
+from notchcast.engine.transmit.parcels import DESIGNS, WAVEFORM, prepare
 from notchcast.engine.transmit.source import NO_TABLE, Source, configured_waveform
 from notchcast.engine.transmit.transmission import Transmission
 from notchcast.errors import InputError
