@@ -12,7 +12,7 @@ import numpy as np
 
 from notchcast_kernels.arrays import F64, I64
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.state import aligned
+from notchcast_kernels.state import Scratch, aligned
 
 
 class OsElm(NamedTuple):
@@ -20,10 +20,10 @@ class OsElm(NamedTuple):
     bias: F64  # b
     readout: F64  # β, (outputs, features)
     covariance: F64  # P, (features, features)
-    features: F64  # h, of the latest input
-    prediction: F64  # what the latest update had predicted
-    gain: F64  # scratch
-    ridge_gain: F64  # scratch
+    features: Scratch[F64]  # h, of the latest input
+    prediction: Scratch[F64]  # what the latest update had predicted
+    gain: Scratch[F64]
+    ridge_gain: Scratch[F64]
     updates: I64
     forgetting: float  # λ
     ridge: float

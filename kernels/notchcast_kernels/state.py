@@ -26,16 +26,20 @@ _CACHE_LINE_BYTES = 64
 
 
 def view(state: State) -> State:
-    """The same arrays behind one pointer. Only kernels can read its fields.
+    """The same arrays behind one pointer, for kernels.
 
     A kernel that takes the tuple itself unpacks every array on each call, and counts references to
     them as it goes. One that takes the view does neither: the view keeps the arrays alive.
+    Numba's public `structref` also counts them: on it, the engine decides in 10.9 µs, not 8.8.
     """
     values = [view(value) if _is_state(value) else value for value in state]
+    in_python = type(state)(*map(_with_attributes, values))
+    if numba.config.DISABLE_JIT:
+        return in_python
     parts = [_describe(value) for value in values]
     table = np.array([part.ctypes.data for part in parts], np.uint64)
     made: Any = _View(table.ctypes.data)
-    made.keeps_alive = values, parts, table
+    made.in_python, made.keeps_alive = in_python, (parts, table)
     fields = zip(state._fields, map(numba.typeof, values), strict=True)  # type: ignore[attr-defined]
     made._numba_type_ = _ViewType(tuple(fields))
     return made
@@ -68,6 +72,12 @@ def _is_state(value: object) -> bool:
     return hasattr(value, "_fields")
 
 
+def _with_attributes(value: Any) -> Any:
+    """Numba reads a record's fields as attributes. NumPy does so only in a `recarray`."""
+    is_records = isinstance(value, np.ndarray) and value.dtype.names
+    return value.view(np.recarray) if is_records else value
+
+
 def _describe(value: Any) -> np.ndarray:
     """What a kernel reads for a field: an array's address and shape, or else the value itself."""
     if not isinstance(value, np.ndarray):
@@ -79,6 +89,9 @@ def _describe(value: Any) -> np.ndarray:
 
 class _View(int):
     """The address of a table that holds the address of each field's description."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.in_python, name)
 
 
 class _ViewType(types.Type):

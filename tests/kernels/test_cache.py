@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 CALLER = """
 from notchcast_kernels.jit import kernel
 from callee import value
@@ -30,6 +32,16 @@ def test_a_change_to_a_callee_in_another_file_is_compiled(tmp_path):
     assert run(tmp_path) == ["2", "1"]
     (tmp_path / "callee.py").write_text(CALLEE.format(4))
     assert run(tmp_path) == ["8", "0"]
+
+
+@pytest.mark.parametrize(("files", "kept_bytes"), [("*.nbi", 0), ("*.nbc", 40)])
+def test_a_damaged_cache_is_compiled_again(tmp_path, files, kept_bytes):
+    (tmp_path / "caller.py").write_text(CALLER)
+    (tmp_path / "callee.py").write_text(CALLEE.format(1))
+    run(tmp_path)
+    for path in tmp_path.rglob(files):
+        os.truncate(path, kept_bytes)
+    assert [run(tmp_path), run(tmp_path)] == [["2", "0"], ["2", "1"]]
 
 
 def test_kernels_run_with_no_writable_folder(tmp_path):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.state import aligned, learned_arrays, view
+from notchcast_kernels.state import Fixed, Scratch, aligned, learned_arrays, view
 
 
 class Inner(NamedTuple):
@@ -56,3 +56,23 @@ def test_aligned_copies_start_on_a_cache_line():
     copies = [aligned(np.arange(size)) for size in range(1, 9)]
     assert {copy.ctypes.data % 64 for copy in copies} == {0}
     assert copies[2].tolist() == [0, 1, 2]
+
+
+def test_only_learned_fields_are_named():
+    class Model(NamedTuple):
+        weights: np.ndarray
+        work: Scratch[np.ndarray]
+        table: Fixed[Inner]
+
+    assert list(learned_arrays(Model(np.ones(1), np.ones(1), new_outer().inner))) == ["weights"]
+
+
+@kernel
+def _count(outer):
+    outer.counter[0] += 1
+
+
+def test_a_private_kernel_runs_as_python_on_a_view():
+    outer = new_outer()
+    _count(view(outer))
+    assert outer.counter[0] == 1
