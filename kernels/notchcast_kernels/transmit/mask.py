@@ -10,16 +10,19 @@ import numpy as np
 
 from notchcast_kernels.arrays import F64, I64, U8
 from notchcast_kernels.jit import kernel
+from notchcast_kernels.state import Fixed, Scratch
 from notchcast_kernels.transmit.flags import BARRAGE, MUTED, PROTECTION_UNMET
+
+_TIE_BREAK = 1e-12  # above the rounding in a sum of risks, and below any real difference
 
 
 class MaskRules(NamedTuple):
     threshold: float  # on p_busy
     min_free: int  # adjacent sub-channels
     mute: bool  # under barrage
-    protected: U8  # (M + 1,) cells
-    lit: U8  # (M,) the waveform has energy there
-    runs: I64  # (M + 1, 2) scratch, filled by find_runs
+    protected: Fixed[U8]  # (M + 1,) cells
+    lit: Fixed[U8]  # (M,) the waveform in force has energy there
+    runs: Scratch[I64]  # (M + 1, 2) filled by find_runs
 
 
 @kernel
@@ -51,11 +54,11 @@ def _safest_band(rules: MaskRules, risk: F64) -> int:
     last = len(risk) - rules.min_free
     best, least = -1, np.inf
     for first in range(last + 1):
-        total, lit, protected = 1e-12 * abs(2 * first - last), 0, 0
+        total, lit, protected = _TIE_BREAK * abs(2 * first - last), False, False
         for m in range(first, first + rules.min_free):
             total += risk[m]
-            lit += rules.lit[m]
-            protected += rules.protected[m]
+            lit |= rules.lit[m] != 0
+            protected |= rules.protected[m] != 0
         if lit and not protected and total < least:
             best, least = first, total
     return best

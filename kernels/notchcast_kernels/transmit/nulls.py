@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 from notchcast_kernels.arrays import C64, F64, I64, U8
 from notchcast_kernels.jit import kernel
+from notchcast_kernels.state import Fixed, Scratch
+from notchcast_kernels.tracks import BEARING_DEG, ID, POWER, SIGMA_DEG
 from notchcast_kernels.transmit import flags
 from notchcast_kernels.transmit.weights import (
     FIRST_ROW,
@@ -19,17 +21,16 @@ from notchcast_kernels.transmit.weights import (
     add_null,
     inner,
     lower_peak,
-    settle,
-    size,
+    magnitude,
+    solve_weights,
     steer,
 )
 
-MAX_TRACKS = 16
+MAX_TRACKS = 16  # from bearings and positions together
 MIN_LOOK_GAIN = 0.1  # if protected sectors leave less, the look direction is as good as inside one
-_ID, _BEARING, _SIGMA, _POWER = range(4)
 _LEFT_OUT, _UNLIMITED = -1, 99  # in place of a rung
-_POINT_SLACK = 1e-6  # −120 dB
-_TIGHTER = 1.01  # on the look gain, from one attempt to the next
+_POINT_SLACK = 1e-6  # −120 dB, near the rounding of float32 weights: a null would add nothing
+_TIGHTER = 1.01  # on the look gain, so that each attempt must give something up
 _RETURN_MARGIN = 1.05  # 0.4 dB to spare after scaling, for what was refused on the last pulse
 
 
@@ -50,7 +51,7 @@ class Memory(NamedTuple):
 
 class Beams(NamedTuple):
     aperture: Aperture
-    ladder: Ladder
+    ladder: Fixed[Ladder]
     memory: Memory
     broadside_deg: float  # the angle convention: u = sense·sin(angle − broadside)
     sense: float
@@ -58,10 +59,10 @@ class Beams(NamedTuple):
     squint: float  # B / 2f: the band's edges see direction u at u·(1 ± squint)
     floor: float  # the least look gain
     same_look_u: float  # a beam that moves less than this is still the same beam
-    mimo: NDArray[np.bool_]  # (1,) the waveform in force is a full-rank matrix
-    covariance: C64  # (Q, Q) of its rows
-    order: I64  # (MAX_TRACKS,) scratch: tracks by priority
-    limits: I64  # (MAX_TRACKS,) scratch: each track's entry in the memory
+    mimo: Fixed[NDArray[np.bool_]]  # (1,) the waveform in force is a full-rank matrix
+    covariance: Fixed[C64]  # (Q, Q) of its rows
+    order: Scratch[I64]  # (MAX_TRACKS,) tracks by priority
+    limits: Scratch[I64]  # (MAX_TRACKS,) each track's entry in the memory
 
 
 @kernel
@@ -73,7 +74,7 @@ def place_nulls(beams: Beams, tracks: F64, look_deg: float, nulled: U8) -> tuple
     """
     aperture, floor = beams.aperture, beams.floor
     look_u = _direction(beams, look_deg)
-    _point(beams, look_u)
+    _aim_beam(beams, look_u)
     while True:
         _rank(beams, tracks, look_u)
         raised, rows, gain, returned = _choose(beams, tracks, floor, nulled)
@@ -96,7 +97,7 @@ def _choose(beams: Beams, tracks: F64, floor: float, nulled: U8) -> tuple[int, i
     """Returns flags, rows, the look gain, and whether a null has what it was last refused."""
     aperture, limits, count = beams.aperture, beams.limits, len(tracks)
     rows, returned = aperture.protected, False
-    gain = settle(aperture, FIRST_ROW, rows, MIN_LOOK_GAIN)
+    gain = solve_weights(aperture, FIRST_ROW, rows, MIN_LOOK_GAIN)
     if not gain >= MIN_LOOK_GAIN:
         return flags.PROTECTION_UNMET, rows, gain, returned
     raised = flags.PROTECTION_COSTS_LOOK if rows and gain < beams.floor else 0
@@ -105,8 +106,8 @@ def _choose(beams: Beams, tracks: F64, floor: float, nulled: U8) -> tuple[int, i
 
     for place in range(count):
         k = beams.order[place]
-        more = add_null(aperture, rows, _direction(beams, tracks[k, _BEARING]), _POINT_SLACK)
-        after = settle(aperture, rows, more, floor)
+        more = add_null(aperture, rows, _direction(beams, tracks[k, BEARING_DEG]), _POINT_SLACK)
+        after = solve_weights(aperture, rows, more, floor)
         nulled[k] = more == rows or _affordable(gain, after, floor, limits[k] == _LEFT_OUT)
         if nulled[k]:
             returned |= more > rows and limits[k] == _LEFT_OUT
@@ -132,7 +133,7 @@ def _widen(
 ) -> tuple[int, float, bool]:
     """Take the highest rung that track k needs and can afford. Returns rows, gain, "narrowed"."""
     aperture, ladder, limit = beams.aperture, beams.ladder, beams.limits[k]
-    u, half = _sector(beams, tracks[k, _BEARING], tracks[k, _SIGMA])
+    u, half = _sector(beams, tracks[k, BEARING_DEG], tracks[k, SIGMA_DEG])
     needed = 0
     while needed < len(ladder.reach) - 1 and ladder.reach[needed] < half:
         needed += 1
@@ -142,7 +143,7 @@ def _widen(
         for node in ladder.nodes[rung]:
             if node != 0:
                 more = add_null(aperture, more, u + node * width, ladder.slack[rung])
-        after = settle(aperture, rows, more, floor)
+        after = solve_weights(aperture, rows, more, floor)
         if more == rows or _affordable(gain, after, floor, rung > limit):
             rows, gain = more, after
             break
@@ -167,12 +168,12 @@ def _sector(beams: Beams, bearing_deg: float, sigma_deg: float) -> tuple[float, 
     """A track's direction u, and a bound on how far its uncertainty and squint can move it."""
     u = _direction(beams, bearing_deg)
     spread = math.radians(beams.sigmas * sigma_deg)
-    half = min(2.0, math.sqrt(1 - u * u) * spread + abs(u) * spread * spread / 2)
+    half = min(2.0, math.sqrt(1 - u * u) * spread + abs(u) * spread * spread / 2)  # u spans 2
     return u, half + (abs(u) + half) * beams.squint
 
 
 @kernel
-def _point(beams: Beams, u: float) -> None:
+def _aim_beam(beams: Beams, u: float) -> None:
     """Set the plain beam, weights[0], and the vector that measures gain toward u.
 
     For a MIMO matrix X the beam is XXᴴ·conj(a): nulls cost it what they cost the field aᵀX.
@@ -181,7 +182,7 @@ def _point(beams: Beams, u: float) -> None:
     look, plain = aperture.look, aperture.weights[0]
     steer(aperture, u, look)
     for q in range(len(look)):
-        plain[q] = look[q] * (aperture.taper[q] / size(look[q]))
+        plain[q] = look[q] * (aperture.taper[q] / magnitude(look[q]))
     for q in range(len(look) if beams.mimo[0] else 0):
         plain[q] = 1e-9 * look[q]  # a matrix may send nothing this way
         for p in range(len(look)):
@@ -199,22 +200,22 @@ def _rank(beams: Beams, tracks: F64, look_u: float) -> None:
     for k in range(len(tracks)):
         limits[k] = _UNLIMITED
         for old in range(recalled):
-            if memory.ids[old] == tracks[k, _ID]:
+            if memory.ids[old] == tracks[k, ID]:
                 limits[k] = memory.limits[old]
         place = k
-        while place and _claim(tracks, limits, k) > _claim(tracks, limits, order[place - 1]):
+        while place and _priority(tracks, limits, k) > _priority(tracks, limits, order[place - 1]):
             order[place] = order[place - 1]
             place -= 1
         order[place] = k
 
 
 @kernel
-def _claim(tracks: F64, limits: I64, k: int) -> tuple[float, float]:
+def _priority(tracks: F64, limits: I64, k: int) -> tuple[float, float]:
     """A track that lost out last time must be twice as strong, or as sure, to displace another."""
-    power, sigma = tracks[k, _POWER], tracks[k, _SIGMA]
+    power, sigma = tracks[k, POWER], tracks[k, SIGMA_DEG]
     if limits[k] == _UNLIMITED:
         return power, -sigma
-    handicap = 2.0 if limits[k] == _LEFT_OUT else 1.5
+    handicap = 2.0 if limits[k] == _LEFT_OUT else 1.5  # less if it was only narrowed
     return (power if power == 1 else power / handicap), -sigma * handicap  # 1: no power was given
 
 
@@ -223,4 +224,4 @@ def _remember(beams: Beams, tracks: F64, look_u: float) -> None:
     memory = beams.memory
     memory.tracks[0], memory.look_u[0] = len(tracks), look_u
     for k in range(len(tracks)):
-        memory.ids[k], memory.limits[k] = tracks[k, _ID], beams.limits[k]
+        memory.ids[k], memory.limits[k] = tracks[k, ID], beams.limits[k]

@@ -37,13 +37,13 @@ def project_runs(leaks: Leaks, spectra: C64, runs: I64, ramp: float, work: F32, 
     size, centring, real, imag = spectra.shape[1], leaks.centring, work[0], work[1]
     for run in range(len(runs)):
         span = leaks.spans[runs[run, 0], runs[run, 1]]
-        first, bins, offset = span[0], span[1], span[2]
+        first, bins, offset, patterns = span[0], span[1], span[2], span[3]
         for row in range(len(spectra)):
             for k in range(bins):
                 fade = np.float32(min(1.0, min(k + 1, bins - k) / ramp))
                 x = spectra[row, first + k - size * (first + k >= size)] * centring[k]
                 real[k], imag[k] = x.real * fade, x.imag * fade
-            for pattern in range(span[3]):
+            for pattern in range(patterns):
                 start = offset + pattern * bins
                 _remove_pattern(leaks.patterns[start : start + bins], real, imag)
             for k in range(bins):

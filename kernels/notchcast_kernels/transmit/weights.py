@@ -12,26 +12,26 @@ import numpy as np
 
 from notchcast_kernels.arrays import C128, F64
 from notchcast_kernels.jit import kernel
+from notchcast_kernels.state import Fixed, Scratch
 
 FIRST_ROW: Any = np.int64(0)  # a literal 0 would compile its callee a second time
-_OVERSHOOT = 1.9  # over-relaxes alternating projections, which converge for anything under 2
-_SKEW = 1e-7  # from orthogonal, beyond which a new row is projected twice
-_PEAK_ROUNDS, _MOST_PEAK_ROUNDS = 3, 16
-_PHASE_ROUNDS = 400
-_PHASE_TOLERANCE = 5e-6
+OVERSHOOT = 1.9  # over-relaxes alternating projections, which converge for anything under 2
+_SKEW = 1e-7  # from orthogonal, which float32 weights would hide; beyond it, project twice
+_PEAK_ROUNDS, _MOST_PEAK_ROUNDS = 3, 16  # every pulse pays the few; the rest may save a null
+_PHASE_ROUNDS = 400  # bounds the time spent on nulls that phase alone cannot make
+_PHASE_TOLERANCE = 5e-6  # on the amplitudes, −106 dB: below the deepest null that can be asked for
 
 
 class Aperture(NamedTuple):
-    positions: F64  # (Q,) x, in wavelengths
-    gains: C128  # (Q,) g, with Σ|g|² = 1
-    taper: F64  # (Q,) with a peak of 1
+    positions: Fixed[F64]  # (Q,) x, in wavelengths
+    gains: Fixed[C128]  # (Q,) g, with Σ|g|² = 1
+    taper: Fixed[F64]  # (Q,) with a peak of 1
     phase_only: bool
     protected: int  # the first rows of the basis null the protected sectors, and never change
-    # Scratch:
-    basis: C128  # (rows, Q) orthonormal
-    totals: C128  # (rows + 1, Q) sums of its first r rows, to test a new one against all at once
-    weights: C128  # (rows + 2, Q); row r is orthogonal to the first r of the basis; one is spare
-    look: C128  # (Q,) conj(a) of the look direction, scaled so that the plain beam's gain is 1
+    basis: Scratch[C128]  # (rows, Q) orthonormal
+    totals: Scratch[C128]  # (rows + 1, Q) sums of its first r rows, to test a new one at once
+    weights: Scratch[C128]  # (rows + 2, Q); row r meets the first r nulls; one is spare
+    look: Scratch[C128]  # (Q,) conj(a) of the look direction, scaled for a plain beam's gain of 1
 
 
 @kernel
@@ -77,7 +77,7 @@ def add_null(aperture: Aperture, rows: int, u: float, slack: float) -> int:
     left = math.sqrt(inner(b, b).real)
     if left < slack:
         return rows
-    if size(inner(total, b)) > _SKEW * left:  # rounding grows fast among close directions
+    if magnitude(inner(total, b)) > _SKEW * left:  # rounding grows fast among close directions
         project(aperture.basis, FIRST_ROW, rows, b)
         left = math.sqrt(inner(b, b).real)
     for q in range(len(b)):
@@ -87,7 +87,7 @@ def add_null(aperture: Aperture, rows: int, u: float, slack: float) -> int:
 
 
 @kernel
-def settle(aperture: Aperture, first: int, rows: int, floor: float) -> float:
+def solve_weights(aperture: Aperture, first: int, rows: int, floor: float) -> float:
     """Find weights[rows] from weights[first]. Returns the size of their look gain."""
     w, before = aperture.weights[rows], aperture.weights[first]
     for q in range(len(w)):
@@ -95,7 +95,7 @@ def settle(aperture: Aperture, first: int, rows: int, floor: float) -> float:
     project(aperture.basis, first, rows, w)
     if aperture.phase_only and not _by_phase_alone(aperture, rows, floor):
         return 0.0
-    return size(inner(aperture.look, w))
+    return magnitude(inner(aperture.look, w))
 
 
 @kernel
@@ -106,16 +106,16 @@ def _by_phase_alone(aperture: Aperture, rows: int, floor: float) -> bool:
     for _ in range(_PHASE_ROUNDS):
         error = 0.0
         for q in range(len(w)):
-            error += (size(w[q]) - taper[q]) ** 2
+            error += (magnitude(w[q]) - taper[q]) ** 2
         if error < _PHASE_TOLERANCE**2:
             return True
-        if size(inner(aperture.look, w)) < floor * floor:  # it seldom recovers from so far below
+        if magnitude(inner(aperture.look, w)) < floor * floor:  # too far below to be worth trying
             break
         streak, last_error = (streak + 1 if error < last_error else 0), error
-        momentum = streak / (streak + 3)
+        momentum = streak / (streak + 3)  # Nesterov's, restarted whenever the error rises
         for q in range(len(w)):
             ahead = w[q] + momentum * (w[q] - previous[q]) if streak else w[q]
-            previous[q], w[q] = w[q], ahead * (taper[q] / (size(ahead) + 1e-30))
+            previous[q], w[q] = w[q], ahead * (taper[q] / (magnitude(ahead) + 1e-30))
         project(aperture.basis, FIRST_ROW, rows, w)
     return False
 
@@ -127,15 +127,15 @@ def lower_peak(aperture: Aperture, rows: int, wanted: float) -> bool:
     Goes on for longer if that gain, once they are scaled to fit, is under `wanted`. True if not.
     """
     w = aperture.weights[rows]
-    gain = now = size(inner(aperture.look, w))
+    gain = now = magnitude(inner(aperture.look, w))
     fits = False
     for done in range(1, _MOST_PEAK_ROUNDS + 1):
         for q in range(len(w)):
-            keep = 1 - _OVERSHOOT * max(0.0, 1 - 1 / (size(w[q]) + 1e-30))
+            keep = 1 - OVERSHOOT * max(0.0, 1 - 1 / (magnitude(w[q]) + 1e-30))
             w[q] = complex(w[q].real * keep, w[q].imag * keep)
         project(aperture.basis, FIRST_ROW, rows, w)
         if done >= _PEAK_ROUNDS:
-            now = size(inner(aperture.look, w))
+            now = magnitude(inner(aperture.look, w))
             fits = min(gain, now / largest(w)) >= wanted
             if fits or now < wanted:
                 break
@@ -154,6 +154,6 @@ def largest(w: C128) -> float:
 
 
 @kernel
-def size(z: complex) -> float:
+def magnitude(z: complex) -> float:
     """|z|, without the cost of guarding against overflow."""
     return math.sqrt(z.real * z.real + z.imag * z.imag)

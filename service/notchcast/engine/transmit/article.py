@@ -12,13 +12,16 @@ from notchcast.config import Config
 from notchcast.engine.geometry import steering
 from notchcast.engine.transmit.band import cell_edges, free_runs, mask_rules, notch_mask
 from notchcast.engine.transmit.leaks import find_leaks, keep_runs, to_time
+from notchcast.engine.transmit.synthesis import Plan, Synthesiser
 from notchcast.engine.transmit.transmission import Transmission
-from notchcast_kernels.arrays import C64, F64
+from notchcast_kernels.tracks import BEARING_DEG
+from notchcast_kernels.transmit.flags import PROTECTION_UNMET
 from notchcast_kernels.transmit.samples import HEADROOM
-from notchcast_kernels.transmit.weights import Aperture
 
 
-class Article:
+class Article(Synthesiser):
+    silenced_by, steady_gain = PROTECTION_UNMET, False  # it has no barrage rule or look budget
+
     def __init__(self, config: Config) -> None:
         self._config = config
         edges, samples = cell_edges(config)[: config.band.channels + 1], config.waveform.samples
@@ -30,11 +33,11 @@ class Article:
         self._runs = free_runs(rules, self._protected)
         self._leaks = find_leaks(config, self._runs[:, 1]) if rules.protected.any() else None
 
-    def apply(
-        self, sent: Transmission, samples: C64, aperture: Aperture, p_busy: F64, bearings_deg: F64
-    ) -> None:
+    def make(self, sent: Transmission, plan: Plan) -> None:
         """Replace the planned mask and weights with the article's, and make the samples."""
-        wanted = notch_mask(p_busy, self._config.notch.collision_cost)
+        samples, aperture, bearings_deg = self._samples, plan.aperture, plan.tracks[:, BEARING_DEG]
+        plan.null_rows = aperture.protected
+        wanted = notch_mask(plan.p_busy, self._config.notch.collision_cost)
         tones = self._tones[wanted]
         sent.samples = samples - (samples @ tones.conj().T / samples.shape[1]) @ tones
         if self._leaks:

@@ -12,7 +12,7 @@ from notchcast_kernels.transmit.nulls import MAX_TRACKS, MIN_LOOK_GAIN, Beams, L
 from notchcast_kernels.transmit.weights import Aperture
 
 _RANKS = (1, 2, 3, 5, 7, 9, 13)  # odd ones have a Chebyshev node on the bearing itself
-_ACROSS = np.linspace(-1, 1, 27)
+_ACROSS = np.linspace(-1, 1, 27)  # where a null's depth is checked: twice as dense as its nodes
 
 
 def taper(array: Array) -> F64:
@@ -82,7 +82,7 @@ def _ladder(x: F64, gains: C128, depth: float) -> Ladder:
 def _reach(x: F64, gains: C128, places: F64, level: float) -> float:
     """The widest ±u within which nulls at places·u hold any unit weights below `level`."""
     low, high = 1e-9, 2.0
-    for _ in range(12):
+    for _ in range(12):  # bisects the log of the width, to within 1%
         middle = math.sqrt(low * high)
         nulls = np.linalg.qr((gains * _phasors(x, places * middle)).T).Q
         sector = (gains * _phasors(x, _ACROSS * middle)).T
@@ -98,11 +98,12 @@ def _protected_basis(config: Config, x: F64, gains: C128, squint: float, depth: 
         angles_deg = np.linspace(low_deg, min(high_deg, low_deg + 360), 3601)  # 0.1° apart at most
         u = directions(config.array, angles_deg)[:, 0]
         low, high = u.min() - abs(u.min()) * squint, u.max() + abs(u.max()) * squint
-        points = 16 + math.ceil(8 * (high - low) * np.ptp(x))
+        points = 16 + math.ceil(8 * (high - low) * np.ptp(x))  # eight to a sidelobe
         grids.append(np.linspace(low, high, min(points, 16 * len(x) + 1024)))
     if not grids:
         return np.zeros((0, len(x)), np.complex128)
     sectors = (gains * _phasors(x, np.concatenate(grids))).conj()
     mix, strengths, basis = np.linalg.svd(sectors, full_matrices=False)
     left = np.cumsum((np.abs(mix * strengths) ** 2)[:, ::-1], axis=1).max(axis=0)
+    # Depth counts from the look direction, which these nulls lower too.
     return basis[: np.count_nonzero(left > depth**2 * MIN_LOOK_GAIN / 2)]

@@ -17,7 +17,7 @@ from notchcast.engine.transmit.band import bins_per_channel, cell_edges
 from notchcast_kernels.arrays import C64, F32, I64
 from notchcast_kernels.transmit.spectrum import Leaks, RunTable, project_runs
 
-Arrays = TypeVar("Arrays", Leaks, RunTable)
+Tables = TypeVar("Tables", Leaks, RunTable)
 
 _MARGIN = 3  # in power, for the other runs' leaks and for peaks between the sampled frequencies
 
@@ -50,6 +50,7 @@ def find_leaks(config: Config, lengths: I64) -> Leaks:
 def _leaky_patterns(bins: int, samples: int, limit: float) -> F32:
     """The fewest orthonormal rows without which a unit of energy leaks under `limit` anywhere."""
     farthest = max(1, (samples - bins) // 2)
+    # In bins: the leak peaks midway between two, and changes fastest next to the run.
     beyond = np.union1d([0.15, 0.3, 0.7], np.floor(np.geomspace(1, farthest, 20)) - 0.5)[:, None]
     leak = np.sin(np.pi * beyond) / np.sin(np.pi * (np.arange(bins) + 1 + beyond) / samples)
     patterns, strengths, mix = np.linalg.svd(np.vstack([leak, leak[:, ::-1]]).T / samples, False)
@@ -58,7 +59,10 @@ def _leaky_patterns(bins: int, samples: int, limit: float) -> F32:
 
 
 def edge_ramp(config: Config) -> float:
-    """Bins over which a run fades in. A softer edge rings less, which lowers the peak."""
+    """Bins over which a run fades in. A softer edge rings less, which lowers the peak.
+
+    A third of a lone sub-channel at most is faded, and no more than a chirp's own edge, about √N.
+    """
     return max(1.0, min(bins_per_channel(config) / 6, config.waveform.samples**0.5 / 2))
 
 
@@ -73,7 +77,7 @@ def to_time(spectra: np.ndarray) -> C64:
     return np.fft.ifft(spectra).astype(np.complex64, copy=False)
 
 
-def read_only(arrays: Arrays) -> Arrays:
+def read_only(arrays: Tables) -> Tables:
     """Parcels may arrive read-only or not. Either must reach a kernel as the same type."""
     views: list[np.ndarray] = [array.view() for array in arrays]
     for array in views:

@@ -8,18 +8,18 @@ from numpy.typing import NDArray
 
 from notchcast.config import Config
 from notchcast.engine.transmit.band import cell_edges, protected_cells
-from notchcast.engine.transmit.source import chirp
+from notchcast.engine.transmit.synthesis import Arrays, Plan, Synthesiser
 from notchcast.engine.transmit.transmission import Transmission
+from notchcast.engine.transmit.waveform import chirp
 from notchcast_kernels.arrays import C64, F64, U8
 from notchcast_kernels.transmit.flags import MODULUS_FALLBACK, PROTECTION_UNMET
 
-_BANK_BYTES = 2 << 20
-_BATCH = 4  # masks to a request
-_PAD = 4  # spectrum points a bin, in a design
-_FINE_PAD = 16  # and in its measurement
-_STEPS = 600
-_ROUNDS = 6  # of these steps, while a protected band is too shallow
-_COARSE_LOSS_DB = 0.7  # by which a spectrum at _PAD can miss a peak
+_BANK_BYTES = 2 << 20  # the whole bank travels with each request, and into captures
+_BATCH = 4  # masks to a request: none is served until all are designed
+_PAD, _FINE_PAD = 4, 16  # spectrum points a bin: in a design's many steps, and to measure it
+_COARSE_LOSS_DB = 0.7  # by which a spectrum at _PAD can miss a peak: cos(π / 2·_PAD)
+_STEPS, _ROUNDS = 600, 6  # bound the worker's time; a further round is only for protection
+_PROTECTED_WEIGHT = 30.0  # a shallow notch is only reported, but a shallow protection silences
 
 
 class Meter:
@@ -58,12 +58,12 @@ def design(config: Config, waveform: C64, notched: U8) -> tuple[C64, float]:
 
     meter, fine = Meter(config, _PAD), Meter(config, _FINE_PAD)
     stopband, size = meter.stopband(notched), len(waveform)
-    weight = stopband + 30.0 * meter.protected
+    weight = stopband + _PROTECTED_WEIGHT * meter.protected
 
     def leak(phase: F64) -> tuple[float, F64]:
         s = np.exp(1j * phase)
         terms = s.conj() * np.fft.ifft(np.fft.fft(s, len(weight)) * weight)[:size]
-        total = terms.real.sum() + 1e-12
+        total = terms.real.sum() + 1e-12  # no notch leaks 0, which has no log
         return np.log(total), 2 * terms.imag / total
 
     phase = _first_guess(waveform, np.array_equal(waveform, chirp(config)), meter, notched)
@@ -89,15 +89,8 @@ def _first_guess(waveform: C64, is_chirp: bool, meter: Meter, notched: U8) -> F6
     return 2 * np.pi * np.cumsum(free[np.arange(size) * len(free) // size])
 
 
-def first_bank(config: Config, waveform: C64) -> dict[str, np.ndarray]:
-    """A bank with one design, for the protected bands alone. It is never dropped."""
-    notched = protected_cells(config)[:-1]
-    designed, depth_db = (waveform, np.nan) if notched.all() else design(config, waveform, notched)
-    return {"masks": notched[None], "designs": designed[None], "depths_db": np.array([depth_db])}
-
-
-def extend_bank(config: Config, request: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Add the designs that `Bank.request` asked for. The oldest make room."""
+def extend_bank(config: Config, request: Arrays) -> Arrays:
+    """Add the designs that `ConstantModulus.request` asked for. The oldest make room."""
     waveform, wanted = request["samples"][0], request["wanted"]
     designs, depths_db = zip(*(design(config, waveform, mask) for mask in wanted), strict=True)
     room, bank = max(16, _BANK_BYTES // waveform.nbytes), {"digest": request["digest"]}
@@ -107,7 +100,7 @@ def extend_bank(config: Config, request: dict[str, np.ndarray]) -> dict[str, np.
     return bank
 
 
-class Bank:
+class ConstantModulus(Synthesiser):
     """The designs in hand. What it wants next is no part of any decision, so of no checkpoint."""
 
     def __init__(self, config: Config) -> None:
@@ -115,27 +108,34 @@ class Bank:
         self._chirp = chirp(config)
         self._wanted: dict[bytes, U8] = {}
 
-    def restart(self, arrays: dict[str, np.ndarray]) -> None:
-        """Take a new waveform, and its first bank."""
-        self._waveform = {name: arrays[name] for name in ("digest", "samples")}
-        self._is_chirp = np.array_equal(arrays["samples"][0], self._chirp)
-        self.install(arrays)
+    @staticmethod
+    def prepare(config: Config, samples: C64) -> Arrays:
+        """A bank with one design, for the protected bands alone. It is never dropped."""
+        mask = protected_cells(config)[:-1]
+        first, depth_db = (samples[0], np.nan) if mask.all() else design(config, samples[0], mask)
+        return {"masks": mask[None], "designs": first[None], "depths_db": np.array([depth_db])}
 
-    def install(self, arrays: dict[str, np.ndarray]) -> None:
-        if arrays["digest"].tobytes() != self._waveform["digest"].tobytes():
+    def load(self, waveform: Arrays) -> None:
+        self._waveform = {name: waveform[name] for name in ("digest", "samples")}
+        self._samples = waveform["samples"][0]
+        self._is_chirp = np.array_equal(self._samples, self._chirp)
+        self.install(waveform)
+
+    def install(self, designs: Arrays) -> None:
+        if designs["digest"].tobytes() != self._waveform["digest"].tobytes():
             return  # designed for a waveform that has since been replaced
-        self._rows = {name: arrays[name] for name in ("masks", "designs", "depths_db")}
-        keys = arrays["masks"].view(f"V{arrays['masks'].shape[1]}").ravel().tolist()
+        self._rows = {name: designs[name] for name in ("masks", "designs", "depths_db")}
+        keys = designs["masks"].view(f"V{designs['masks'].shape[1]}").ravel().tolist()
         self._index = dict(zip(keys, range(len(keys)), strict=True))
         self._wanted = {key: mask for key, mask in self._wanted.items() if key not in self._index}
 
-    def request(self) -> dict[str, np.ndarray] | None:
+    def request(self) -> Arrays | None:
         if not self._wanted:
             return None
         wanted, self._wanted = np.array([*self._wanted.values()]), {}
         return self._waveform | self._rows | {"wanted": wanted}
 
-    def apply(self, sent: Transmission) -> None:
+    def make(self, sent: Transmission, plan: Plan) -> None:
         """Give `sent` its mask's design. Failing that, a design's first guess; and if that
         does not spare the protected bands, the design for them alone."""
         row = self._index.get(key := sent.notched.tobytes())
@@ -144,9 +144,7 @@ class Bank:
         if row is not None and self._take(row, sent):
             return
         sent.flags |= MODULUS_FALLBACK
-        phase = _first_guess(
-            self._waveform["samples"][0], self._is_chirp, self._meter, sent.notched
-        )
+        phase = _first_guess(self._samples, self._is_chirp, self._meter, sent.notched)
         sent.samples = np.exp(1j * phase).astype(np.complex64)
         depths_db = self._meter.depths_db(sent.samples, sent.notched)
         sent.depth_db = depths_db[0] - _COARSE_LOSS_DB
@@ -156,9 +154,6 @@ class Bank:
     def _take(self, row: int, sent: Transmission) -> bool:
         mask, waveform, depth_db = (rows[row] for rows in self._rows.values())
         if usable := not np.isnan(depth_db):
-            sent.notched, sent.samples, sent.depth_db = (
-                mask.copy(),
-                waveform.copy(),
-                float(depth_db),
-            )
+            sent.notched, sent.samples = mask.copy(), waveform.copy()
+            sent.depth_db = float(depth_db)
         return usable

@@ -5,11 +5,19 @@ import numpy as np
 from notchcast.config import Config
 from notchcast.config.ids import settings_digest
 from notchcast.engine.parcel import Parcel
+from notchcast.engine.transmit.article import Article
 from notchcast.engine.transmit.band import check_sizes
-from notchcast.engine.transmit.modulus import extend_bank, first_bank
-from notchcast.engine.transmit.source import prepare_source
+from notchcast.engine.transmit.deep import DeepNotch
+from notchcast.engine.transmit.modulus import ConstantModulus, extend_bank
+from notchcast.engine.transmit.waveform import measure_waveform
 
 WAVEFORM, DESIGNS = "waveform", "constant_modulus"
+
+
+def synthesiser_for(config: Config) -> type[Article | ConstantModulus | DeepNotch]:
+    if config.notch.method == "article":
+        return Article
+    return ConstantModulus if config.waveform.constant_modulus else DeepNotch
 
 
 def prepare(config: Config, parcel: Parcel) -> Parcel:
@@ -18,8 +26,7 @@ def prepare(config: Config, parcel: Parcel) -> Parcel:
     if parcel.kind == DESIGNS:
         arrays = extend_bank(config, parcel.arrays)
     else:
-        arrays = prepare_source(config, parcel.arrays["samples"])
-        if config.waveform.constant_modulus:
-            arrays |= first_bank(config, arrays["samples"][0])
+        arrays = measure_waveform(config, parcel.arrays["samples"])
+        arrays |= synthesiser_for(config).prepare(config, arrays["samples"])
     settings = np.frombuffer(settings_digest(config), np.uint8)
     return Parcel(parcel.kind, arrays | {"settings": settings})

@@ -15,17 +15,17 @@ from notchcast.engine.transmit.leaks import edge_ramp, find_leaks, keep_runs, re
 from notchcast_kernels.arrays import C64, F32
 from notchcast_kernels.state import view
 from notchcast_kernels.transmit.spectrum import Leaks, RunTable, sum_runs
+from notchcast_kernels.transmit.weights import OVERSHOOT
 
-_MAX_BYTES = 32 << 20
-_SMALL_BYTES = 3 << 20  # a table this small stores every run
+_MAX_BYTES = 32 << 20  # a table travels from the worker, and into captures
+_SMALL_BYTES = 3 << 20  # a table this small stores every run, which needs no fade
 _WIDE_BINS = 512  # narrower pieces cannot follow the pulse's start and end
 _FADE_CYCLES = 10  # of a wide piece's bandwidth; at sharper ends the pieces' ringing adds up
-_CLIP_ROUNDS = 8
+_CLIP_ROUNDS = 8  # two FFTs of every piece each, which the start waits for
 _CLIP_LEVELS = (1.04, 1.08, 1.16, 1.32, 1.64)  # of the waveform's peak: the first that keeps enough
-_OVERSHOOT = 1.9
-_ENOUGH = 0.875  # of the free band's energy
+_ENOUGH = 0.875  # of the free band's energy: clipping trades some of it for a lower peak
 _ENOUGH_OF_PLAIN = 0.96  # of what is kept without clipping, where that is less
-_TRIAL_MASKS = 48
+_TRIAL_MASKS = 48  # the energy kept varies with the mask, so a level is judged on their mean
 
 
 def build_table(config: Config, samples: C64) -> RunTable | None:
@@ -66,7 +66,7 @@ def _lower_peaks(leaks: Leaks, pieces: C64, length: int, level: float) -> C64:
         excess = 1 - level / np.maximum(np.abs(pieces), level)
         if not excess.any():
             break
-        pieces = _pieces(leaks, np.fft.fft(pieces * (1 - _OVERSHOOT * excess)), length)
+        pieces = _pieces(leaks, np.fft.fft(pieces * (1 - OVERSHOOT * excess)), length)
     return pieces
 
 

@@ -1,0 +1,54 @@
+"""The waveform before any notch."""
+
+import hashlib
+
+import numpy as np
+
+from notchcast.config import Config
+from notchcast.config.waveform_file import as_waveform, load_waveform
+from notchcast.engine.transmit.beams import taper
+from notchcast.errors import InputError
+from notchcast_kernels.arrays import C64
+
+
+def configured_waveform(config: Config) -> C64:
+    file = config.waveform.file
+    return load_waveform(file, config.band.sample_rate_hz) if file else chirp(config)
+
+
+def chirp(config: Config) -> C64:
+    """From −B/2 to B/2."""
+    sweep, samples = config.band.bandwidth_hz / config.band.sample_rate_hz, config.waveform.samples
+    phase = np.pi * sweep * (np.arange(samples) - samples / 2) ** 2 / samples
+    return np.exp(1j * phase).astype(np.complex64)
+
+
+def measure_waveform(config: Config, waveform: np.ndarray) -> dict[str, np.ndarray]:
+    """The arrays that every prepared waveform has. Its synthesiser adds its own."""
+    waveform = as_waveform(waveform)
+    _check_shape(config, waveform.shape)
+    digest = hashlib.sha256(waveform.tobytes()).digest()[:4]
+    samples, covariance = np.atleast_2d(waveform), np.zeros((0, 0), np.complex64)
+    if len(samples) > 1:
+        samples = samples * taper(config.array).astype(np.float32)[:, None]
+        covariance = samples @ samples.conj().T / np.vdot(samples, samples).real
+    peak = round(float(np.abs(samples).max()), 6)  # so that float32's nearest to 1 counts as 1
+    return {
+        "digest": np.frombuffer(digest, np.uint8),
+        "samples": samples,  # (1, N), or (Q, N) for MIMO
+        "covariance": covariance,
+        "levels": np.array([peak, np.sum(np.abs(samples) ** 2)], np.float64),  # and energy
+        "lit": np.ones(config.band.channels, np.uint8),
+    }
+
+
+def _check_shape(config: Config, shape: tuple[int, ...]) -> None:
+    elements, samples = config.matrix_shape
+    if shape not in ((samples,), (elements, samples)):
+        hint = "; transpose it" if len(shape) == 2 and shape[1] == elements else ""
+        raise InputError(
+            f"the waveform has shape {shape}, but array.elements = {elements} and "
+            f"waveform.samples = {samples} need ({samples},) or ({elements}, {samples}){hint}"
+        )
+    if len(shape) == 2 and config.waveform.constant_modulus:
+        raise InputError("waveform.constant_modulus needs one waveform, not a MIMO matrix")
