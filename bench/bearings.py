@@ -1,12 +1,6 @@
-"""Accuracy of the bearing tracker, as Markdown tables.
+"""Accuracy of the bearing tracker."""
 
-    python bench/bearings.py [BEARING_LOG ...] [--ablate] [--seed N]
-
-The tracker's constants were chosen on seeds below 2000.
-"""
-
-import argparse
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
@@ -15,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.signal import lfilter, sawtooth
 from scipy.stats import gmean
 
+from bench.pages import main, table
 from notchcast.config import Config
 from notchcast.engine.bearings import Tracker
 from notchcast.recordings import open_recording
@@ -24,7 +19,8 @@ from notchcast_kernels.bearings import records
 
 PULSES, WARM_UP, COAST = 400, 100, 40
 NOISES_DEG = (0.01, 0.1, 0.5)
-DRAWS = 8
+DRAWS, SEED = 8, 2000  # the tracker's constants were chosen on lower seeds
+LOG = "ble_aoa_inhand_a.csv"
 USUAL = ("drift", "pass", "out and back", "weave", "wrap")
 OTHERS = ("static", "accelerating", "scan", "two weaves", "smoothed noise")
 FAMILIES = {
@@ -136,15 +132,15 @@ def tuned_kalman(kind: str, noise_deg: float, seed: int) -> np.ndarray:
     return np.min(best, 0)
 
 
-def against_kalman(new: Callable[[], Tracker], kind: str, first_seed: int) -> np.ndarray:
+def against_kalman(new: Callable[[], Tracker], kind: str) -> np.ndarray:
     """A row a run: both ratios of error, then the shares within two sigma at 1 and 40 steps."""
     rows = []
-    for run in ((kind, noise, first_seed + n) for noise in NOISES_DEG for n in range(DRAWS)):
+    for run in ((kind, noise, SEED + n) for noise in NOISES_DEG for n in range(DRAWS)):
         (true, measured), tracker, forecasts = draw(*run), new(), []
         for pulse, bearing in enumerate(wrapped_deg(measured[:PULSES, None])):
-            table = tracker.track(1, bearing, None, None)
+            tracks = tracker.track(1, bearing, None, None)
             if pulse >= WARM_UP:
-                forecasts.append(tracker.tables(COAST)[:, nearest(table, bearing)])
+                forecasts.append(tracker.tables(COAST)[:, nearest(tracks, bearing)])
             tracker.learn()
         _, bearings, sigmas, _ = np.moveaxis(forecasts, 2, 0)
         errors = wrapped_deg(bearings - ahead(true))
@@ -153,31 +149,24 @@ def against_kalman(new: Callable[[], Tracker], kind: str, first_seed: int) -> np
     return np.array(rows)
 
 
-def nearest(table: np.ndarray, bearing_deg: np.ndarray) -> int:
-    return int(np.abs(wrapped_deg(table[:, 1] - bearing_deg)).argmin())
+def nearest(tracks: np.ndarray, bearing_deg: np.ndarray) -> int:
+    return int(np.abs(wrapped_deg(tracks[:, 1] - bearing_deg)).argmin())
 
 
 def ratios(runs: np.ndarray) -> str:
     return "{:.2f} / {:.2f}".format(*gmean(runs[:, :2]))
 
 
-def show(header: Iterable[object], rows: Iterable[Iterable[object]]) -> None:
-    header = list(header)
-    print()
-    for row in (header, ["---"] * len(header), *rows):
-        print("|", " | ".join(map(str, row)), "|", flush=True)
-
-
-def single_emitters(seed: int) -> None:
-    runs = {kind: against_kalman(model("ensemble"), kind, seed) for kind in USUAL + OTHERS}
+def paths() -> str:
+    runs = {kind: against_kalman(model("ensemble"), kind) for kind in USUAL + OTHERS}
     runs["the first five"] = np.concatenate([runs[kind] for kind in USUAL])
-    show(
+    return table(
         ["Path", "Error ÷ Kalman, 1 step / 40 steps", "Worst run", "Within 2σ at step 1 / 40"],
         (
             [
                 kind,
                 ratios(rows),
-                "{:.1f} / {:.1f}".format(*rows[:, :2].max(0)),
+                f"{rows[:, :2].max():.1f}",
                 "{:.0%} / {:.0%}".format(*rows[:, 2:].mean(0)),
             ]
             for kind, rows in runs.items()
@@ -185,23 +174,23 @@ def single_emitters(seed: int) -> None:
     )
 
 
-def ablation(seed: int, logs: list[Path]) -> None:
+def ablation(data: Path) -> str:
     models = {"ensemble": model("ensemble")}
     models |= {f"without {p}": lambda p=p: Ablated(p) for p in ("OS-ELM", *FAMILIES)}
     models |= {name: model(name) for name in ("oselm", "article", "react")}
     groups = (USUAL, *((kind,) for kind in OTHERS))
-    show(
-        ["Model", "the first five", *OTHERS, *(log.name for log in logs)],
+    return table(
+        ["Model", "the first five", *OTHERS, "recording"],
         (
             [name]
-            + [ratios(np.concatenate([against_kalman(new, k, seed) for k in g])) for g in groups]
-            + [against_persistence(new, log, False)[1] for log in logs]
+            + [f"{gmean([against_kalman(new, k)[:, 0] for k in g], None):.2f}" for g in groups]
+            + [against_persistence(new, data / LOG, False)[1]]
             for name, new in models.items()
         ),
     )
 
 
-def article_geometry() -> None:
+def ship() -> str:
     def worst_deg(interval_s: float, seen: int) -> str:
         true, tracker = Ship(interval_s=interval_s).true_deg(seen + 90), Tracker(Config())
         predicted = []
@@ -211,7 +200,7 @@ def article_geometry() -> None:
             tracker.learn()
         return f"{np.abs(wrapped_deg(predicted[seen - 1 :] - true[seen:])).max():.0e}°"
 
-    show(
+    return table(
         ["Worst of 90 coasted steps", "after 10 bearings", "after 30", "after 90"],
         (
             [f"{s} s apart", *(worst_deg(s, seen) for seen in (10, 30, 90))]
@@ -220,7 +209,7 @@ def article_geometry() -> None:
     )
 
 
-def crowds(seed: int) -> None:
+def crowds() -> str:
     def follow(false_bearings: float) -> list[str]:
         paths = [
             Drift(
@@ -230,21 +219,21 @@ def crowds(seed: int) -> None:
         ]
         errors, extra, swaps = [], [], 0
         for n in range(DRAWS):
-            episode = Scenario(bearings=paths, false_bearings=false_bearings).draw(601, 1, seed + n)
+            episode = Scenario(bearings=paths, false_bearings=false_bearings).draw(601, 1, SEED + n)
             tracker, ids = Tracker(Config()), []
             for pulse in range(600):
-                table = tracker.track(1, episode.doa_deg(pulse), None, None)
+                tracks = tracker.track(1, episode.doa_deg(pulse), None, None)
                 tracker.learn()
                 if pulse >= 20:
-                    rows = table[[nearest(table, true) for true in episode.true_deg[pulse + 1]]]
+                    rows = tracks[[nearest(tracks, true) for true in episode.true_deg[pulse + 1]]]
                     errors.append(wrapped_deg(rows[:, 1] - episode.true_deg[pulse + 1]))
-                    extra.append(max(len(table) - len(paths), 0))
+                    extra.append(max(len(tracks) - len(paths), 0))
                     ids.append(rows[:, 0])
             swaps += np.count_nonzero(ids[0] != ids[-1])
         rms = np.sqrt(np.mean(np.square(errors)))
         return [f"{rms:.3f}°", f"{np.mean(extra):.3f}", f"{swaps} of {DRAWS * len(paths)}"]
 
-    show(
+    return table(
         ["False bearings a pulse", "RMS error", "False tracks a pulse", "Ids changed by the end"],
         ([rate, *follow(rate)] for rate in (0, 0.1, 0.5, 2)),
     )
@@ -252,15 +241,15 @@ def crowds(seed: int) -> None:
 
 def against_persistence(new: Callable[[], Tracker], log: Path, with_sigma: bool) -> list[str]:
     """Ratios of one-step error: mean absolute, RMS, and RMS after the first 20 bearings."""
-    with open_recording(None, bearing_log=log) as recording:
-        seen = [o for o in recording.observations() if o.doa_deg is not None and len(o.doa_deg)]
+    with open_recording(None, bearing_log=log) as opened:
+        seen = [o for o in opened.observations() if o.doa_deg is not None and len(o.doa_deg)]
     bearings = np.array([observation.doa_deg[0] for observation in seen])
     elapsed = np.diff([observation.pulse for observation in seen], prepend=seen[0].pulse)
     tracker, predicted = new(), []
     for gap, last, observation in zip(elapsed.tolist(), bearings, seen, strict=True):
         sigma = observation.doa_sigma_deg if with_sigma else None
-        table = tracker.track(gap, observation.doa_deg, sigma, None)
-        predicted.append(table[nearest(table, last), 1] if len(table) else last)
+        tracks = tracker.track(gap, observation.doa_deg, sigma, None)
+        predicted.append(tracks[nearest(tracks, last), 1] if len(tracks) else last)
         tracker.learn()
     own, held = (np.abs(wrapped_deg(p[:-1] - bearings[1:])) for p in (predicted, bearings))
     norm = np.linalg.norm
@@ -268,27 +257,15 @@ def against_persistence(new: Callable[[], Tracker], log: Path, with_sigma: bool)
     return [f"{share:.2f}" for share in shares]
 
 
-def measured(log: Path) -> None:
-    show(
-        [f"{log.name}, error ÷ persistence", "Mean absolute", "RMS", "RMS after the first 20"],
+def recording(data: Path) -> str:
+    return table(
+        ["Error ÷ persistence", "Mean absolute", "RMS", "RMS after the first 20"],
         (
-            [label, *against_persistence(model("ensemble"), log, with_sigma)]
+            [label, *against_persistence(model("ensemble"), data / LOG, with_sigma)]
             for label, with_sigma in (("bearings alone", False), ("with the log's sigmas", True))
         ),
     )
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("logs", nargs="*", type=Path, help="measured bearings")
-    parser.add_argument("--ablate", action="store_true", help="compare the models and their parts")
-    parser.add_argument("--seed", type=int, default=2000)
-    arguments = parser.parse_args()
-    if arguments.ablate:
-        ablation(arguments.seed, arguments.logs)
-    else:
-        single_emitters(arguments.seed)
-        article_geometry()
-        crowds(arguments.seed)
-        for log in arguments.logs:
-            measured(log)
+    main("bearings", paths, ship, crowds, recording, ablation)

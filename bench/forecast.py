@@ -1,22 +1,18 @@
 """The default track model against tuned filterpy Kalman and IMM filters.
 
-    python -m bench.forecast FOLDER [--figure docs/images/forecast.png]
-
-Every track in FOLDER is trained or tuned on its first 75% and scored on the rest. Four filters are
+Every track is trained or tuned on its first 75% and scored on the rest. Four filters are
 tuned, each by least squares on the forecast errors that are scored, and filterpy then runs them.
 They get the samples that the model did not reject as stale or wild, and the same truths. The
 yardstick at each horizon is whichever filter turns out best on the scored quarter.
 """
 
-import argparse
-import time
 from pathlib import Path
 
 import numpy as np
 from filterpy.kalman import IMMEstimator, KalmanFilter
 from scipy.stats import gmean
 
-from notchcast.errors import InputError
+from bench.pages import DOCS, main, table
 from notchcast.trajectory import report
 from notchcast.trajectory.baselines import IMM_FILTERS, KALMAN_FILTERS, Textbook, tune_textbook
 from notchcast.trajectory.evaluation import Evaluation, rmse_m, split
@@ -25,7 +21,8 @@ from notchcast.trajectory.model import HORIZONS, TrackModel
 from notchcast.trajectory.track import Track
 from notchcast_kernels.positions.follower import RESTART
 
-PATTERNS = ("*.igc", "*.json", "*.json.gz")
+FLIGHTS = ("napret.igc", "belevingsvlucht.json.gz", "toulouse.json.gz")
+RATIOS = ["× Kalman", "× 2-mode IMM", "× turning IMM", "× own filter", "90% bounds cover"]
 SETTLING = 300  # samples that filterpy runs before the first origin
 
 
@@ -70,7 +67,8 @@ def peer_errors(evaluation: Evaluation) -> np.ndarray:
     return np.array(errors)
 
 
-def compare(path: Path) -> tuple[Evaluation, list[float]]:
+def compare(path: Path) -> tuple[Evaluation, np.ndarray, list[float], list[float]]:
+    """Also the RMSE at each horizon, its ratio to each yardstick, and the bounds' coverage."""
     track = read_track(path)
     trained = split(track, 0.75)
     model = TrackModel.train(track[:trained])
@@ -83,49 +81,34 @@ def compare(path: Path) -> tuple[Evaluation, list[float]]:
     peers = peer_errors(evaluation)
     covered = [row["coverage"] for row in evaluation.summary()["horizons"]]
     yardsticks = (peers[:2].min(axis=0), peers[:3].min(axis=0), peers.min(axis=0), base)
-    ratios = [gmean(own / yardstick) for yardstick in yardsticks]
-    print(
-        f"| {path.name.partition('.')[0]} | {len(track)} | {model.step_s:g} "
-        f"| {' / '.join(f'{value:.1f}' for value in own)} "
-        f"| {' | '.join(f'{ratio:.3f}' for ratio in ratios)} "
-        f"| {100 * min(covered):.0f}–{max(covered):.0%} |",
-        flush=True,
-    )
-    return evaluation, ratios
+    return evaluation, own, [gmean(own / yardstick) for yardstick in yardsticks], covered
 
 
-def training_time_s(track: Track) -> float:
-    start = time.process_time()
-    TrackModel.train(track[:4000])
-    return time.process_time() - start
+def cells(ratios, covered=None) -> list[str]:
+    spread = f"{100 * np.min(covered):.0f}–{np.max(covered):.0%}" if covered else ""
+    return [*(f"{ratio:.2f}" for ratio in ratios), spread]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--figure", type=Path, help="draw the first flight")
-    arguments = parser.parse_args()
-    print(
-        "| flight | samples | step, s | RMSE at 1 / 2 / 4 / 6 steps, m | × Kalman "
-        "| × best with 2-mode IMM | × best with turning IMM | × own filter | bounds cover |"
-    )
-    print("|---" * 9 + "|")
-    results = []
-    for path in (path for pattern in PATTERNS for path in sorted(arguments.folder.glob(pattern))):
-        try:
-            results.append((path, *compare(path)))
-        except InputError as error:
-            print(f"| {path.name} | {error} |")
-    means = gmean([ratios for *_, ratios in results])
-    print(f"| geometric mean | | | | {' | '.join(f'{mean:.3f}' for mean in means)} | |")
-    longest = max((evaluation.track for _, evaluation, _ in results), key=len)
-    print(
-        f"\nTraining on {min(len(longest), 4000)} samples: {training_time_s(longest):.1f} s of CPU"
-    )
-    if arguments.figure:
-        path, evaluation, _ = results[0]
-        report.plot(evaluation, path.name).savefig(arguments.figure, dpi=80)
+def flights(data: Path) -> str:
+    results, rows = [compare(data / name) for name in FLIGHTS], []
+    for name, (evaluation, own, ratios, covered) in zip(FLIGHTS, results, strict=True):
+        errors = " / ".join(f"{value:.3g}" for value in own)
+        step = f"{evaluation.model.step_s:g} s"
+        rows.append([name.partition(".")[0], step, errors, *cells(ratios, covered)])
+    rows.append(["geometric mean", "", "", *cells(gmean([result[2] for result in results]))])
+    report.plot(results[0][0], FLIGHTS[0]).savefig(DOCS / "images/forecast.png", dpi=80)
+    return table(["Flight", "Step", "RMSE at 1 / 2 / 4 / 6 steps, m", *RATIOS], rows)
+
+
+def other_flights(data: Path) -> str:
+    """Every track in the folder `traffic` within the data."""
+    _, _, ratios, covered = zip(*map(compare, sorted((data / "traffic").iterdir())), strict=True)
+    rows = [
+        ["geometric mean", *cells(gmean(ratios))],
+        ["worst", *cells(np.max(ratios, 0), covered)],
+    ]
+    return table([f"{len(ratios)} flights", *RATIOS], rows)
 
 
 if __name__ == "__main__":
-    main()
+    main("forecast", flights, other_flights)

@@ -1,23 +1,21 @@
-"""What the improved genetic algorithm adds to gradient descent, and the published model's cost.
-
-python bench/iga.py [--seeds 8] [TRACK ...]
-"""
-
-import argparse
-import time
-from pathlib import Path
+"""What the improved genetic algorithm adds to gradient descent, and the model on real flights."""
 
 import numpy as np
 from scipy.stats import gmean
 
+from bench.pages import main, table
 from notchcast.trajectory.chaos import analyse
 from notchcast.trajectory.chaos.systems import SYSTEMS
+from notchcast.trajectory.evaluation import split
 from notchcast.trajectory.files import read_track
-from notchcast.trajectory.published import NetworkLearner, Scale, fit
+from notchcast.trajectory.published import NetworkLearner, Scale
+from notchcast.trajectory.published.comparison import compare
 from notchcast.trajectory.published.forecaster import cc_embedding, examples
 from notchcast.trajectory.published.genetic import IMPROVED, PLAIN
+from notchcast.trajectory.published.learners import LEARNERS
 
-SAMPLES = 4000
+SAMPLES, SEEDS = 4000, 5
+FLIGHTS = ("napret.igc", "toulouse.json.gz", "belevingsvlucht.json.gz")
 GA_PASSES = 40 * 101  # over the training data: one for each chromosome of each generation
 STARTS = {
     "IGA": NetworkLearner(IMPROVED, goal=0),
@@ -29,12 +27,12 @@ STARTS = {
 
 def errors(series, embedding, learner, seed):
     """One-step RMSE: at the start and end of descent, and on the last quarter."""
-    split = len(series) * 3 // 4
-    z = Scale(series[:split].min(), series[:split].max()).normalise(series)
-    vectors, targets = examples(z[:split], embedding)
+    trained = len(series) * 3 // 4
+    z = Scale(series[:trained].min(), series[:trained].max()).normalise(series)
+    vectors, targets = examples(z[:trained], embedding)
     network = learner.start(vectors, targets, np.random.default_rng(seed))
     start, end = np.sqrt(2 * learner.train(network, vectors, targets)[[0, -1]] / len(targets))
-    vectors, targets = examples(z[split - embedding.span :], embedding)
+    vectors, targets = examples(z[trained - embedding.span :], embedding)
     return start, end, np.sqrt(np.mean((network(vectors) - targets) ** 2))
 
 
@@ -47,26 +45,26 @@ def cases(tracks):
         yield path.name, [(x, cc_embedding(x[: len(x) * 3 // 4])) for x in axes]
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tracks", type=Path, nargs="*")
-    parser.add_argument("--seeds", type=int, default=8)
-    options = parser.parse_args()
-
-    print("RMSE from an IGA start over that from another: before descent / after it / held out\n")
-    print("| series | " + " | ".join(list(STARTS)[1:]) + " |\n" + "|---" * len(STARTS) + "|")
-    for name, axes in cases(options.tracks):
+def starts(data):
+    rows = []
+    for name, axes in cases(data / flight for flight in FLIGHTS[:2]):
         iga, *others = (
-            gmean([errors(*axis, learner, seed) for axis in axes for seed in range(options.seeds)])
+            gmean([errors(*axis, learner, seed) for axis in axes for seed in range(SEEDS)])
             for learner in STARTS.values()
         )
-        cells = (" / ".join(f"{ratio:.2f}" for ratio in iga / other) for other in others)
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+        rows.append([name, *(" / ".join(f"{r:.2f}" for r in iga / other) for other in others)])
+    return table(["Series", *list(STARTS)[1:]], rows)
 
-    series, start_s = SYSTEMS["Lorenz, dt 0.01"].draw(SAMPLES, 0), time.process_time()
-    fit(series)
-    print(f"\nC-C, IGA and descent, one axis of {SAMPLES}: {time.process_time() - start_s:.1f} s")
+
+def flights(data):
+    def row(name):
+        track = read_track(data / name)
+        methods = compare(track, split(track, 0.75), (1, 2, 4, 6))["methods"]
+        rmse_m = {method: horizons[-1]["rmse_3d"] for method, horizons in methods.items()}
+        return [name, *(f"{rmse_m[method] / rmse_m['IMM']:.2g}" for method in LEARNERS)]
+
+    return table(["Flight", *LEARNERS], map(row, FLIGHTS))
 
 
 if __name__ == "__main__":
-    main()
+    main("iga", starts, flights)

@@ -1,26 +1,23 @@
-"""Depth, energy, speed and start-up of the notches, measured on the published matrix.
+"""Depth and energy of the notches, and what they gain, measured on the published matrix."""
 
-OPENBLAS_NUM_THREADS=1 python -m bench.notches
-"""
-
-import multiprocessing
-import resource
-import time
-import timeit
-from collections.abc import Callable
 from functools import cache
-from itertools import cycle, islice
 
 import numpy as np
 
+from bench.pages import main, table
 from notchcast.config import Config
 from notchcast.engine.geometry import steering
 from notchcast.engine.transmit import Transmitter, prepare
+from notchcast.rig.scenarios import SCENARIOS
+from notchcast.rig.simulation import compare
+from notchcast.rig.simulation.comparison import POLICIES
+from notchcast.tools.launch import running_service
 from notchcast_kernels.transmit.flags import NULL_NARROWED
 
 SIZES = {"small": (5, 8, 256, 2), "reference": (16, 16, 1024, 2), "large": (64, 64, 4096, 8)}
 PULSES = 200
 DESIGNS = 8
+SWEEP_PULSES, SWEEP_SEEDS = 400, (101, 102, 103)
 SIGMA_DEG = 0.25
 NO_TRACKS = np.zeros((0, 4))
 
@@ -126,49 +123,27 @@ def constant_modulus(size: str) -> dict[str, str]:
     return {"Constant modulus: least mean depth, worst point, dB": f"{mean:.1f}, {worst:.1f}"}
 
 
-def speed(size: str) -> dict[str, str]:
-    transmitter, inputs = Transmitter(configure(size)), pulses(size)
-    sent = transmitter.decide(*inputs[0], None)
-    matrix, fresh = sent.matrix(), cycle(inputs)
-
-    def per_pulse_us(job: Callable[..., object]) -> float:
-        def run() -> None:
-            for p_busy, tracks in islice(fresh, 5):
-                job(p_busy, tracks)
-
-        return np.median(timeit.repeat(run, number=1, repeat=120)).item() / 5 * 1e6
-
-    ours = per_pulse_us(lambda p_busy, tracks: transmitter.decide(p_busy, tracks, None).matrix())
-    theirs = per_pulse_us(lambda p_busy, _: fft_notch(matrix, p_busy))
-    return {
-        "Notches, nulls and matrix, µs": f"{ours:.1f}",
-        "Of which writing the matrix, µs": f"{per_pulse_us(lambda *_: sent.matrix()):.1f}",
-        "NumPy's FFT notch, µs": f"{theirs:.1f} ({theirs / ours:.0f} ×)",
-    }
+def depths() -> str:
+    columns = [spectrum(size) | beams(size) | constant_modulus(size) for size in SIZES]
+    return table(["", *SIZES], ([name, *(each[name] for each in columns)] for name in columns[0]))
 
 
-def _peak_memory_mb(size: str) -> float:
-    Transmitter(configure(size))
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-
-
-def start_up(size: str) -> dict[str, str]:
-    started = time.perf_counter()
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        memory_mb = pool.apply(_peak_memory_mb, [size])
-    return {
-        "Start-up in a new process, s": f"{time.perf_counter() - started:.1f}",
-        "Its peak memory, MB": f"{memory_mb:.0f}",
-    }
-
-
-def main() -> None:
-    print(f"| | {' | '.join(SIZES)} |\n|---{'|--:' * len(SIZES)}|")
-    for measure in start_up, spectrum, beams, constant_modulus, speed:
-        columns = [measure(size) for size in SIZES]
-        for name in columns[0]:
-            print(f"| {name} | {' | '.join(column[name] for column in columns)} |")
+def sir() -> str:
+    """The matched filter's output on the triangular sweep, through a real service."""
+    rows, config = [], Config.parse({"band": {"channels": 5}})
+    with running_service(config) as service, service.client() as client:
+        for interferer, name in ("Tones", "sweep"), ("OFDM", "ofdm"):
+            runs, scenario = [], SCENARIOS[name]
+            for seed in SWEEP_SEEDS:
+                client.command("reset")
+                run = compare(client, scenario, SWEEP_PULSES, rate_hz=1e4, seed=seed, patient=True)
+                runs.append(run.summary())
+            for label, key in ("SIR", "sir_db"), ("with noise", "sinr_db"):
+                ratios_db = np.array([[run[policy][key] for policy in POLICIES] for run in runs])
+                cells = [*ratios_db.mean(axis=0), min(ratios_db[:, 2] - ratios_db[:, 1])]
+                rows.append([f"{interferer}, {label}", *(f"{cell:.1f}" for cell in cells)])
+    return table(["dB", *POLICIES.values(), "Least gain"], rows)
 
 
 if __name__ == "__main__":
-    main()
+    main("notches", depths, sir)

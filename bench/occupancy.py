@@ -1,18 +1,13 @@
-"""How well busy sub-channels are predicted. Prints Markdown tables.
+"""How well busy sub-channels are predicted."""
 
-python bench/occupancy.py patterns lock random
-python bench/occupancy.py recordings ablation --data FOLDER
-python bench/occupancy.py endurance      # 6 × 10⁷ pulses
-"""
-
-import argparse
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bench.pages import main, table
 from notchcast.config import Config
 from notchcast.engine.occupancy import Predictor, new_predictor
 from notchcast.recordings import Hints, open_recording
@@ -108,19 +103,12 @@ def lock_pulses(predictor: Predictor, sensed: I8) -> int:
     return int(np.flatnonzero(wrong).max(initial=-1)) + 1
 
 
-def show(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    print(f"\n{title}\n\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
-    for row in rows:
-        print(f"| {' | '.join(row)} |", flush=True)
-
-
 def worst(measure: Callable[..., float], style: str, *arguments: Any) -> str:
-    """Over the seeds, at each size."""
-    figures = (max(measure(*arguments, size, seed) for seed in SEEDS) for size in SIZES)
-    return " / ".join(format(figure, style) for figure in figures)
+    """Over the seeds and the sizes."""
+    return format(max(measure(*arguments, size, seed) for size in SIZES for seed in SEEDS), style)
 
 
-def patterns(_: Path) -> None:
+def patterns() -> str:
     def wrong(emitters: Emitters, faults: dict, lead: int, channels: int, seed: int) -> float:
         return 100 * second_half(draw(emitters, channels, seed, **faults), lead).wrong
 
@@ -131,11 +119,11 @@ def patterns(_: Path) -> None:
         for model in ("oselm", "article"):
             yield f"{100 * second_half(draw(emitters, 5, SEEDS[0]), model=model).wrong:.0f}"
 
-    header = ["pattern", *CONDITIONS, "oselm, M = 5", "article, M = 5"]
-    show("Pulses wrong, %, at M = 5 / 16 / 64", header, ([*row(*p)] for p in PATTERNS.items()))
+    header = ["pattern", *CONDITIONS, "`oselm`", "`article`"]
+    return table(header, ([*row(*p)] for p in PATTERNS.items()))
 
 
-def lock(_: Path) -> None:
+def lock() -> str:
     def from_cold(emitters: Emitters, channels: int, seed: int) -> int:
         return lock_pulses(build(channels), draw(emitters, channels, seed).sensed())
 
@@ -148,16 +136,16 @@ def lock(_: Path) -> None:
 
     names = ("sweep", "29 hops", "499 hops", "sweep and 47 hops", "131 and 311 hops")
     rows = ([n, *(worst(m, "d", PATTERNS[n]) for m in (from_cold, after_restart))] for n in names)
-    show("Pulses to lock, at M = 5 / 16 / 64", ["pattern", "from cold", "after a restart"], rows)
+    return table(["pattern", "from cold", "after a restart"], rows)
 
 
-def random(_: Path) -> None:
+def random() -> str:
     def ratio(emitters: Emitters, channels: int, seed: int) -> float:
         episode = draw(emitters, channels, seed)
         return second_half(episode).brier / judge(episode.p_busy, episode.busy, PULSES // 2).brier
 
     rows = ([name, worst(ratio, ".3f", emitters)] for name, emitters in RANDOM.items())
-    show("Brier score over the Bayes limit", ["emitter", "M = 5 / 16 / 64"], rows)
+    return table(["emitter", "ratio"], rows)
 
 
 def read(path: Path, channels: int | None = None) -> I8:
@@ -195,20 +183,22 @@ def against_baselines(sensed: I8, p_busy: F64) -> tuple[float, float]:
     return judge(p_busy, sensed).brier, best
 
 
-def recordings(folder: Path) -> None:
+def recordings(data: Path) -> str:
     rows, ratios = [], []
     for name in RECORDINGS:
         if name.startswith("insectt"):
-            readings = [read(folder / name), read_as_waterfall(folder / name)]
+            readings = [read(data / name), read_as_waterfall(data / name)]
         else:
-            readings = [read(folder / name, channels) for channels in SIZES if fits(name, channels)]
+            readings = [read(data / name, channels) for channels in SIZES if fits(name, channels)]
         for sensed in readings:
             brier, best = against_baselines(sensed, predict(sensed, build(sensed.shape[1])))
-            ratios.append(brier / best if best else np.nan)
-            figures = f"{brier:.5f}", f"{best:.5f}", f"{ratios[-1]:.3f}" if best else "no change"
-            rows.append([name, str(sensed.shape[1]), str((sensed >= 0).any(1).sum()), *figures])
-    rows.append(["geometric mean", "", "", "", "", f"{np.exp(np.nanmean(np.log(ratios))):.3f}"])
-    show("Brier scores", ["recording", "M", "pulses", "ensemble", "best baseline", "ratio"], rows)
+            if not best:  # nothing ever changes
+                continue
+            ratios.append(brier / best)
+            figures = f"{brier:.5f}", f"{ratios[-1]:.3f}"
+            rows.append([name, str(sensed.shape[1]), *figures])
+    rows.append(["geometric mean", "", "", f"{np.exp(np.mean(np.log(ratios))):.3f}"])
+    return table(["recording", "M", "ensemble", "÷ best baseline"], rows)
 
 
 def fits(name: str, channels: int) -> bool:
@@ -230,17 +220,17 @@ def muting(predictor: Predictor, name: str) -> Callable[[], None]:
     return mute
 
 
-def ablation(folder: Path) -> None:
+def ablation(data: Path) -> str:
     """The chain is the default of the blend, and the follower has tests of its own."""
     cases = {name: draw(e, 16, SEEDS[0]).sensed() for name, e in (PATTERNS | RANDOM).items()}
     cases["new regime every 500, M = 64"] = draw(
         PATTERNS["new regime every 500"], 64, SEEDS[0]
     ).sensed()
-    cases["periodic1 as slots"] = read(folder / RECORDINGS[0])
-    cases["periodic1 as a waterfall"] = read_as_waterfall(folder / RECORDINGS[0])
-    cases["ble42 as slots"] = read(folder / RECORDINGS[1])
-    cases["ath9k"] = read(folder / RECORDINGS[2])
-    cases["the FM band, M = 64"] = read(folder / RECORDINGS[3], 64)
+    cases["periodic1 as slots"] = read(data / RECORDINGS[0])
+    cases["periodic1 as a waterfall"] = read_as_waterfall(data / RECORDINGS[0])
+    cases["ble42 as slots"] = read(data / RECORDINGS[1])
+    cases["ath9k"] = read(data / RECORDINGS[2])
+    cases["the FM band, M = 64"] = read(data / RECORDINGS[3], 64)
 
     def briers(muted: str) -> F64:
         predictors = [build(sensed.shape[1]) for sensed in cases.values()]
@@ -253,29 +243,25 @@ def ablation(folder: Path) -> None:
 
     whole = briers("nobody")
     header = ["without", "worst ratio", "on"]
-    show("Brier score without an expert, over that with it", header, map(row, EXPERTS[1:-1]))
+    return table(header, map(row, EXPERTS[1:-1]))
 
 
-def endurance(_: Path) -> None:
-    def row(channels: int, state: int) -> list[str]:
+def endurance() -> str:
+    def run(channels: int, state: int) -> tuple[int, int, int]:
         predictor, sweep = build(channels), draw([SWEEP], channels, SEEDS[0]).sensed()
         for _ in range(100):
             predict(np.full((100_000, channels), state, np.int8), predictor)
         floats = [array for array in predictor.arrays.values() if array.dtype.kind == "f"]
-        finite = all(np.isfinite(array).all() for array in floats)
+        infinite = sum((~np.isfinite(array)).sum() for array in floats)
         denormal = sum(((a != 0) & (np.abs(a) < np.finfo(a.dtype).tiny)).sum() for a in floats)
-        figures = finite, denormal, lock_pulses(predictor, sweep)
-        return [("silence", "barrage")[state], str(channels), *map(str, figures)]
+        return infinite, denormal, lock_pulses(predictor, sweep)
 
-    rows = (row(channels, state) for channels in SIZES for state in (0, 1))
-    show("After 10⁷ pulses", ["of", "M", "finite", "denormals", "pulses to lock on a sweep"], rows)
+    rows = (
+        [name, *np.max([run(channels, state) for channels in SIZES], axis=0)]
+        for state, name in enumerate(("silence", "barrage"))
+    )
+    return table(["after 10⁷ pulses of", "not finite", "denormal", "to lock on a sweep"], rows)
 
 
 if __name__ == "__main__":
-    tables = {f.__name__: f for f in (patterns, lock, random, recordings, ablation, endurance)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="+", choices=tables)
-    parser.add_argument("--data", type=Path, default=Path(), help="The folder of recordings.")
-    arguments = parser.parse_args()
-    for table in arguments.tables:
-        tables[table](arguments.data)
+    main("occupancy", patterns, lock, random, recordings, ablation, endurance)

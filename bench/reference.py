@@ -12,17 +12,17 @@ from notchcast import Config
 from notchcast.engine.engine import FLAGS
 
 
-def describe(field):
+def allowed(field):
     kinds = field.annotation, *get_args(field.annotation)
     choices = [f'`"{c}"`' for kind in kinds if get_origin(kind) is Literal for c in get_args(kind)]
     signs = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
     limits = [
-        f"{sign} {getattr(rule, name):g}"
+        f"{sign}{getattr(rule, name):g}"
         for rule in field.metadata
         for name, sign in signs.items()
         if hasattr(rule, name)
     ]
-    return ", ".join(choices + limits), field.description
+    return f" ({listed})" if (listed := ", ".join(choices + limits)) else ""
 
 
 def as_toml(value):
@@ -35,11 +35,18 @@ def settings():
     parts = []
     for name, section in Config():
         defaults, fields = section.model_dump(mode="json"), type(section).model_fields
-        rows = [(f"`{key}`", as_toml(defaults[key]), *describe(fields[key])) for key in fields]
-        parts.append(f"## [{name}]\n\n" + table(["Key", "Default", "Allowed", "Meaning"], rows))
+        rows = [
+            (f"`{key}`", as_toml(defaults[key]), field.description + allowed(field))
+            for key, field in fields.items()
+        ]
+        parts.append(f"## [{name}]\n\n" + table(["Key", "Default", "Meaning (allowed)"], rows))
     return "\n\n".join(parts)
 
 
+def flags():
+    return table(["Flag", "Meaning"], [(f"`{flag}`", FLAGS[flag]) for flag in FLAGS])
+
+
 if __name__ == "__main__":
-    fill("configuration.md", "settings", settings())
-    fill("protocol.md", "flags", table(["Flag", "Meaning"], [(f"`{f}`", FLAGS[f]) for f in FLAGS]))
+    for part in settings, flags:
+        fill(f"reference {part.__name__}", part())

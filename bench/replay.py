@@ -1,10 +1,5 @@
-"""How replay scales: each format at two sizes, with its time and peak memory.
+"""Replay's verdicts on public recordings, and how its time and memory grow with a file."""
 
-python bench/replay.py [--pulses N]
-python bench/replay.py --data FOLDER    # instead, the scores of the recordings in a folder
-"""
-
-import argparse
 import gzip
 import json
 import resource
@@ -16,9 +11,16 @@ from pathlib import Path
 
 import numpy as np
 
-from notchcast.errors import InputError
+from bench.pages import main, table
 
-CHANNELS = 16
+CHANNELS, PULSES = 16, 10_000
+RECORDINGS = (
+    "ath9k_rfelten_dump.csv",
+    "insectt_periodic1.csv",
+    "insectt_ble42.csv",
+    "rtl_power_fm_90sweeps.csv",
+    "ble_aoa_inhand_a.csv",
+)
 
 
 def hopping(pulses: int) -> np.ndarray:
@@ -112,50 +114,36 @@ def measure(path: Path, warm_up: Path) -> tuple[float, float]:
     return time.process_time() - start_s, peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
-def print_scaling(pulses: int) -> None:
-    print(f"| format | s, {pulses} pulses | s, {10 * pulses} | ratio | µs a pulse | MB | MB, 10× |")
-    print("|---|---|---|---|---|---|---|")
+def scaling() -> str:
+    rows = []
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:  # each has its own peak memory
         for write in FORMATS:
             with tempfile.TemporaryDirectory() as scratch:
-                sizes = (50, pulses, 10 * pulses)
+                sizes = (50, PULSES, 10 * PULSES)
                 tiny, *paths = fresh.submit(write_sizes, write, Path(scratch), sizes).result()
                 (short_s, short_mb), (long_s, long_mb) = fresh.map(measure, paths, [tiny] * 2)
-            print(
-                f"| {write.__name__} | {short_s:.2f} | {long_s:.2f} | {long_s / short_s:.1f} "
-                f"| {1e5 * long_s / pulses:.0f} | {short_mb:.0f} | {long_mb:.0f} |",
-                flush=True,
-            )
+            growth = f"{long_s / short_s:.1f}", f"{long_mb / short_mb:.2f}"
+            rows.append([write.__name__, f"{1e5 * long_s / PULSES:.0f}", f"{long_mb:.0f}", *growth])
+    return table(["Format", "µs a pulse", "Peak MB", "Time grew ×", "Memory grew ×"], rows)
 
 
 def write_sizes(write, scratch: Path, sizes: tuple[int, ...]) -> list[Path]:
     return [write(Path(tempfile.mkdtemp(dir=scratch)), size) for size in sizes]
 
 
-def print_scores(folder: Path) -> None:
-    print("| recording | read as | pulses | figure | no notch | fixed | react | predict | helps |")
-    print("|---|---|---|---|---|---|---|---|---|")
-    for path in sorted(folder.glob("*.csv*")):
-        try:
-            summary = summary_of(path)
-        except InputError as error:
-            print(error, file=sys.stderr)
-            continue
-        read, scores = summary["recording"], summary["spectrum"] or summary["bearings"]
+def verdicts(data: Path) -> str:
+    def row(name: str) -> list[object]:
+        summary = summary_of(data / name)
+        scores = summary["spectrum"] or summary["bearings"]
         figure = "loss_per_pulse" if summary["spectrum"] else "mean_deg"
-        values = (
-            scores["strategies"].get(name, {}).get(figure, np.nan)
-            for name in ("none", "fixed", "react", "predict")
-        )
-        cells = [path.name, read["format"], read["pulses"], figure]
-        cells += ["–" if np.isnan(value) else f"{value:.3f}" for value in values]
-        helps = {True: "yes", False: "no", None: "too short"}[scores["prediction_helps"]]
-        print("|", " | ".join(map(str, [*cells, helps])), "|", flush=True)
+        values = (scores["strategies"].get(s) for s in ("none", "fixed", "react", "predict"))
+        cells = (f"{value[figure]:.3g}" if value else "" for value in values)
+        helps = {True: "yes", False: "not clearly", None: "too short"}[scores["prediction_helps"]]
+        return [name, summary["recording"]["pulses"], *cells, helps]
+
+    headings = ["Recording", "Pulses", "No notch", "Fixed", "React", "Predict", "Helps"]
+    return table(headings, map(row, RECORDINGS))
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pulses", type=int, default=10_000, help="in the smaller files")
-    parser.add_argument("--data", type=Path, help="a folder of CSV recordings")
-    arguments = parser.parse_args()
-    print_scores(arguments.data) if arguments.data else print_scaling(arguments.pulses)
+    main("replay", verdicts, scaling)

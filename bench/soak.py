@@ -1,7 +1,4 @@
-"""Two million pulses at 5 kHz with faults, then the cost of metrics and checkpoints.
-
-python -m bench.soak [PULSES]      (about ten minutes; only the full length rewrites the manual)
-"""
+"""Two million pulses at 5 kHz with faults, then the cost of metrics and checkpoints."""
 
 import signal
 import subprocess
@@ -13,7 +10,7 @@ from functools import partial
 import msgpack
 import numpy as np
 
-from bench.pages import fill, table
+from bench.pages import main, table
 from bench.wire import Target, free_tcp_sockets
 from notchcast.engine.geometry import steering
 from notchcast.tools.latency import drive
@@ -148,14 +145,14 @@ def cost_of_watching(pulses):
     ]
 
 
-def main(pulses):
+def faults():
     with ExitStack() as stack:
-        rows = soak(stack, pulses)
-    rows += cost_of_watching(pulses)
-    print(text := table(["Measure", "Result"], rows))
-    if pulses == PULSES:
-        fill("operation.md", "soak", text)
+        return table(["Measure", "Result"], soak(stack, PULSES))
+
+
+def watching():
+    return table(["Measure", "Result"], cost_of_watching(PULSES))
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else PULSES)
+    main("soak", faults, watching)

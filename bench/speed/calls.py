@@ -15,7 +15,7 @@ def figure(value):
     return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def measure():
+def calls():
     with tempfile.TemporaryDirectory() as folder:
         results = Path(folder, "results.json")
         options = (

@@ -50,7 +50,7 @@ def idle_share_and_memory_mb(size):
         return (cpu_s() - before_s) / 10, sum(target.resident_mb())
 
 
-def start_and_idle():
+def start():
     with tempfile.TemporaryDirectory() as empty:
         rows = [
             (
@@ -96,7 +96,7 @@ def write_inputs(folder, rows):
     np.savetxt(folder / "waterfall.csv", random.normal(-95, 2, (rows, 128)), "%.1f", ",")
 
 
-def command_line():
+def commands():
     rows = {"forecast": ["track.csv"], "chaos": ["series.csv"], "replay": ["waterfall.csv"]}
     with tempfile.TemporaryDirectory() as folder:
         for length in 4000, 40_000:

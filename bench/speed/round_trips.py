@@ -37,7 +37,7 @@ def cells(trips, name, *percentiles):
     return [ratio.format(own[p], own[p] / echo[p]) for p in percentiles]
 
 
-def beside_the_peers():
+def round_trips():
     rows = []
     for size, topic, transport, rate_hz in [
         ("reference", "matrix", "ipc", 2000),

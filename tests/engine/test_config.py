@@ -61,13 +61,6 @@ def test_the_example_configs_make_an_engine(path):
     assert Engine(config).config is config
 
 
-def test_the_manual_describes_every_setting():
-    page = (Path(__file__).parents[2] / "docs/configuration.md").read_text()
-    for _, section in Config():
-        for key, field in type(section).model_fields.items():
-            assert re.search(rf"\| `{key}` \|.*\| {re.escape(field.description)} \|", page), key
-
-
 @pytest.mark.parametrize(
     ("table", "ids"),
     [

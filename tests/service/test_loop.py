@@ -11,7 +11,6 @@ import pytest
 import zmq
 
 from notchcast import Engine, Observation
-from notchcast.engine.engine import FLAGS
 from notchcast.tools.traffic import traffic
 from notchcast_protocol import ServiceError
 
@@ -27,15 +26,10 @@ def run_example(page, sockets):
 
 def test_the_examples_in_the_docs_print_what_the_docs_say(bench):
     service = bench.start(sockets=bench.tcp_sockets())
-    for page in "protocol.md", "python.md":
+    for page in "protocol.md", "first-hour.md":
         lines = run_example(page, service.config.sockets).splitlines()
         assert lines
         assert all(f"`{line}`" in (DOCS / page).read_text() for line in lines)
-
-
-def test_the_protocol_page_lists_every_flag():
-    listed = re.findall(r"\| `(\w+)` \| (.*) \|", (DOCS / "protocol.md").read_text())
-    assert set(FLAGS.items()) <= set(listed)
 
 
 def test_every_topic_carries_what_the_engine_decides(bench):

@@ -1,1 +1,1 @@
-"""The article's experiments, with its published figures beside ours. See docs/article.md."""
+"""The article's experiments, with its figures beside ours. See docs/results/article.md."""

@@ -1,4 +1,4 @@
-"""The IGA-VNN of Xi, Xu, Kou, Li and Yang, and its comparators. See docs/iga-vnn.md."""
+"""The IGA-VNN of Xi, Xu, Kou, Li and Yang, and its comparators. See docs/chaos.md."""
 
 from notchcast.trajectory.published.forecaster import Forecaster, Scale, fit
 from notchcast.trajectory.published.learners import LEARNERS, NetworkLearner
