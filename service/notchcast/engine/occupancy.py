@@ -71,7 +71,6 @@ class PlainOsElm(Predictor):
         self._decided = np.zeros((1, channels))
         self.p_busy = self._decided[0]
         self.arrays = learned_arrays(self._state)
-        del self.arrays["elm.features"]  # scratch, which a forecast overwrites
 
     def observe(self, elapsed: int, busy: I8, transmitted: I8) -> int:
         flags = idle.observe(self._model, elapsed, busy)
