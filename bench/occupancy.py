@@ -10,11 +10,12 @@ import pandas as pd
 from bench.pages import main, table
 from notchcast.config import Config
 from notchcast.engine.occupancy import Predictor, new_predictor
+from notchcast.engine.snapshot import split_records
 from notchcast.recordings import Hints, open_recording
 from notchcast.rig.scenarios import Episode, Scenario
 from notchcast.rig.scoring import Score, score
 from notchcast_kernels.arrays import F64, I8
-from notchcast_kernels.occupancy.ensemble import EXPERTS
+from notchcast_kernels.occupancy.experts import NAMES as EXPERTS
 
 SIZES, SEEDS, PULSES = (5, 16, 64), (31001, 31002, 31003), 6000
 Emitters = list[dict[str, Any]]
@@ -206,22 +207,24 @@ def fits(name: str, channels: int) -> bool:
 
 
 def muting(predictor: Predictor, name: str) -> Callable[[], None]:
-    """Takes an expert's say away after each pulse."""
+    """Takes an expert's weight away after each pulse."""
     arrays = predictor.arrays
 
     def mute() -> None:
         if name == "cycles":  # other experts lean on the templates, so remove those themselves
-            arrays["cycles.periods"][:] = arrays["cycles.steady_pulses"][:] = 0
+            arrays["scene.cycles.periods"][:] = arrays["scene.cycles.steady_pulses"][:] = 0
         elif name in EXPERTS:
-            expert, gram, shares = EXPERTS.index(name), arrays["near.gram"], arrays["near.shares"]
-            gram[expert] = gram[:, expert] = arrays["near.weights"][expert] = shares[expert] = 0
+            gram, shares = arrays["near.gram"], arrays["near.shares"].view(float)
+            gram[name] = arrays["near.weights"][name] = arrays["near.shares"][name] = 0
+            for other in gram.dtype.names:
+                gram[other][name] = 0
             shares /= shares.sum()
 
     return mute
 
 
 def ablation(data: Path) -> str:
-    """The chain is the default of the blend, and the follower has tests of its own."""
+    """The chain is the default of the blend, and the reactive jammer has tests of its own."""
     cases = {name: draw(e, 16, SEEDS[0]).sensed() for name, e in (PATTERNS | RANDOM).items()}
     cases["new regime every 500, M = 64"] = draw(
         PATTERNS["new regime every 500"], 64, SEEDS[0]
@@ -251,7 +254,7 @@ def endurance() -> str:
         predictor, sweep = build(channels), draw([SWEEP], channels, SEEDS[0]).sensed()
         for _ in range(100):
             predict(np.full((100_000, channels), state, np.int8), predictor)
-        floats = [array for array in predictor.arrays.values() if array.dtype.kind == "f"]
+        floats = [a for a in split_records(predictor.arrays).values() if a.dtype.kind == "f"]
         infinite = sum((~np.isfinite(array)).sum() for array in floats)
         denormal = sum(((a != 0) & (np.abs(a) < np.finfo(a.dtype).tiny)).sum() for a in floats)
         return infinite, denormal, lock_pulses(predictor, sweep)

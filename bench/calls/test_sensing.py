@@ -5,6 +5,7 @@ import pytest
 from scipy.signal import get_window
 
 from notchcast.config import Config
+from notchcast.engine.decision import Decision
 from notchcast.engine.sensing import Sensor
 from notchcast_protocol import Observation
 
@@ -13,19 +14,20 @@ def settled(window):
     noise = np.random.default_rng(0).normal(size=2048).view(complex) / 2**0.5
     samples = noise + 10**2.5 * np.exp(2j * np.pi * 0.2202 * np.arange(1024))
     power = np.abs(np.fft.fftshift(np.fft.fft(samples * get_window(window, 1024)))) ** 2
-    sensor, spectrum = Sensor(Config()), Observation(0, spectrum=power).spectrum
+    sensor, decision = Sensor(Config()), Decision(Observation(0, spectrum=power), 1, 1, "")
     for _ in range(64):
-        sensor.sense(spectrum, None)
-        sensor.learn()
-    return sensor, spectrum
+        sensor.observe(decision)
+        sensor.learn(decision)
+    return sensor, decision
 
 
 @pytest.mark.parametrize("window", ["blackmanharris", "boxcar"])
 def test_sense(benchmark, window):
-    sensor, spectrum = settled(window)
-    benchmark(sensor.sense, spectrum, None)
+    sensor, decision = settled(window)
+    benchmark(sensor.sense, decision.observation.spectrum, None)
     assert sensor.busy.sum() == 1
 
 
 def test_learn(benchmark):
-    benchmark(settled("blackmanharris")[0].learn)
+    sensor, decision = settled("blackmanharris")
+    benchmark(sensor.learn, decision)

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from notchcast.engine.snapshot import split_records
+
 SWEEP = {"kind": "sweep"}
 MARKOV = {"kind": "markov"}
 sizes = pytest.mark.parametrize("channels", [5, 16, 64])
@@ -185,7 +187,7 @@ def test_a_long_gap_of_known_length_costs_no_pulse(driver, draw):
 
 
 @pytest.mark.parametrize(("delay", "lead"), [(1, 1), (7, 1), (20, 4)])
-def test_a_follower_is_foreseen_from_what_was_transmitted(driver, draw, delay, lead):
+def test_a_reactive_jammer_is_foreseen_from_what_was_transmitted(driver, draw, delay, lead):
     episode = draw([{"kind": "follower", "delay": delay}], 600, 16, radar_channels=2)
     drive, p_busy = driver(16, lead=lead), np.zeros((600 + lead, 16))
     for pulse in range(600):
@@ -212,7 +214,7 @@ def test_a_long_silence_or_barrage_leaves_it_ready(driver, draw, state):
     drive, sweep = driver(5), draw([SWEEP], 300, 5).sensed()
     drive.run(sweep)
     drive.run(np.full((100_000, 5), state, np.int8))
-    for name, array in drive.predictor.arrays.items():
+    for name, array in split_records(drive.predictor.arrays).items():
         if array.dtype.kind == "f":
             assert np.isfinite(array).all(), name
             assert (np.abs(array[array != 0]) >= np.finfo(array.dtype).tiny).all(), name

@@ -3,6 +3,7 @@ import pytest
 from scipy.signal import get_window
 
 from notchcast.config import Config
+from notchcast.engine.decision import Decision
 from notchcast.engine.sensing import Sensor
 from notchcast_protocol import Observation
 
@@ -16,10 +17,13 @@ class Rig:
     def feed(self, spectra, noise_power=None):
         busy, self.flags = [], []
         for spectrum in spectra:
-            bits = self.sensor.sense(Observation(0, spectrum=spectrum).spectrum, noise_power)
-            self.flags.append(set(Sensor.FLAGS.names(bits)))
-            busy.append(self.sensor.busy.copy())
-            self.sensor.learn()
+            decision = Decision(
+                Observation(0, spectrum=spectrum, noise_power=noise_power), 1, 1, ""
+            )
+            self.sensor.observe(decision)
+            self.flags.append(set(decision.flags))
+            busy.append(decision.busy)
+            self.sensor.learn(decision)
         return np.array(busy)
 
 

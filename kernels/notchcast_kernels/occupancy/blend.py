@@ -12,6 +12,7 @@ squares says that this would have helped.
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,13 +20,17 @@ import numpy as np
 from notchcast_kernels.arrays import F64, I8, I64
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.occupancy import SETTLING_PULSES, TINY
+from notchcast_kernels.state import Fixed, Scratch
 
-MEMORY_PULSES = 1024
-RIDGE = 1.0
-PULL_RIDGE = 8.0
-LEARNING_RATE = 3.0  # η₀
+MEMORY_PULSES = 1024  # of the stack and the pull: long, since the shares do the quick changes
+RIDGE = 1.0  # one wrong cell's worth, so that an expert that never differs gets no weight
+PULL_RIDGE = 8.0  # a few lucky cells must not start the pull
+LEARNING_RATE = 3.0  # η₀: one wrong cell divides a share by e³ = 20
+SLOW_PULSES, QUICK_PULSES = 16, 4  # the memories of the error: for η, and to spot a flawless expert
 SHARE_FLOOR = 1e-5  # any higher, and one burst in sparse traffic hands over to a lucky expert
-FLAWLESS_RATIO, FLAWLESS_GAIN = 16.0, 5.0
+FLAWLESS_RATIO = 16.0  # an expert with this much less error than is typical is not just lucky
+FLAWLESS_GAIN, FLAWLESS_LIMIT = 5.0, 0.1  # its extra share, limited so that it must keep it up
+LARGEST_EXPONENT = 600.0  # exp(−600) is still a normal float, so the shares never sum to 0
 UNSETTLED_FLOOR = 0.02  # just after a restart, an expert that was wrong may have found its phase
 
 
@@ -35,15 +40,15 @@ class Blend(NamedTuple):
     gram: F64  # (experts, experts) of pₑ − p₀; row 0 stands for what was sensed
     weights: F64  # (experts,) w
     shares: F64  # (experts + 1,)
-    losses: F64  # (2, experts + 1) squared error a pulse, over the last 16 pulses and the last 4
+    losses: F64  # (2, experts + 1) squared error a pulse, over SLOW_PULSES and QUICK_PULSES
     pull: F64  # Σ gap·error and Σ gap², where the gap is from the average to the stack
-    deviations: F64  # scratch
-    ahead: int
+    deviations: Scratch[F64]
+    ahead: Fixed[int]
 
 
 def new_blend(experts: int, channels: int, ahead: int) -> Blend:
     shares = np.full(experts + 1, 0.5 / experts)
-    shares[-1] = 0.5
+    shares[-1] = 0.5  # the stack's
     return Blend(
         opinions=np.zeros((ahead + 1, experts + 2, channels)),
         targets=np.full(ahead + 1, -1),
@@ -55,6 +60,26 @@ def new_blend(experts: int, channels: int, ahead: int) -> Blend:
         deviations=np.zeros((experts, channels)),
         ahead=ahead,
     )
+
+
+def by_expert(arrays: dict[str, F64], prefix: str, experts: Sequence[str]) -> dict[str, np.ndarray]:
+    """The same memory as records, with a field for each expert in place of an index."""
+
+    def named(array: np.ndarray, axis: int, names: Sequence[str]) -> np.ndarray:
+        fields = [(name, array.dtype, array.shape[axis + 1 :]) for name in names]
+        return array.reshape(*array.shape[:axis], -1).view(fields)
+
+    opinions, gram, weights, shares, losses = (
+        prefix + name for name in ("opinions", "gram", "weights", "shares", "losses")
+    )
+    rows = ["sensed", *experts[1:]]
+    return {
+        opinions: named(arrays[opinions], 1, [*experts, "stack", "average"]),
+        gram: named(named(arrays[gram], 1, rows), 0, rows),
+        weights: named(arrays[weights], 0, experts),
+        shares: named(arrays[shares], 0, [*experts, "stack"]),
+        losses: named(arrays[losses], 1, [*experts, "stack"]),
+    }
 
 
 @kernel
@@ -110,15 +135,15 @@ def _reshare(shares: F64, losses: F64, floor: float, opinions: F64, runs: I8) ->
         loss = 0.0
         for channel in range(runs.size):
             loss += (runs[channel] != 0) * (opinions[expert, channel] - (runs[channel] > 0)) ** 2
-        losses[0, expert] += (loss + TINY - losses[0, expert]) / 16
-        losses[1, expert] += (loss + TINY - losses[1, expert]) / 4
-        shares[expert] *= math.exp(-min(eta * loss, 600.0))
+        losses[0, expert] += (loss + TINY - losses[0, expert]) / SLOW_PULSES
+        losses[1, expert] += (loss + TINY - losses[1, expert]) / QUICK_PULSES
+        shares[expert] *= math.exp(-min(eta * loss, LARGEST_EXPONENT))
         total += shares[expert]
         typical += shares[expert] * losses[1, expert]
     typical, before, total = typical / total, total, 0.0
     for expert in range(shares.size):
-        margin = max(typical - FLAWLESS_RATIO * losses[1, expert], 0.0)
-        shares[expert] = shares[expert] / before + floor + min(FLAWLESS_GAIN * margin, 0.1)
+        extra = FLAWLESS_GAIN * max(typical - FLAWLESS_RATIO * losses[1, expert], 0.0)
+        shares[expert] = shares[expert] / before + floor + min(extra, FLAWLESS_LIMIT)
         total += shares[expert]
     for expert in range(shares.size):
         shares[expert] /= total

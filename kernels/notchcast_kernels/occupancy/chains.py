@@ -9,16 +9,17 @@ from notchcast_kernels.arrays import F64
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.occupancy import TINY
 from notchcast_kernels.occupancy.history import DEPTH, History
+from notchcast_kernels.state import Fixed
 
 # Each sub-channel's rate of being busy: `lead` pulses after idle, after busy, and overall.
 AFTER_IDLE, AFTER_BUSY, MEAN = range(3)
-MEMORY_PULSES = 2048.0
+MEMORY_PULSES = 2048.0  # long, since a rate's own noise adds to the error on random traffic
 
 
 class Chains(NamedTuple):
     rates: F64  # (3, M)
     counts: F64
-    lead: int
+    lead: Fixed[int]
 
 
 def new_chains(channels: int, lead: int) -> Chains:
@@ -38,7 +39,7 @@ def predict(chains: Chains, history: History, ahead: int, out: F64) -> None:
         if target - sensed_at[channel] > chains.lead:
             steps = (target - sensed_at[channel]) / chains.lead
             stickiness = max(rates[AFTER_BUSY, channel] - rates[AFTER_IDLE, channel], TINY)
-            kept = math.exp(max(math.log(stickiness) * (steps - 1.0), -30.0))
+            kept = math.exp(max(math.log(stickiness) * (steps - 1.0), -30.0))  # no denormals
             p_busy = rates[MEAN, channel] + (p_busy - rates[MEAN, channel]) * kept
         out[channel] = p_busy
 

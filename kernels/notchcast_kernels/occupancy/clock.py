@@ -14,48 +14,54 @@ import numpy as np
 from notchcast_kernels.arrays import F32, F64
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.occupancy import TINY, tables
+from notchcast_kernels.occupancy.expert import Expert, Scene
 from notchcast_kernels.occupancy.history import DEPTH, History, common_bits
+from notchcast_kernels.state import Fixed, Scratch
 
-TAPS = 512
-MEMORY_PULSES = 1024
+TAPS = 512  # many hops of a short dwell, for one pass over them a pulse
+MEMORY_PULSES = 1024  # longer than the taps, so that the last of them averages too
+RECENT = 128  # the memory of the table and the power: short, since the best lag changes
 LEVELS = 16  # of the swing, over ±2 standard deviations
 
 
 class Clock(NamedTuple):
-    onsets: F32  # (lead + TAPS,) newest first, less their mean
+    onsets: Scratch[F32]  # (lead + TAPS,) newest first, less their mean
     correlation: F32  # (TAPS,) from the lag `lead` on
     swing: F64
     power: F64  # its mean square
     table: tables.Table
-    lead: int
+    lead: Fixed[int]
 
 
-def new_clock(channels: int, lead: int) -> Clock:
+def _new(channels: int, lead: int, seed: int) -> Clock:
     return Clock(
         onsets=np.zeros(lead + TAPS, np.float32),
         correlation=np.zeros(TAPS, np.float32),
         swing=np.zeros(1),
         power=np.zeros(1),
-        table=tables.new_table(2 * LEVELS * 16, channels, lead, memory=128),
+        table=tables.new_table(
+            LEVELS * 2**5, channels, lead, RECENT
+        ),  # rising, latest, three pulses
         lead=lead,
     )
 
 
 @kernel
-def set_contexts(clock: Clock, history: History, best_lag: int) -> None:
-    runs, latest, contexts = history.runs, history.latest, clock.table.contexts
-    phase = _phase(clock, history)
-    ahead = clock.lead + 1
-    echo = history.now[0] + clock.lead - -(-ahead // best_lag) * best_lag
+def _predict(clock: Clock, scene: Scene, ahead: int, prior: F64, out: F64) -> None:
+    runs, latest, contexts = scene.history.runs, scene.history.latest, clock.table.contexts
+    now, lag, phase = scene.history.now[0], scene.best_lag[0], _phase(clock, scene.history)
+    echo = now + ahead - -(-(ahead + 1) // lag) * lag
     for channel in range(contexts.size):
         context = 2 * phase + (latest[channel] > 0)
         for pulse in range(echo - 1, echo + 2):
             context = 2 * context + (runs[pulse % DEPTH, channel] > 0)
         contexts[channel] = context
+    tables.look_up(clock.table, now, prior, out)
 
 
 @kernel
-def learn(clock: Clock) -> None:
+def _learn(clock: Clock, scene: Scene, judged: bool) -> None:
+    tables.learn(clock.table, scene, judged)
     onsets, correlation, lead = clock.onsets, clock.correlation, np.uint64(clock.lead)
     newest, kept = onsets[0], np.float32(1.0 - 1.0 / MEMORY_PULSES)
     for tap in range(np.uint64(TAPS)):
@@ -80,6 +86,9 @@ def _phase(clock: Clock, history: History) -> int:
         swing += correlation[tap] * onsets[tap]
     rising = swing > clock.swing[0]
     clock.swing[0] = swing
-    clock.power[0] += (clock.swing[0] ** 2 + TINY - clock.power[0]) / 128
+    clock.power[0] += (clock.swing[0] ** 2 + TINY - clock.power[0]) / RECENT
     level = LEVELS * (0.5 + 0.25 * swing / math.sqrt(clock.power[0]))
     return 2 * min(max(int(level), 0), LEVELS - 1) + rising
+
+
+EXPERT = Expert("clock", _predict, _learn, _new, prior="slow_repeat")

@@ -10,15 +10,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from notchcast_kernels.arrays import F32, I64
+from notchcast_kernels.arrays import F32, F64, I64
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.occupancy import TINY, tables
-from notchcast_kernels.occupancy.history import DEPTH, I32, History
+from notchcast_kernels.occupancy.expert import Expert, Scene
+from notchcast_kernels.occupancy.history import DEPTH
+from notchcast_kernels.state import Fixed, Scratch
 
-BLOCK = 64
+BLOCK = 64  # the root of DEPTH: moving a tooth then costs as much as one vote of them all
 KEPT = 1 - 1 / 256  # of a block's scores, each time that its tooth is moved
-LEVELS = 9
-LONGEST_BURST = 3
+LEVELS = 9  # of a vote; few, since the table has a row for each pair of them
+LONGEST_BURST = 3  # longer ones share a context, which keeps the table small
 
 
 class Comb(NamedTuple):
@@ -26,30 +28,32 @@ class Comb(NamedTuple):
     lags: I64  # (teeth,)
     weights: F32
     moves: I64
-    votes: F32  # scratch
+    votes: Scratch[F32]
     table: tables.Table
-    lead: int
+    lead: Fixed[int]
 
 
-def new_comb(channels: int, lead: int) -> Comb:
+def _new(channels: int, lead: int, seed: int) -> Comb:
     return Comb(
         scores=np.zeros(DEPTH, np.float32),
         lags=np.full(DEPTH // BLOCK, lead),
         weights=np.zeros(DEPTH // BLOCK, np.float32),
         moves=np.zeros(1, np.int64),
         votes=np.zeros(channels, np.float32),
-        table=tables.new_table((LONGEST_BURST + 1) * LEVELS**2, channels, lead, memory=1024),
+        table=tables.new_table((LONGEST_BURST + 1) * LEVELS**2, channels, lead),
         lead=lead,
     )
 
 
 @kernel
-def set_contexts(comb: Comb, history: History) -> None:
-    runs, latest, contexts = history.runs, history.latest, comb.table.contexts
+def _predict(comb: Comb, scene: Scene, ahead: int, prior: F64, out: F64) -> None:
+    runs, latest, contexts = scene.history.runs, scene.history.latest, comb.table.contexts
     votes, lags, weights = comb.votes, comb.lags, comb.weights
-    target, total = history.now[0] + comb.lead, TINY
+    now, total = scene.history.now[0], TINY
+    for channel in range(votes.size):
+        votes[channel] = 0.0
     for tooth in range(lags.size):
-        row, weight = (target - lags[tooth]) % DEPTH, weights[tooth]
+        row, weight = (now + ahead - lags[tooth]) % DEPTH, weights[tooth]
         total += weight
         for channel in range(votes.size):
             votes[channel] += weight if runs[row, channel] > 0 else np.float32(0.0)
@@ -57,13 +61,14 @@ def set_contexts(comb: Comb, history: History) -> None:
         level = int((LEVELS - 0.01) * math.sqrt(votes[channel] / total))
         burst = min(max(latest[channel], 0), LONGEST_BURST)
         contexts[channel] = (burst * LEVELS + contexts[channel] % LEVELS) * LEVELS + level
-        votes[channel] = 0.0
+    tables.look_up(comb.table, now, prior, out)
 
 
 @kernel
-def learn(comb: Comb, gains: I32) -> None:
+def _learn(comb: Comb, scene: Scene, judged: bool) -> None:
     """Add each lag's gain on the newest pulse, and move one tooth."""
-    scores = comb.scores
+    tables.learn(comb.table, scene, judged)
+    scores, gains = comb.scores, scene.lag_gains
     for lag in range(DEPTH):
         scores[lag] += np.float32(gains[lag])
     tooth = comb.moves[0] % comb.lags.size
@@ -78,3 +83,6 @@ def learn(comb: Comb, gains: I32) -> None:
     for lag in range(first, stop):
         scores[lag] = KEPT * (scores[lag] - mean) + TINY
     comb.lags[tooth], comb.weights[tooth] = peak, scores[peak] ** 2 if first < stop else 0.0
+
+
+EXPERT = Expert("comb", _predict, _learn, _new, prior="run_length")

@@ -18,10 +18,11 @@ from notchcast_kernels.arrays import F32, F64, I8, I64
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.occupancy import SETTLING_PULSES, TINY
 from notchcast_kernels.occupancy.history import DEPTH, I32, U32, History, best_index, common_bits
+from notchcast_kernels.state import Scratch
 
-SLOTS = 4
-LONGEST_PERIOD = 1280
-MISREAD = 0.03  # ε
+SLOTS = 4  # each template in use costs a scan of its phases on every pulse
+LONGEST_PERIOD = 1280  # three cycles of it fit in the history
+MISREAD = 0.03  # ε: one misreading must not overturn a cell
 DOUBT = 1e-6  # no cell gets surer than this, so that a few cycles can overturn it
 REPLAY_ROWS = 16  # a new template catches up on this much history a pulse
 PHASE_MARGIN = 12  # no phase falls further behind the best
@@ -47,7 +48,7 @@ class Cycles(NamedTuple):
     bits: U32  # (SLOTS, words, 2·LONGEST_PERIOD) `on` rounded, stored twice
     phase_scores: I32  # (SLOTS, LONGEST_PERIOD)
     background: F64  # (M,) r
-    others: F64  # scratch
+    others: Scratch[F64]
 
 
 def new_cycles(channels: int, words: int) -> Cycles:

@@ -1,4 +1,4 @@
-"""The default predictor: an OS-ELM among experts on cycles, repeats, motion and Markov chains.
+"""The default predictor: an OS-ELM among experts on cycles, repeats, sweeps and Markov chains.
 
 Two blends weigh them. The near one is trained at exactly `lead` and hears every expert. The far one
 hears only those that can speak of any pulse, and serves coasting and the later rows of a forecast.
@@ -10,115 +10,87 @@ import numpy as np
 
 from notchcast_kernels.arrays import F64, I8, I64
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.occupancy import (
-    COASTING,
-    LEARNING,
-    blend,
-    chains,
-    clock,
-    comb,
-    cycles,
-    follower,
-    history,
-    motion,
-    periods,
-    repeats,
-    tables,
-    transitions,
-)
-from notchcast_kernels.occupancy.history import DEPTH, LONGEST_RUN
+from notchcast_kernels.occupancy import COASTING, LEARNING, blend, chains, cycles, experts, history
+from notchcast_kernels.occupancy.expert import Scene
+from notchcast_kernels.occupancy.history import DEPTH
+from notchcast_kernels.occupancy.reactive_jammer import KEPT_PULSES, plan_sent, record_sent
+from notchcast_kernels.occupancy.repeats import measure_gains
+from notchcast_kernels.state import Fixed, Scratch, learned_arrays
 
-FAR_EXPERTS = ("chain", "cycles", "quick repeat", "slow repeat", "sweep")
-NEAR_EXPERTS = ("mean", "latest", "OS-ELM", "run length", "comb", "clock", "drift", "follower")
-EXPERTS = (*FAR_EXPERTS, *NEAR_EXPERTS)
-CHAIN, CYCLES, QUICK, SLOW, SWEEP = range(len(FAR_EXPERTS))
-MEAN, LATEST, OSELM, RUN, COMB, CLOCK, DRIFT, FOLLOWER = range(len(FAR_EXPERTS), len(EXPERTS))
-
-STARTUP_PULSES = 4  # on these, it reacts to what was sensed
-FAR_PULSES = 8  # the far blend is trained this far beyond `lead`
-LONGEST_GAP = 256  # a longer one is cut out of the history, and counts as a restart
-NOT_YET = 2**62
-FORECAST_SCRATCH = ("opinions", "scheduled", "motion.footprints")  # no part of the state
+STARTUP_PULSES = 4  # on these no expert has anything to go on, so it reacts to what was sensed
+FAR_PULSES = 8  # the far blend is trained this far beyond `lead`, where persistence counts for less
+LONGEST_GAP = 256  # bounds one pulse's work: a longer gap is cut out, and counts as a restart
+NOT_YET = 2**62  # later than any pulse
 
 
 class Ensemble(NamedTuple):
-    history: history.History
-    chains: chains.Chains
-    cycles: cycles.Cycles
-    hop_periods: periods.Periods
-    burst_periods: periods.Periods
-    gains: repeats.Gains
-    quick: repeats.Voters
-    slow: repeats.Voters
-    comb: comb.Comb
-    clock: clock.Clock
-    motion: motion.Motion
-    follower: follower.Follower
-    transitions: transitions.Transitions
-    by_run: tables.Table
+    scene: Scene
+    experts: experts.States
     near: blend.Blend
     far: blend.Blend
     sensed_pulses: I64
-    restarted_at: I64  # the first pulse sensed since the time was last in doubt
-    coasting: I64
-    explained: F64  # (M,) the chance that a template was on, on the newest pulse
-    scheduled: F64  # (M,) and that one will be, on the pulse being predicted
-    opinions: F64  # scratch, for the far blend
-    unused: F64  # scratch
-    p_busy: F64
+    coasting: Scratch[I64]
+    opinions: Scratch[F64]  # for the far blend, on a pulse that will not be judged
+    p_busy: Scratch[F64]
+    p_busy_far: Scratch[F64]
+    notch_above: Fixed[float]  # the p_busy above which a sub-channel is avoided
 
 
 def new_ensemble(channels: int, lead: int, notch_above: float, seed: int) -> Ensemble:
     past = history.new_history(channels)
-    return Ensemble(
+    far = blend.new_blend(len(experts.FAR), channels, lead + FAR_PULSES)
+    scene = Scene(
         history=past,
         chains=chains.new_chains(channels, lead),
         cycles=cycles.new_cycles(channels, past.sensed.size),
-        hop_periods=periods.new_periods(channels, past.sensed.size, debounce=1),
-        burst_periods=periods.new_periods(channels, past.sensed.size, debounce=3),
-        gains=repeats.new_gains(),
-        quick=repeats.new_voters(margin_hops=3.0, fade_shift=5, sharpness=8),
-        slow=repeats.new_voters(margin_hops=24.0, fade_shift=8, sharpness=2),
-        comb=comb.new_comb(channels, lead),
-        clock=clock.new_clock(channels, lead),
-        motion=motion.new_motion(channels, lead),
-        follower=follower.new_follower(channels, lead, notch_above),
-        transitions=transitions.new_transitions(channels, lead, seed),
-        by_run=tables.new_table(2 * LONGEST_RUN + 1, channels, lead, memory=1024),
-        near=blend.new_blend(len(EXPERTS), channels, lead),
-        far=blend.new_blend(len(FAR_EXPERTS), channels, lead + FAR_PULSES),
-        sensed_pulses=np.zeros(1, np.int64),
+        sent=np.zeros((KEPT_PULSES, channels), np.int8),
         restarted_at=np.full(1, NOT_YET),
-        coasting=np.zeros(1, np.int64),
-        explained=np.zeros(channels),
+        best_lag=np.ones(1, np.int64),
+        lag_gains=np.zeros(DEPTH, np.int32),
+        density=np.full(1, 0.25),
+        hop_width=np.ones(1),
         scheduled=np.zeros(channels),
-        opinions=np.zeros((len(FAR_EXPERTS) + 2, channels)),
-        unused=np.zeros(channels),
-        p_busy=np.zeros(channels),
     )
+    return Ensemble(
+        scene=scene,
+        experts=experts.States(*(expert.new(channels, lead, seed) for expert in experts.ALL)),
+        near=blend.new_blend(len(experts.ALL), channels, lead),
+        far=far,
+        sensed_pulses=np.zeros(1, np.int64),
+        coasting=np.zeros(1, np.int64),
+        opinions=np.zeros_like(far.opinions[0]),
+        p_busy=np.zeros(channels),
+        p_busy_far=np.zeros(channels),
+        notch_above=notch_above,
+    )
+
+
+def stored_arrays(model: Ensemble) -> dict[str, np.ndarray]:
+    """The learned arrays, with the blends' under the experts' names and not their places."""
+    arrays = learned_arrays(model)
+    for prefix, heard in ("near.", experts.ALL), ("far.", experts.FAR):
+        arrays |= blend.by_expert(arrays, prefix, [expert.name for expert in heard])
+    return arrays
 
 
 @kernel
 def observe(model: Ensemble, elapsed: int, busy: I8, transmitted: I8) -> int:
     """Take in a pulse and set `p_busy`. Returns flags."""
-    skipped = elapsed - 1
+    scene, lead, skipped = model.scene, model.near.ahead, elapsed - 1
     if not 0 <= skipped <= LONGEST_GAP:
-        cycles.skip(model.cycles, max(skipped, 0))
-        model.restarted_at[0], skipped = NOT_YET, 0
-    sensed = history.record(model.history, skipped, busy)
-    now = model.history.now[0]
-    follower.record(model.follower, now, skipped, transmitted)
+        cycles.skip(scene.cycles, max(skipped, 0))
+        scene.restarted_at[0], skipped = NOT_YET, 0
+    sensed = history.record(scene.history, skipped, busy)
+    now = scene.history.now[0]
+    record_sent(scene.sent, now, lead, skipped, transmitted)
     model.coasting[0] = not sensed
+    opinions = blend.reserve(model.near, now) if sensed else model.opinions
+    experts.ask_far(model.experts, scene, lead, opinions)
     if sensed:
         model.sensed_pulses[0] += 1
-        model.restarted_at[0] = min(model.restarted_at[0], now)
-        opinions = blend.reserve(model.near, now)
-        _ask_far_experts(model, model.near.ahead, opinions)
-        _ask_near_experts(model, opinions)
-        blend.combine(model.near, opinions, model.p_busy)
-    else:
-        _ask_far_experts(model, model.near.ahead, model.opinions)
-        blend.combine(model.far, model.opinions, model.p_busy)
+        scene.restarted_at[0] = min(scene.restarted_at[0], now)
+        experts.ask_near(model.experts, scene, lead, opinions)
+    blend.combine(model.near if sensed else model.far, opinions, model.p_busy)
     return LEARNING * _react_if_learning(model, model.p_busy) + COASTING * model.coasting[0]
 
 
@@ -126,87 +98,26 @@ def observe(model: Ensemble, elapsed: int, busy: I8, transmitted: I8) -> int:
 def forecast(model: Ensemble, out: F64) -> None:
     """Fill each row after the first."""
     for row in range(1, out.shape[0]):
-        _ask_far_experts(model, model.near.ahead + row, model.opinions)
+        experts.ask_far(model.experts, model.scene, model.near.ahead + row, model.opinions)
         blend.combine(model.far, model.opinions, out[row])
         _react_if_learning(model, out[row])
 
 
 @kernel
 def learn(model: Ensemble) -> None:
-    follower.plan(model.follower, model.history.now[0], model.p_busy)
+    scene = model.scene
+    now, restarted_at = scene.history.now[0], scene.restarted_at[0]
+    plan_sent(scene.sent, now + model.near.ahead, model.p_busy, model.notch_above)
     if model.coasting[0]:
         return
-    past, explained, restarted_at = model.history, model.explained, model.restarted_at[0]
-    now = past.now[0]
-    runs = past.runs[now % DEPTH]
-    opinions = blend.reserve(model.far, now)
-    _ask_far_experts(model, model.far.ahead, opinions)
-    blend.combine(model.far, opinions, model.unused)
+    runs, opinions = scene.history.runs[now % DEPTH], blend.reserve(model.far, now)
+    experts.ask_far(model.experts, scene, model.far.ahead, opinions)
+    blend.combine(model.far, opinions, model.p_busy_far)
     blend.learn(model.far, now, restarted_at, runs)
-    if blend.learn(model.near, now, restarted_at, runs):
-        transitions.learn(model.transitions, now, runs)
-        for table in _tables(model):
-            tables.learn(table, now, runs)
-    cycles.explain(model.cycles, now, cycles.NO_SLOT, cycles.TRUSTED, explained)
-    chains.learn(model.chains, past)
-    follower.learn(model.follower, now, runs)
-    motion.learn(model.motion, past, model.chains.rates[chains.MEAN])
-    repeats.measure(model.gains, past)
-    repeats.learn(model.quick, model.gains, now == restarted_at)
-    repeats.learn(model.slow, model.gains, now == restarted_at)
-    comb.learn(model.comb, model.gains.by_lag)
-    clock.learn(model.clock)
-    cycles.learn(model.cycles, past, explained, restarted_at)
-    for finder in (model.hop_periods, model.burst_periods):
-        if periods.count(finder, now, runs, explained):
-            periods.nominate(finder, model.cycles, past, restarted_at)
-
-
-@kernel
-def _ask_far_experts(model: Ensemble, ahead: int, opinions: F64) -> None:
-    past, scheduled = model.history, model.scheduled
-    rates, background = model.chains.rates, model.cycles.background
-    chains.predict(model.chains, past, ahead, opinions[CHAIN])
-    cycles.explain(model.cycles, past.now[0] + ahead, cycles.NO_SLOT, cycles.TRUSTED, scheduled)
-    for channel in range(scheduled.size):
-        # What no template explains swings with the chain, as far as it is the chain's doing.
-        rest, mean = background[channel], rates[chains.MEAN, channel]
-        rest += (opinions[CHAIN, channel] - mean) * rest / max(rest, mean)
-        rest = min(rest, 1.0)
-        opinions[CYCLES, channel] = scheduled[channel] + (1.0 - scheduled[channel]) * rest
-    repeats.predict(model.quick, past, ahead, opinions[CYCLES], opinions[QUICK])
-    repeats.predict(model.slow, past, ahead, opinions[CYCLES], opinions[SLOW])
-    motion.predict_sweep(model.motion, past, ahead, opinions[CYCLES], opinions[SWEEP])
-
-
-@kernel
-def _ask_near_experts(model: Ensemble, opinions: F64) -> None:
-    past, scheduled, run_contexts = model.history, model.scheduled, model.by_run.contexts
-    now, latest, runs = past.now[0], past.latest, past.runs
-    transitions.predict(model.transitions, past, model.cycles, opinions[OSELM])
-    for channel in range(latest.size):
-        opinions[MEAN, channel] = model.chains.rates[chains.MEAN, channel]
-        opinions[LATEST, channel] = latest[channel] > 0
-        run_contexts[channel] = runs[now % DEPTH, channel] + LONGEST_RUN
-    comb.set_contexts(model.comb, past)
-    clock.set_contexts(model.clock, past, model.slow.best[0])
-    motion.set_contexts(model.motion, past)
-    follower.set_contexts(model.follower, now, latest, scheduled)
-    priors = (CHAIN, RUN, SLOW, MEAN, CYCLES)
-    for index, table in enumerate(_tables(model)):
-        tables.look_up(table, now, opinions[priors[index]], opinions[RUN + index])
-
-
-@kernel
-def _tables(model: Ensemble) -> tuple[tables.Table, ...]:
-    """In the order of their experts."""
-    return (
-        model.by_run,
-        model.comb.table,
-        model.clock.table,
-        model.motion.table,
-        model.follower.table,
-    )
+    judged = blend.learn(model.near, now, restarted_at, runs)
+    chains.learn(scene.chains, scene.history)
+    measure_gains(scene)
+    experts.learn(model.experts, scene, judged)
 
 
 @kernel
@@ -214,5 +125,5 @@ def _react_if_learning(model: Ensemble, out: F64) -> bool:
     learning = model.sensed_pulses[0] <= STARTUP_PULSES
     if learning:
         for channel in range(out.size):
-            out[channel] = model.history.latest[channel] > 0
+            out[channel] = model.scene.history.latest[channel] > 0
     return learning

@@ -4,17 +4,18 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
-from numba.extending import intrinsic
+from numba.extending import lower_builtin, type_callable
 from numpy.typing import NDArray
 
 from notchcast_kernels.arrays import I8, I64
 from notchcast_kernels.jit import kernel
+from notchcast_kernels.state import Scratch
 
 U32 = NDArray[np.uint32]
 I32 = NDArray[np.int32]
 
-DEPTH = 4096
-LONGEST_RUN = 127
+DEPTH = 4096  # every lag is scored on each pulse, so this sets the cost of learning
+LONGEST_RUN = 127  # the most that int8 holds
 
 
 class History(NamedTuple):
@@ -23,7 +24,7 @@ class History(NamedTuple):
     latest: I8  # (M,) the same, as last sensed
     sensed_at: I64  # (M,) and when that was
     bits: U32  # (words, 2·DEPTH) `latest` > 0, newest first and stored twice, so lags never wrap
-    sensed: U32  # (words,) the sub-channels that were sensed on the newest pulse
+    sensed: Scratch[U32]  # (words,) the sub-channels that were sensed on the newest pulse
 
 
 def new_history(channels: int) -> History:
@@ -50,7 +51,7 @@ def record(history: History, skipped: int, busy: I8) -> bool:
             for channel in range(32 * word, min(32 * word + 32, busy.size)):
                 run = 0
                 if pulse == now and busy[channel] >= 0:
-                    sign = 2 * busy[channel] - 1
+                    sign = 2 * np.int64(busy[channel]) - 1
                     run = sign * min(max(sign * latest[channel], 0) + 1, LONGEST_RUN)
                     latest[channel], history.sensed_at[channel] = run, now
                     sensed |= 1 << channel % 32
@@ -72,11 +73,16 @@ def best_index(scores: I32, start: int | np.int64, stop: int) -> int:
     return DEPTH - 1 - int(best % DEPTH)
 
 
-@intrinsic
-def common_bits(_: Any, left: Any, right: Any) -> Any:
-    """popcount(left & right), in 32 bits so that a scan fills the vector lanes."""
+def common_bits(left: Any, right: Any) -> Any:
+    """popcount(left & right). Compiled, it is in 32 bits, so that a scan fills the vector lanes."""
+    return int(left & right).bit_count()
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.ctpop(builder.and_(*arguments))
 
-    return numba.int32(numba.uint32, numba.uint32), generate
+@type_callable(common_bits)
+def _type_common_bits(_: Any) -> Any:
+    return lambda left, right: numba.int32(numba.uint32, numba.uint32)
+
+
+@lower_builtin(common_bits, numba.uint32, numba.uint32)
+def _compile_common_bits(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.ctpop(builder.and_(*arguments))

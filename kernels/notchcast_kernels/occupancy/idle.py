@@ -14,22 +14,23 @@ from notchcast_kernels.arrays import F64, I8, I64
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.occupancy import COASTING, LEARNING
 from notchcast_kernels.occupancy.react import react
+from notchcast_kernels.state import Fixed, Scratch
 
-STARTUP_SAMPLES = 10  # until then, it reacts to what was sensed
-LONGEST_COAST = 256  # after a longer gap, the intervals carry on from where this many leave them
+LONGEST_COAST = 256  # bounds one pulse's work: a longer gap advances the intervals by this many
 
 
 class IdleModel(NamedTuple):
     elm: oselm.OsElm
     idle: F64
     latest: F64  # each sub-channel as last sensed
-    features: F64  # with `target`, the sample that awaits learning
-    target: F64  # NaN where not sensed
-    pending: I64  # 1 if there is such a sample
+    features: Scratch[F64]  # with `target`, the sample that awaits learning
+    target: Scratch[F64]  # NaN where not sensed
+    pending: Scratch[I64]  # 1 if there is such a sample
     samples: I64  # learned so far
+    startup_samples: Fixed[int]  # until then, it reacts to what was sensed
 
 
-def new_idle_model(elm: oselm.OsElm) -> IdleModel:
+def new_idle_model(elm: oselm.OsElm, samples: I64, startup_samples: int) -> IdleModel:
     channels, features = elm.readout.shape
     return IdleModel(
         elm=elm,
@@ -38,7 +39,8 @@ def new_idle_model(elm: oselm.OsElm) -> IdleModel:
         features=np.zeros(features),
         target=np.zeros(channels),
         pending=np.zeros(1, np.int64),
-        samples=np.zeros(1, np.int64),
+        samples=samples,
+        startup_samples=startup_samples,
     )
 
 
@@ -59,7 +61,7 @@ def observe(model: IdleModel, elapsed: int, busy: I8) -> int:
         if busy[channel] < 0:
             target[channel] = math.nan
     model.pending[0] = elapsed == 1 and flags != COASTING
-    return flags | (LEARNING if model.samples[0] < STARTUP_SAMPLES else 0)
+    return flags | (LEARNING if model.samples[0] < model.startup_samples else 0)
 
 
 @kernel
@@ -76,7 +78,7 @@ def roll_out(model: IdleModel, lead: int, idle: F64, out: F64) -> None:
 @kernel
 def _predict(model: IdleModel, idle: F64, out: F64) -> None:
     oselm.predict(model.elm, idle, out)
-    trained = model.samples[0] >= STARTUP_SAMPLES
+    trained = model.samples[0] >= model.startup_samples
     for channel in range(out.size):
         out[channel] = min(max(out[channel], 0.0), 1.0) if trained else model.latest[channel]
 

@@ -1,4 +1,4 @@
-"""Finds the period of an emitter that no template explains yet.
+"""The expert on cycles: finds the period of an emitter that no template explains yet.
 
 An onset is a sub-channel turning busy where no template is on. For each lag, count the onsets that
 had another that long before. By chance this count is about Poisson, with a mean that follows from
@@ -12,14 +12,16 @@ import numpy as np
 
 from notchcast_kernels.arrays import F64, I8, I64
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.occupancy import TINY
-from notchcast_kernels.occupancy.cycles import LONGEST_PERIOD, SLOTS, Cycles, adopt
+from notchcast_kernels.occupancy import TINY, chains, cycles
+from notchcast_kernels.occupancy.cycles import LONGEST_PERIOD, NO_SLOT, SLOTS, TRUSTED, Cycles
+from notchcast_kernels.occupancy.expert import Expert, Scene
 from notchcast_kernels.occupancy.history import DEPTH, I32, U32, History, best_index, common_bits
+from notchcast_kernels.state import Fixed, Scratch
 
-KEPT_PULSES = 2048
+KEPT_PULSES = 2048  # the power of two above the longest period
 MEMORY_ONSETS = 768  # every count is halved on reaching this many, and when a period is found
-SIGMAS = 4.5
-LONGEST_REPLAY_CYCLES = 32
+SIGMAS = 4.5  # high, since the best of all the lags is tested again on every onset
+LONGEST_REPLAY_CYCLES = 32  # bounds the history that a new template catches up on
 
 
 class Periods(NamedTuple):
@@ -31,17 +33,27 @@ class Periods(NamedTuple):
     onset_bits: U32  # (words, 2·KEPT_PULSES) newest first, stored twice
     levels: I64  # (M,) climbs while busy, falls while idle, and stays from 0 to `debounce`
     is_on: I64  # (M,) whether the level was last at the top or at the bottom
-    debounce: int  # above 1, misreadings do not drown the rare onsets of long bursts
+    debounce: Fixed[int]  # above 1, misreadings do not drown the rare onsets of long bursts
 
 
-def new_periods(channels: int, words: int, debounce: int) -> Periods:
+class Finders(NamedTuple):
+    hops: Periods
+    bursts: Periods
+    explained: Scratch[F64]  # (M,) the chance that a template was on, on the newest pulse
+
+
+def _new(channels: int, lead: int, seed: int) -> Finders:
+    return Finders(_new_periods(channels, 1), _new_periods(channels, 3), np.zeros(channels))
+
+
+def _new_periods(channels: int, debounce: int) -> Periods:
     return Periods(
         counts=np.zeros(LONGEST_PERIOD + 1, np.int32),
         counted_to=np.zeros(1, np.int64),
         by_chance=np.zeros(1),
         onsets=np.zeros(1, np.int64),
         onset_rates=np.zeros(channels),
-        onset_bits=np.zeros((words, 2 * KEPT_PULSES), np.uint32),
+        onset_bits=np.zeros((-(-channels // 32), 2 * KEPT_PULSES), np.uint32),
         levels=np.zeros(channels, np.int64),
         is_on=np.zeros(channels, np.int64),
         debounce=debounce,
@@ -49,7 +61,29 @@ def new_periods(channels: int, words: int, debounce: int) -> Periods:
 
 
 @kernel
-def count(periods: Periods, now: int, runs: I8, explained: F64) -> bool:
+def _predict(_: Finders, scene: Scene, ahead: int, prior: F64, out: F64) -> None:
+    """p = s + (1 − s)·rest, where s is the chance that a template is on."""
+    scheduled, rates, background = scene.scheduled, scene.chains.rates, scene.cycles.background
+    cycles.explain(scene.cycles, scene.history.now[0] + ahead, NO_SLOT, TRUSTED, scheduled)
+    for channel in range(out.size):
+        # What no template explains swings with the chain, as far as it is the chain's doing.
+        rest, mean = background[channel], rates[chains.MEAN, channel]
+        rest += (prior[channel] - mean) * rest / max(rest, mean)
+        out[channel] = scheduled[channel] + (1.0 - scheduled[channel]) * min(rest, 1.0)
+
+
+@kernel
+def _learn(finders: Finders, scene: Scene, judged: bool) -> None:
+    history, now, restarted_at = scene.history, scene.history.now[0], scene.restarted_at[0]
+    cycles.explain(scene.cycles, now, NO_SLOT, TRUSTED, finders.explained)
+    cycles.learn(scene.cycles, history, finders.explained, restarted_at)
+    for periods in (finders.hops, finders.bursts):
+        if _count(periods, now, history.runs[now % DEPTH], finders.explained):
+            _nominate(periods, scene.cycles, history, restarted_at)
+
+
+@kernel
+def _count(periods: Periods, now: int, runs: I8, explained: F64) -> bool:
     """Returns whether the newest pulse has an onset."""
     counts, rates, bits = periods.counts, periods.onset_rates, periods.onset_bits
     levels, is_on, before = periods.levels, periods.is_on, periods.onsets[0]
@@ -80,7 +114,7 @@ def count(periods: Periods, now: int, runs: I8, explained: F64) -> bool:
 
 
 @kernel
-def nominate(periods: Periods, cycles: Cycles, history: History, since: int) -> None:
+def _nominate(periods: Periods, templates: Cycles, history: History, since: int) -> None:
     """If a period is clear, start its template from recent history, but none before `since`."""
     counts, chance, now = periods.counts, periods.by_chance[0], history.now[0]
     period = best_index(counts, np.int64(2), counts.size)
@@ -95,9 +129,9 @@ def nominate(periods: Periods, cycles: Cycles, history: History, since: int) -> 
             ):
                 period = divisor
                 break
-        if not _is_known(cycles, period, now):
+        if not _is_known(templates, period, now):
             span = max(_recurring_for(periods, history, period), 2 * period + 16)
-            adopt(cycles, period, max(now - span, since))
+            cycles.adopt(templates, period, max(now - span, since))
         for multiple in range(period, counts.size, period):
             counts[multiple] = 0
     if found or periods.onsets[0] > MEMORY_ONSETS:
@@ -123,11 +157,14 @@ def _recurring_for(periods: Periods, history: History, period: int) -> int:
 
 
 @kernel
-def _is_known(cycles: Cycles, period: int, now: int) -> bool:
+def _is_known(templates: Cycles, period: int, now: int) -> bool:
     """Whether a template has this period, or a divisor of it and too few cycles to be sure."""
     for slot in range(SLOTS):
-        known = cycles.periods[slot]
-        young = now - cycles.started_at[slot] < 6 * known + 16
+        known = templates.periods[slot]
+        young = now - templates.started_at[slot] < 6 * known + 16
         if known == period or (known and young and period % known == 0):
             return True
     return False
+
+
+EXPERT = Expert("cycles", _predict, _learn, _new)

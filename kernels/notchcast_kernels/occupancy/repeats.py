@@ -12,16 +12,14 @@ import numpy as np
 
 from notchcast_kernels.arrays import F64, I64
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.occupancy.history import DEPTH, I32, History, best_index, common_bits
+from notchcast_kernels.occupancy.expert import Expert, Scene
+from notchcast_kernels.occupancy.history import DEPTH, I32, best_index, common_bits
+from notchcast_kernels.state import Fixed
 
-HIT = 256  # scores are in fixed point
+HIT = 256  # scores are in fixed point, which vectorises
+DENSITY_PULSES, WIDTH_HOPS = 256, 16  # memories: θ and the margin must not swing with one hop
+# Narrow where lags are short, so that a short period and its first multiples each get a vote.
 BLOCK_EDGES = np.array([1, 8, 16, 32, 64, 96, 128, 192, 256, 384, *range(512, DEPTH + 1, 512)])
-
-
-class Gains(NamedTuple):
-    by_lag: I32  # (DEPTH,) on the newest pulse
-    density: F64  # the share of the band that is busy
-    hop_width: F64  # how many sub-channels turn busy at once
 
 
 class Voters(NamedTuple):
@@ -29,26 +27,22 @@ class Voters(NamedTuple):
     best: I64  # the lag with the highest
     lags: I64  # (blocks,)
     weights: F64
-    margin_hops: float
-    fade_shift: int  # a lag's deficit fades by 2^−shift a pulse
-    sharpness: int  # a voter's weight is its closeness to this power
+    margin_hops: Fixed[float]
+    fade_shift: Fixed[int]  # a lag's deficit fades by 2^−shift a pulse
+    sharpness: Fixed[int]  # a voter's weight is its closeness to this power
 
 
-def new_gains() -> Gains:
-    return Gains(np.zeros(DEPTH, np.int32), density=np.full(1, 0.25), hop_width=np.ones(1))
-
-
-def new_voters(margin_hops: float, fade_shift: int, sharpness: int) -> Voters:
+def _new(margin_hops: float, fade_shift: int, sharpness: int) -> Voters:
     blocks = BLOCK_EDGES.size - 1
     scores, best, lags = np.zeros(DEPTH, np.int32), np.ones(1, np.int64), np.ones(blocks, np.int64)
     return Voters(scores, best, lags, np.zeros(blocks), margin_hops, fade_shift, sharpness)
 
 
 @kernel
-def measure(gains: Gains, history: History) -> None:
-    by_lag, bits = gains.by_lag, history.bits
+def measure_gains(scene: Scene) -> None:
+    history, by_lag, bits = scene.history, scene.lag_gains, scene.history.bits
     newest = np.uint64(-history.now[0] % DEPTH)
-    theta = np.int32(HIT * min(max(gains.density[0], 0.25), 0.75))
+    theta = np.int32(HIT * min(max(scene.density[0], 0.25), 0.75))  # hits and misses both count
     busy = sensed = onsets = 0
     for word in range(bits.shape[0]):
         mask = history.sensed[word]
@@ -60,16 +54,17 @@ def measure(gains: Gains, history: History) -> None:
         busy += common_bits(present, mask)
         sensed += common_bits(mask, mask)
         onsets += common_bits(present, ~bits[word, newest + np.uint64(1)])
-    gains.density[0] += ((busy + 1e-3) / sensed - gains.density[0]) / 256
+    scene.density[0] += ((busy + 1e-3) / sensed - scene.density[0]) / DENSITY_PULSES
     if onsets:
-        gains.hop_width[0] += (min(onsets, 32) - gains.hop_width[0]) / 16
+        scene.hop_width[0] += (min(onsets, 32) - scene.hop_width[0]) / WIDTH_HOPS
 
 
 @kernel
-def learn(voters: Voters, gains: Gains, restarted: bool) -> None:
+def _learn(voters: Voters, scene: Scene, judged: bool) -> None:
     """After a restart, every lag starts level."""
-    scores, by_lag, lags, weights = voters.scores, gains.by_lag, voters.lags, voters.weights
-    margin = HIT * voters.margin_hops * gains.hop_width[0]
+    scores, by_lag, lags, weights = voters.scores, scene.lag_gains, voters.lags, voters.weights
+    restarted = scene.history.now[0] == scene.restarted_at[0]
+    margin = HIT * voters.margin_hops * scene.hop_width[0]
     floor, ceiling = np.int32(0 if restarted else -margin), np.int32(0)
     top, shift = scores[voters.best[0]], np.int32(voters.fade_shift & 31)
     for lag in range(DEPTH):
@@ -82,16 +77,23 @@ def learn(voters: Voters, gains: Gains, restarted: bool) -> None:
             best = lags[block]
     voters.best[0] = best
     for block in range(lags.size):
+        # A lag at the floor has just gained, so the vote ends short of the margin.
         closeness = 1.0 + (scores[lags[block]] - scores[best]) / (0.8 * margin)
         is_peak = scores[lags[block]] > scores[lags[block] - 1]  # or else it is mere persistence
         weights[block] = closeness**voters.sharpness if is_peak and closeness > 0.0 else 0.0
 
 
 @kernel
-def predict(voters: Voters, history: History, ahead: int, fallback: F64, out: F64) -> None:
-    """The weighted vote. A voter that points at a cell that was not sensed votes `fallback`."""
-    runs, lags, weights = history.runs, voters.lags, voters.weights
-    target, total = history.now[0] + ahead, 1e-3
+def _learn_slow(voters: Voters, scene: Scene, judged: bool) -> None:
+    _learn(voters, scene, judged)
+    scene.best_lag[0] = voters.best[0]
+
+
+@kernel
+def _predict(voters: Voters, scene: Scene, ahead: int, prior: F64, out: F64) -> None:
+    """The weighted vote. A voter that points at a cell that was not sensed votes `prior`."""
+    runs, lags, weights = scene.history.runs, voters.lags, voters.weights
+    target, total = scene.history.now[0] + ahead, 1e-3  # with no voter, the prior stands
     for channel in range(out.size):
         out[channel] = 0.0
     for block in range(lags.size):
@@ -101,6 +103,10 @@ def predict(voters: Voters, history: History, ahead: int, fallback: F64, out: F6
             total += weight
             for channel in range(out.size):
                 run = runs[row, channel]
-                out[channel] += weight * ((run > 0) - (run != 0) * fallback[channel])
+                out[channel] += weight * ((run > 0) - (run != 0) * prior[channel])
     for channel in range(out.size):
-        out[channel] = fallback[channel] + out[channel] / total
+        out[channel] = prior[channel] + out[channel] / total
+
+
+QUICK = Expert("quick_repeat", _predict, _learn, lambda *_: _new(3.0, 5, 8), prior="cycles")
+SLOW = Expert("slow_repeat", _predict, _learn_slow, lambda *_: _new(24.0, 8, 2), prior="cycles")

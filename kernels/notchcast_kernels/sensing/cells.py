@@ -13,7 +13,7 @@ from notchcast_kernels.jit import kernel
 
 
 class Cells(NamedTuple):
-    """Scratch: rewritten from each spectrum."""
+    """Rewritten from each spectrum."""
 
     bins: I64  # the spectrum length that `edges` was laid out for
     per_channel: I64  # cells in use in each sub-channel
@@ -25,7 +25,7 @@ class Cells(NamedTuple):
 
 
 def new_cells(channels: int) -> Cells:
-    cells = channels * max(8, 64 // channels)
+    cells = channels * max(8, 64 // channels)  # enough to show a skirt's shape, and the floor
     return Cells(
         bins=np.zeros(1, np.int64),
         per_channel=np.zeros(1, np.int64),
@@ -50,7 +50,7 @@ def measure(cells: Cells, spectrum: F32) -> bool:
         for cell in range(channel * per_channel, (channel + 1) * per_channel):
             total, bins = 0.0, float(edges[cell + 1] - edges[cell])
             for i in range(edges[cell], edges[cell + 1]):
-                total += spectrum[i]
+                total += np.float64(spectrum[i])
             if not math.isfinite(total):
                 total, bins = _sum_finite(spectrum, edges[cell], edges[cell + 1])
             energy[cell], count[cell] = total, bins
@@ -69,7 +69,7 @@ def _sum_finite(spectrum: F32, start: int, stop: int) -> tuple[float, float]:
     total = bins = 0.0
     for i in range(start, stop):
         if math.isfinite(spectrum[i]):
-            total += spectrum[i]
+            total += np.float64(spectrum[i])
             bins += 1
     return total, bins
 

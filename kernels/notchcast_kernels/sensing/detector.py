@@ -16,44 +16,42 @@ from notchcast_kernels.sensing.flags import (
     NOISE_UNTRUSTED,
 )
 from notchcast_kernels.sensing.thresholds import threshold
+from notchcast_kernels.state import Fixed, Scratch
 
 NEGATIVE_POWER = -1
 TRACKED = -1.0  # in place of a noise level
 
 _WINDOW_PENALTY = 3.0  # a window multiplies a mean's variance: Hann 1.9, Blackman–Harris 2.8
-_PRIOR_PAIRS, _MEMORY_PAIRS = 12.0, 4096.0
+_PRIOR_PAIRS, _MEMORY_PAIRS = 12.0, 4096.0  # the start yields quickly; a receiver seldom changes
 _PAIR_LAG = 16  # pulses, at most: consecutive spectra may share samples
 _DYNAMIC_RANGE = 1e-12  # further below the strongest sub-channel is rounding error
 _FAR_BELOW = 4.0  # a floor this far under a stated noise level contradicts it
 
 
-class Memory(NamedTuple):
+class Detector(NamedTuple):
     noise: noise.Noise
     bin_variance: F64  # bins × the relative variance of their mean: 1 for one unwindowed FFT
     pairs: F64  # the weight behind it
     earlier: F64  # each sub-channel's power on a recent pulse; 0 if it was not quiet
     pulses: I64
-    stated: I64  # 1 if the latest noise level was given, not tracked
+    stated: Scratch[I64]  # 1 if the latest noise level was given, not tracked
     contradicted: I64  # 1 if the floor then lay far below it
-    busy: I8
-
-
-class Detector(NamedTuple):
-    memory: Memory
-    cells: Cells
-    quiet: I8  # scratch: 1 where a sub-channel is under the threshold as measured
+    busy: Scratch[I8]
+    cells: Scratch[Cells]
+    quiet: Scratch[I8]  # 1 where a sub-channel is under the threshold as measured
     leakage: leakage.Leakage
-    blocks: F64  # scratch
-    thresholds: F64
-    margin: float
-    least_variance: float
-    most_variance: float
+    blocks: Scratch[F64]
+    thresholds: Fixed[F64]
+    margin: Fixed[float]
+    least_variance: Fixed[float]
+    most_variance: Fixed[float]
 
 
 def new_detector(channels: int, thresholds: F64, margin: float, averages: float | None) -> Detector:
     """`thresholds` is a table from that module. No threshold is below the ratio `margin`."""
     most_variance = _WINDOW_PENALTY / (averages or 1)
-    memory = Memory(
+    cells = new_cells(channels)
+    return Detector(
         noise=noise.new_noise(),
         bin_variance=np.full(1, most_variance),
         pairs=np.full(1, _PRIOR_PAIRS),
@@ -62,37 +60,33 @@ def new_detector(channels: int, thresholds: F64, margin: float, averages: float 
         stated=np.zeros(1, np.int64),
         contradicted=np.zeros(1, np.int64),
         busy=np.full(channels, -1, np.int8),
-    )
-    cells = new_cells(channels)
-    return Detector(
-        memory,
-        cells,
+        cells=cells,
         quiet=np.zeros(channels, np.int8),
         leakage=leakage.new_leakage(cells),
         blocks=noise.new_blocks(),
         thresholds=thresholds,
         margin=margin,
-        least_variance=min(1 / (averages or 1e6), most_variance),
+        least_variance=min(1 / (averages or 1e6), most_variance),  # unknown: next to no limit
         most_variance=most_variance,
     )
 
 
 @kernel
 def sense(detector: Detector, spectrum: F32, noise_power: float) -> int:
-    """Write `memory.busy` and return flags, or change no memory and return NEGATIVE_POWER."""
-    memory, cells = detector.memory, detector.cells
+    """Write `busy` and return flags, or change nothing learned and return NEGATIVE_POWER."""
+    cells = detector.cells
     if not measure(cells, spectrum):
         return NEGATIVE_POWER
     strongest, bins = _survey(cells)
-    peak, tracked = cells.channel_power[strongest], memory.noise
+    peak, tracked = cells.channel_power[strongest], detector.noise
     flags = MISSING_BINS if bins < spectrum.size else 0
-    memory.stated[0] = noise_power != TRACKED
-    if memory.stated[0]:
+    detector.stated[0] = noise_power != TRACKED
+    if detector.stated[0]:
         noise.state(tracked, noise_power, spectrum.size)
-        flags |= NOISE_UNTRUSTED * memory.contradicted[0]
+        flags |= NOISE_UNTRUSTED * detector.contradicted[0]
     else:
         if tracked.bins[0] != spectrum.size and peak > 0:
-            floor, _ = noise.band_floor(cells, memory.bin_variance[0], detector.blocks)
+            floor, _ = noise.band_floor(cells, detector.bin_variance[0], detector.blocks)
             noise.change_bins(tracked, spectrum.size, floor)
         flags |= NOISE_UNTRUSTED * tracked.hidden[0]
         flags |= 0 if noise.confirm(tracked, peak) else NOISE_UNCONFIRMED
@@ -101,8 +95,8 @@ def sense(detector: Detector, spectrum: F32, noise_power: float) -> int:
         explained = detector.leakage
         for cell in range(explained.energy.size):
             explained.energy[cell] = 0.0
-        for channel in range(memory.busy.size):
-            if memory.busy[channel] == 1:
+        for channel in range(detector.busy.size):
+            if detector.busy[channel] == 1:
                 leakage.add_lobes(explained, cells, spectrum, channel)
         for traced in (False, True):  # the lobes are quick to find, and often enough
             if traced:
@@ -129,10 +123,9 @@ def _survey(cells: Cells) -> tuple[int, float]:
 @kernel
 def _busy_ratio(detector: Detector, bins: float) -> float:
     """The threshold for a mean over `bins`. A young noise estimate adds a variance of its own."""
-    memory = detector.memory
-    variance = min(memory.bin_variance[0] / bins, detector.most_variance / _WINDOW_PENALTY)
-    if not memory.stated[0]:
-        variance *= 1 + 1 / (1 + memory.noise.pulses[0] + memory.busy.size / 4)
+    variance = min(detector.bin_variance[0] / bins, detector.most_variance / _WINDOW_PENALTY)
+    if not detector.stated[0]:
+        variance *= 1 + 1 / (1 + detector.noise.pulses[0] + detector.busy.size / 4)
     return max(threshold(detector.thresholds, variance), detector.margin)
 
 
@@ -140,7 +133,7 @@ def _busy_ratio(detector: Detector, bins: float) -> float:
 def _compare(detector: Detector, level: float) -> float:
     """Set every sub-channel by its threshold. Returns the weakest busy power."""
     power, count = detector.cells.channel_power, detector.cells.channel_count
-    busy, quiet = detector.memory.busy, detector.quiet
+    busy, quiet = detector.busy, detector.quiet
     weakest, bins, limit = math.inf, 0.0, 0.0
     for channel in range(busy.size):
         if count[channel] == 0:
@@ -158,7 +151,7 @@ def _compare(detector: Detector, level: float) -> float:
 @kernel
 def _clear_leakage(detector: Detector, peak: float, level: float, traced: bool) -> tuple[int, bool]:
     """Clear what the leakage found so far explains. Returns a flag, and if skirts could do more."""
-    cells, busy = detector.cells, detector.memory.busy
+    cells, busy = detector.cells, detector.busy
     flag, bins, limit = 0, 0.0, 0.0
     for channel in range(busy.size):
         if busy[channel] != 1 or cells.channel_power[channel] * leakage.CONTRAST >= peak:
@@ -178,17 +171,17 @@ def _clear_leakage(detector: Detector, peak: float, level: float, traced: bool) 
 @kernel
 def learn(detector: Detector) -> None:
     """Update the noise level and its variance from the spectrum that `sense` last took."""
-    memory, cells = detector.memory, detector.cells
+    cells = detector.cells
     peak = cells.channel_power[_survey(cells)[0]]
     if peak == 0:  # a blanked receiver says nothing about its noise
         return
     _learn_variance(detector)
-    floor, variance = noise.band_floor(cells, memory.bin_variance[0], detector.blocks)
-    if memory.stated[0]:
-        reach = max(_FAR_BELOW, 1 + 100 * variance)
-        memory.contradicted[0] = 0 < floor * reach < memory.noise.level[0]
+    floor, variance = noise.band_floor(cells, detector.bin_variance[0], detector.blocks)
+    if detector.stated[0]:
+        reach = max(_FAR_BELOW, 1 + 100 * variance)  # a floor from few bins scatters widely
+        detector.contradicted[0] = 0 < floor * reach < detector.noise.level[0]
     else:
-        noise.track(memory.noise, floor, variance, peak)
+        noise.track(detector.noise, floor, variance, peak)
 
 
 @kernel
@@ -199,8 +192,8 @@ def _learn_variance(detector: Detector) -> None:
     self or, if the same spectrum came again, with one that is clear of its window's main lobe.
     """
     power, count = detector.cells.channel_power, detector.cells.channel_count
-    memory, quiet, earlier = detector.memory, detector.quiet, detector.memory.earlier
-    variance, total, pairs = memory.bin_variance[0], 0.0, 0
+    quiet, earlier = detector.quiet, detector.earlier
+    variance, total, pairs = detector.bin_variance[0], 0.0, 0
     for channel in range(power.size):
         a, b = power[channel] * quiet[channel], earlier[channel]
         if a == b:
@@ -208,10 +201,10 @@ def _learn_variance(detector: Detector) -> None:
         if a > 0 and b > 0:
             total += ((a - b) / (a + b)) ** 2 * (2 * count[channel] + variance)
             pairs += 1
-        if earlier[channel] == 0 or (memory.pulses[0] + channel) % _PAIR_LAG == 0:
+        if earlier[channel] == 0 or (detector.pulses[0] + channel) % _PAIR_LAG == 0:
             earlier[channel] = a
-    memory.pulses[0] += 1
-    variance += (total - pairs * variance) / (memory.pairs[0] + pairs)
+    detector.pulses[0] += 1
+    variance += (total - pairs * variance) / (detector.pairs[0] + pairs)
     # The weight grows slowly, so that the cautious start, and what it let pass, are soon forgotten.
-    memory.pairs[0] = min(memory.pairs[0] + pairs / 3, _MEMORY_PAIRS)
-    memory.bin_variance[0] = min(max(variance, detector.least_variance), detector.most_variance)
+    detector.pairs[0] = min(detector.pairs[0] + pairs / 3, _MEMORY_PAIRS)
+    detector.bin_variance[0] = min(max(variance, detector.least_variance), detector.most_variance)

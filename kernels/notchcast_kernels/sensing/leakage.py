@@ -18,21 +18,22 @@ import numpy as np
 from notchcast_kernels.arrays import F32, F64
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.sensing.cells import Cells
+from notchcast_kernels.state import Fixed, Scratch
 
 CONTRAST = 6.0  # only a sub-channel this much weaker than a source can be its leakage
 _ENOUGH_CELLS = 8  # with fewer, a sub-channel shows too little shape of its own
 _BLOCK_CELLS = 4  # the fewest in which a flat top can be seen
-_FLAT, _CLIFF = 3.0, 5.0  # ratios of power
+_FLAT, _CLIFF = 3.0, 5.0  # ratios of power: within a flat top's scatter, and beyond it
 
-_LOBE_BINS, _MAIN_LOBE_BINS = 16, 3
+_LOBE_BINS, _MAIN_LOBE_BINS = 16, 3  # past the first, 1/d⁶ is 70 dB down and the skirt rules
 _BORDER_SLACK, _MAIN_LOBE_SLACK = 50.0, 10.0  # the single bins of a noise-like source scatter
 
 _HEADROOM = 3.0  # the skirts of several tones add in amplitude, and cancel too
 _DIP = 0.003  # a skirt may come back up after a fall to this share, but not after a cliff
-_LOOK_AHEAD = 4  # sub-channels
+_LOOK_AHEAD = 4  # sub-channels in which a skirt must go on, since a signal's flank ends
 _NULL_BINS, _NULL_DEPTH = 4, 1e-4  # Hamming's skirt comes back up after a null this near
 _UNSEEN = 0.2  # of the noise level: a skirt or a rise that may hide in it
-_FALLING = 0.9
+_FALLING = 0.9  # under 1, so that a flat neighbour does not pass for a skirt
 
 # 1/x² is within 25% of a sum of four exponentials, so four running sums carry the skirts of any
 # number of sources.
@@ -40,11 +41,13 @@ _TERMS = 4
 
 
 class Leakage(NamedTuple):
-    energy: F64  # scratch: the most that leakage explains in each cell
-    sums: F64  # scratch: the terms of the skirt that arrives at a border
-    weights: F64  # of each term, for a source half a cell behind that border
-    decay: F64  # row k: of each term over k cells
-    lobe: F64  # from 1 bin away: above the main lobe and first sidelobes of the usual windows
+    energy: Scratch[F64]  # the most that leakage explains in each cell
+    sums: Scratch[F64]  # the terms of the skirt that arrives at a border
+    weights: Fixed[F64]  # of each term, for a source half a cell behind that border
+    decay: Fixed[F64]  # row k: of each term over k cells
+    lobe: Fixed[
+        F64
+    ]  # from 1 bin away: above the main lobe and first sidelobes of the usual windows
 
 
 def new_leakage(cells: Cells) -> Leakage:

@@ -14,13 +14,13 @@ from notchcast_kernels.jit import kernel
 from notchcast_kernels.sensing.cells import Cells
 
 _BLOCKS = 32  # the band is searched for its floor in this many, or half for few bins
-_RECENT_PULSES = 32
+_RECENT_PULSES = 32  # enough floors for a low quantile; the search costs its square
 _LOWEST_SHARE = 0.15  # less of the band, or of the time, is a filter's edge or a dropout
-_DRIFT_PULSES = 128
+_DRIFT_PULSES = 128  # the level's memory: it averages out scatter, and follows a drift
 _SAME_LEVEL = 1.41  # levels within 1.5 dB are never told apart
 _CLEAR_CONTRAST = 10.0  # of the strongest sub-channel over the floor
 _CONTRAST_PULSES = 16  # needed before and after a step, to compare the two
-_CONTRAST_TOLERANCE = math.log(1.6)
+_CONTRAST_TOLERANCE = math.log(1.6)  # 2 dB, for an interferer's own fading
 _AT_LEVEL, _RAISED = 0, 1
 
 
@@ -120,7 +120,7 @@ def change_bins(noise: Noise, bins: int, floor: float) -> None:
     else:
         ratio, rise = bins / noise.bins[0], floor / noise.level[0]
         for scale in (ratio, 1 / ratio):
-            if abs(math.log(rise / scale)) < min(math.log(_SAME_LEVEL), abs(math.log(rise))):
+            if abs(np.log(rise / scale)) < min(math.log(_SAME_LEVEL), abs(np.log(rise))):
                 noise.level[0] *= scale
                 for i in range(_RECENT_PULSES):
                     noise.floors[i] *= scale

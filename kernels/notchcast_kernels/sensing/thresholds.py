@@ -13,9 +13,9 @@ from scipy import special
 from notchcast_kernels.arrays import F64
 from notchcast_kernels.jit import kernel
 
-_STEPS = 512
+_STEPS = 512  # the first is at k = 512², past which the threshold is all but 1
 _SAMPLES = np.linspace(0, 1, _STEPS + 1)[1:] ** -2
-_INTERFERENCE_RANGE = math.log(1e6)
+_INTERFERENCE_RANGE = math.log(1e6)  # the 60 dB of `posterior`
 
 
 def neyman_pearson_table(false_alarm_rate: float) -> F64:

@@ -7,6 +7,12 @@ import numpy as np
 
 from notchcast.config import Config
 from notchcast.engine.decision import Decision
+from notchcast.engine.reference_elm import (
+    HIDDEN_UNITS,
+    STARTUP_SAMPLES,
+    ArticleRule,
+    RecursiveLeastSquares,
+)
 from notchcast.engine.stage import Forecast, Stage
 from notchcast_kernels import oselm
 from notchcast_kernels.arrays import F64, I8
@@ -21,7 +27,7 @@ class Predictor(ABC):
     """Each pulse: `observe`, read `p_busy` or `forecast`, then `learn`."""
 
     arrays: dict[str, np.ndarray]
-    """All mutable state, live."""
+    """All that it has learned, live."""
 
     p_busy: F64
     """For the observed pulse + lead. Overwritten by `observe`."""
@@ -59,18 +65,19 @@ class React(Predictor):
         """There is nothing to learn."""
 
 
-class PlainOsElm(Predictor):
-    """OS-ELM-FP with the recursive least squares of Liang et al. (2006)."""
+class IdleIntervals(Predictor):
+    """OS-ELM-FP, under either of its published training rules."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, rule: RecursiveLeastSquares) -> None:
         channels = config.band.channels
-        self._lead = config.prediction.lead
-        self._state = idle.new_idle_model(self._new_elm(channels, config.prediction.seed))
-        self._model, self._elm = view(self._state), view(self._state.elm)
+        self._lead, self._rule = config.prediction.lead, rule
+        self._state = idle.new_idle_model(rule.states[0], rule.samples, STARTUP_SAMPLES)
+        self._model = view(self._state)
         self._scratch = np.zeros(channels)
         self._decided = np.zeros((1, channels))
         self.p_busy = self._decided[0]
-        self.arrays = learned_arrays(self._state)
+        batch = {name: slots[0] for name, slots in rule.arrays.items() if "startup" in name}
+        self.arrays = learned_arrays(self._state) | batch
 
     def observe(self, elapsed: int, busy: I8, transmitted: I8) -> int:
         flags = idle.observe(self._model, elapsed, busy)
@@ -83,48 +90,30 @@ class PlainOsElm(Predictor):
         return rows
 
     def learn(self) -> None:
-        if self._state.pending[0]:
-            self._update(self._state.features, self._state.target)
-            self._state.samples[0] += 1
-        self._state.target.fill(0.0)  # so that the state is all finite
-
-    def _new_elm(self, channels: int, seed: int) -> oselm.OsElm:
-        hidden = min(4 * channels + 10, 128)
-        scale = channels**-0.5
-        return oselm.new_oselm(
-            channels, hidden, channels, forgetting=0.999, weight_scale=scale, seed=seed
-        )
-
-    def _update(self, features: F64, target: F64) -> None:
-        oselm.update(self._elm, features, target)
+        state = self._state
+        if state.pending[0]:
+            target = state.latest if self._rule.is_collecting(0) else state.target
+            self._rule.learn(0, state.features, target)
 
 
-class Article(PlainOsElm):
-    """The article's method: 10 hidden units, β = Y·H⁺ on 10 samples, then projection steps."""
+def _plain_oselm(config: Config) -> Predictor:
+    channels, seed = config.band.channels, config.prediction.seed
+    hidden = min(4 * channels + 10, 128)  # capped, since an update costs its square
+    scale = channels**-0.5  # keeps a unit's input alike at any M
+    elm = oselm.new_oselm(
+        channels, hidden, channels, forgetting=0.999, weight_scale=scale, seed=seed
+    )
+    return IdleIntervals(config, RecursiveLeastSquares(elm))
 
-    HIDDEN_UNITS = 10
 
-    def __init__(self, config: Config) -> None:
-        super().__init__(config)
-        self._features = np.zeros((idle.STARTUP_SAMPLES, self.HIDDEN_UNITS))
-        self._targets = np.zeros((idle.STARTUP_SAMPLES, config.band.channels))
-        self.arrays |= {"startup_features": self._features, "startup_targets": self._targets}
-
-    def _new_elm(self, channels: int, seed: int) -> oselm.OsElm:
-        return oselm.new_oselm(channels, self.HIDDEN_UNITS, channels, seed=seed)
-
-    def _update(self, features: F64, target: F64) -> None:
-        sample = self._state.samples[0]
-        if sample >= idle.STARTUP_SAMPLES:
-            oselm.project(self._elm, features, target)
-            return
-        self._features[sample], self._targets[sample] = features, self._state.latest
-        if sample == idle.STARTUP_SAMPLES - 1:
-            self._state.elm.readout[:] = (np.linalg.pinv(self._features) @ self._targets).T
+def _article(config: Config) -> Predictor:
+    channels = config.band.channels
+    elm = oselm.new_oselm(channels, HIDDEN_UNITS, channels, seed=config.prediction.seed)
+    return IdleIntervals(config, ArticleRule(elm, solve=lambda h, y: np.linalg.pinv(h) @ y))
 
 
 class Ensemble(Predictor):
-    """An OS-ELM among experts on cycles, repeats, motion and Markov chains."""
+    """An OS-ELM among experts on cycles, repeats, sweeps and Markov chains."""
 
     def __init__(self, config: Config) -> None:
         lead, seed = config.prediction.lead, config.prediction.seed
@@ -134,9 +123,7 @@ class Ensemble(Predictor):
         bits = np.zeros(0, np.int8)
         self._observe = specialised(ensemble.observe, self._model, 1, bits, bits)
         self.p_busy = state.p_busy
-        self.arrays = learned_arrays(state)
-        for name in ensemble.FORECAST_SCRATCH:
-            del self.arrays[name]
+        self.arrays = ensemble.stored_arrays(state)
 
     def observe(self, elapsed: int, busy: I8, transmitted: I8) -> int:
         return self._observe(self._model, elapsed, busy, transmitted)
@@ -152,8 +139,8 @@ class Ensemble(Predictor):
 
 MODELS: dict[str, Callable[[Config], Predictor]] = {
     "ensemble": Ensemble,
-    "oselm": PlainOsElm,
-    "article": Article,
+    "oselm": _plain_oselm,
+    "article": _article,
     "react": React,
 }
 

@@ -27,9 +27,9 @@ class Sensor(Stage):
         state = detector.new_detector(self._channels, table, margin, sensing.averages)
         self._view = view(state)
         self._sense = specialised(detector.sense, self._view, np.frombuffer(b"", np.float32), 0.0)
-        self._noise_level = state.memory.noise.level
-        self.arrays = learned_arrays(state.memory)
-        self.busy = state.memory.busy
+        self._noise_level = state.noise.level
+        self.arrays = learned_arrays(state)
+        self.busy = state.busy
 
     @property
     def noise_power(self) -> float:
@@ -73,6 +73,6 @@ class Sensor(Stage):
             )
         return bits
 
-    def learn(self, decision: Decision | None = None) -> None:
-        if decision is None or decision.observation.spectrum is not None:
+    def learn(self, decision: Decision) -> None:
+        if decision.observation.spectrum is not None:
             detector.learn(self._view)

@@ -10,12 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from notchcast_kernels import oselm
-from notchcast_kernels.arrays import F64, I8
+from notchcast_kernels.arrays import F64
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.occupancy.cycles import NO_SLOT, Cycles, explain
-from notchcast_kernels.occupancy.history import History
+from notchcast_kernels.occupancy.cycles import NO_SLOT, explain
+from notchcast_kernels.occupancy.expert import Expert, Scene
+from notchcast_kernels.occupancy.history import DEPTH
+from notchcast_kernels.state import Scratch
 
-HIDDEN_UNITS = 8
+HIDDEN_UNITS = 8  # few: the direct links carry a hopper's table, and an update costs features²
 # A random hopper can pass for a cycle for a while, so only long-steady templates hide anything.
 STEADY_PULSES = np.int64(256)
 OFFSET = 1e-3  # on the links and the target: decaying toward exactly zero would end in denormals
@@ -24,19 +26,19 @@ OFFSET = 1e-3  # on the links and the target: decaying toward exactly zero would
 class Transitions(NamedTuple):
     elm: oselm.OsElm
     features: F64  # (lead + 1, features) of the pulses whose target is still to come
-    explained: F64  # (M,) by the templates, on the newest pulse
-    scratch: F64
+    explained: Scratch[F64]  # (M,) by the templates, on the newest pulse
+    scratch: Scratch[F64]
 
 
-def new_transitions(channels: int, lead: int, seed: int) -> Transitions:
+def _new(channels: int, lead: int, seed: int) -> Transitions:
     elm = oselm.new_oselm(
         channels,
         HIDDEN_UNITS,
         channels,
         direct_links=True,
-        forgetting=0.9997,
-        ridge=1.0,
-        weight_scale=2.0,
+        forgetting=0.9997,  # long, since a sub-channel teaches only while it is busy
+        ridge=1.0,  # one sample's worth
+        weight_scale=2.0,  # one busy input reaches the sigmoid's bend
         seed=seed,
     )
     return Transitions(
@@ -45,9 +47,9 @@ def new_transitions(channels: int, lead: int, seed: int) -> Transitions:
 
 
 @kernel
-def predict(model: Transitions, history: History, cycles: Cycles, out: F64) -> None:
+def _predict(model: Transitions, scene: Scene, lead: int, prior: F64, out: F64) -> None:
+    history, cycles, now = scene.history, scene.cycles, scene.history.now[0]
     elm, latest, explained, recency = model.elm, history.latest, model.explained, model.scratch
-    now, lead = history.now[0], model.features.shape[0] - 1
     explain(cycles, now, NO_SLOT, STEADY_PULSES, explained)
     for channel in range(out.size):
         recency[channel] = (1.0 - explained[channel]) / (1.0 + max(-latest[channel], 0) / 4)
@@ -66,12 +68,15 @@ def predict(model: Transitions, history: History, cycles: Cycles, out: F64) -> N
 
 
 @kernel
-def learn(model: Transitions, now: int, runs: I8) -> None:
+def _learn(model: Transitions, scene: Scene, judged: bool) -> None:
     """Learn the newest pulse from the features of `lead` pulses before."""
-    target, explained = model.scratch, model.explained
+    if not judged:
+        return
+    target, explained, now = model.scratch, model.explained, scene.history.now[0]
     for channel in range(target.size):
-        run = runs[channel]
+        run = scene.history.runs[now % DEPTH, channel]
         target[channel] = (run > 0) + OFFSET if run and explained[channel] < 0.5 else math.nan
     oselm.update(model.elm, model.features[(now + 1) % model.features.shape[0]], target)
-    for channel in range(target.size):
-        target[channel] = 0.0  # so that the state is all finite
+
+
+EXPERT = Expert("oselm", _predict, _learn, _new)

@@ -1,0 +1,54 @@
+"""The list of experts. The first is the blends' default, and each comes after its prior."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from notchcast_kernels.jit import kernel
+from notchcast_kernels.occupancy import (
+    clock,
+    comb,
+    drift,
+    elm,
+    periods,
+    reactive_jammer,
+    repeats,
+    simple,
+    sweep,
+)
+
+# These can speak of any pulse, and so their `predict` must change nothing learned.
+FAR = (simple.CHAIN, periods.EXPERT, repeats.QUICK, repeats.SLOW, sweep.EXPERT)
+# These are asked once on each sensed pulse, about the one `lead` ahead.
+NEAR = (
+    simple.MEAN,
+    simple.LATEST,
+    elm.EXPERT,
+    simple.RUN_LENGTH,
+    comb.EXPERT,
+    clock.EXPERT,
+    drift.EXPERT,
+    reactive_jammer.EXPERT,
+)
+ALL = FAR + NEAR
+NAMES = [expert.name for expert in ALL]
+States = NamedTuple("States", [(name, tuple) for name in NAMES])  # type: ignore[misc]
+
+
+def _each(experts: tuple[Any, ...], method: str, parameters: str, arguments: str) -> Callable:
+    """A kernel with one line for each expert: Numba cannot inline a loop over functions."""
+    source = f"def _{method}_each(states, scene, {parameters}):"
+    for expert in experts:
+        row = NAMES.index(expert.name)
+        rows = {"row": row, "prior": NAMES.index(expert.prior, 0, row + 1)}
+        if getattr(expert, method):
+            source += (
+                f"\n    {expert.name}(states.{expert.name}, scene, {arguments.format(**rows)})"
+            )
+    scope = {expert.name: getattr(expert, method) for expert in experts} | {"__name__": __name__}
+    exec(source, scope)
+    return kernel(scope[f"_{method}_each"])
+
+
+ask_far = _each(FAR, "predict", "ahead, opinions", "ahead, opinions[{prior}], opinions[{row}]")
+ask_near = _each(NEAR, "predict", "ahead, opinions", "ahead, opinions[{prior}], opinions[{row}]")
+learn = _each(ALL, "learn", "judged", "judged")
