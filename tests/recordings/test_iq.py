@@ -68,6 +68,19 @@ def test_samples_cut_short_are_read_to_the_last_whole_pulse(read, write_sigmf, d
     assert busy_channels(read(data)) == [[11]] * 7
 
 
+@pytest.mark.parametrize(("header", "trailer"), [(4098, 0), (0, 5000), (44, 6), (44, 5001)])
+def test_bytes_around_the_samples_are_skipped(read, write, write_sigmf, header, trailer):
+    samples = tone(0.2, noise=0.05)
+    clean = write_sigmf(samples, "ci16_le")
+    expected_db = read(clean).levels_db
+    write(b"h" * header + clean.with_suffix(".sigmf-data").read_bytes() + b"t" * trailer, "iq.bin")
+    captures = [{"core:sample_start": 0, "core:header_bytes": header}]
+    meta = write_sigmf(
+        samples, "ci16_le", captures=captures, dataset="iq.bin", trailing_bytes=trailer
+    )
+    assert np.array_equal(read(meta).levels_db, expected_db)
+
+
 def test_a_pulse_with_a_nan_has_no_reading(read, write_sigmf):
     samples = tone(0.2)
     samples[1500] = np.nan
