@@ -4,15 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from notchcast.config import Config
-    from notchcast.engine.decision import Decision
-    from notchcast.engine.engine import Engine
-    from notchcast.engine.parcel import Parcel
-    from notchcast.errors import InputError
-    from notchcast.jobs import prepare
-    from notchcast_protocol import Observation
-
-__all__ = ["Config", "Decision", "Engine", "InputError", "Observation", "Parcel", "prepare"]
+    from notchcast.config import Config as Config
+    from notchcast.engine.decision import Decision as Decision
+    from notchcast.engine.engine import Engine as Engine
+    from notchcast.engine.parcel import Parcel as Parcel
+    from notchcast.errors import InputError as InputError
+    from notchcast.jobs import prepare as prepare
+    from notchcast_protocol import Observation as Observation
 
 # Imported on first use, so that a command which needs no Numba does not wait for it.
 _HOMES = {
@@ -24,6 +22,7 @@ _HOMES = {
     "Parcel": "notchcast.engine.parcel",
     "prepare": "notchcast.jobs",
 }
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

@@ -28,7 +28,7 @@ Predict = Callable[[F64], F64]  # from all inputs so far, a row each, to the nex
 Fit = Callable[[F64, F64, int], Predict]  # inputs, targets, seed
 
 
-class Forecaster(ABC):
+class ComparedModel(ABC):
     @abstractmethod
     def observe(self, value: F64) -> None:
         """Busy bits, or one bearing in degrees."""
@@ -38,7 +38,7 @@ class Forecaster(ABC):
         """A row for each of the next `steps` pulses, with nothing more sensed."""
 
 
-def new_forecaster(name: str, in_angle: bool, seed: int) -> Forecaster:
+def new_forecaster(name: str, in_angle: bool, seed: int) -> ComparedModel:
     if name in _OWN_MODELS:
         return (_Bearing if in_angle else _Occupancy)(config_of(name, seed))
     if name == LSTM:
@@ -68,7 +68,7 @@ def fit_gpr(inputs: F64, targets: F64, seed: int) -> Predict:
     return lambda so_far: mean + process.predict(so_far[-1:])[0]
 
 
-class _Occupancy(Forecaster):
+class _Occupancy(ComparedModel):
     def __init__(self, config: Config) -> None:
         self._predictor, self._started = new_predictor(config), False
 
@@ -83,7 +83,7 @@ class _Occupancy(Forecaster):
         return self._predictor.forecast(steps)
 
 
-class _Bearing(Forecaster):
+class _Bearing(ComparedModel):
     def __init__(self, config: Config) -> None:
         self._tracker = Tracker(config)
 
@@ -95,7 +95,7 @@ class _Bearing(Forecaster):
         return self._tracker.tables(steps)[:, :1, 1]
 
 
-class _Refitted(Forecaster):
+class _Refitted(ComparedModel):
     """A batch learner, fitted anew on all samples, with the inputs that the OS-ELM gets."""
 
     def __init__(self, fit: Fit, in_angle: bool, seed: int) -> None:

@@ -8,7 +8,7 @@ from notchcast.engine.geometry import steering
 from notchcast.engine.transmit import Transmitter
 from notchcast.rig.scenarios import SCENARIOS
 from notchcast.rig.scenarios.paths import Ship
-from notchcast.rig.simulation.judge import Figures, Judge, decibels
+from notchcast.rig.simulation.matrix_scorer import Figures, MatrixScorer, decibels
 from notchcast.rig.simulation.signals import NOISE_POWER, Receiver, draw_carriers
 from notchcast_kernels.arrays import C64, F64
 from notchcast_protocol import Observation
@@ -45,13 +45,13 @@ def sweep_figures(model: str | None, notch: str, centred: bool) -> Figures:
     carriers = np.zeros(1) if centred else draw_carriers(scenario, random)
     receiver = Receiver(scenario, carriers, config.band, random)
     engine, matrix = Engine(config), _matrix([])
-    judge = Judge(config, episode, carriers, matrix, random)
+    scorer = MatrixScorer(config, episode, carriers, matrix, random)
     for pulse, busy in enumerate(episode.busy):
-        judge.add(pulse, matrix)
+        scorer.add(pulse, matrix)
         seen = Observation(pulse, spectrum=receiver.spectrum(busy), noise_power=NOISE_POWER)
         if model and (decision := engine.step(seen)):
             matrix = decision.matrix
-    return judge.figures(slice(_PULSES // 2, None))
+    return scorer.figures(slice(_PULSES // 2, None))
 
 
 def _matrix(nulls_deg: list[float]) -> C64:

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from notchcast.article import notching, prediction
 from notchcast.article.forecasters import ARTICLE, DEFAULT, LSTM, MODELS, REACT
 from notchcast.article.prediction import IN_ANGLE, IN_FREQUENCY, SCORED, Runs
-from notchcast.rig.simulation.judge import Figures
+from notchcast.rig.simulation.matrix_scorer import Figures
 from notchcast_kernels.arrays import F64
 
 NOTCHERS = (REACT, ARTICLE, DEFAULT)

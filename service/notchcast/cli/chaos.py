@@ -1,13 +1,10 @@
-"""`notchcast chaos`"""
-
-import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from notchcast.cli._options import AsJson
-from notchcast.cli._outputs import check_outputs, check_picture
+from notchcast.cli._options import AsJson, Plot
+from notchcast.cli._outputs import check_outputs, print_notes, print_result
 
 
 def chaos(
@@ -15,23 +12,18 @@ def chaos(
     column: Annotated[
         str | None, typer.Option(help="Its name or number from 1, if there are several.")
     ] = None,
-    plot: Annotated[Path | None, typer.Option(help="Write a figure: .png, .svg or .pdf.")] = None,
+    plot: Plot = None,
     as_json: AsJson = False,
 ) -> None:
     """Find a series' embedding and Lyapunov exponent, and say whether it is chaotic."""
-    from rich.console import Console
 
     from notchcast.trajectory.chaos import analyse, read_series, report
 
-    check_picture(plot)
-    check_outputs([plot], [series])
+    check_outputs([], [series], plot)
     values, step, notes = read_series(series, column)
-    for note in notes:
-        typer.echo(note, err=True)
+    print_notes(notes)
     analysis = analyse(values)
-    if as_json:
-        print(json.dumps(analysis.summary() | {"step": step}))
-    else:
-        Console(highlight=False).print(report.describe(analysis, step))
+    summary = analysis.summary() | {"step": step}
+    print_result(summary, lambda _: report.describe(analysis, step), as_json)
     if plot:
         report.plot(analysis, series.name).savefig(plot)

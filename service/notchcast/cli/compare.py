@@ -1,12 +1,10 @@
-"""`notchcast compare`"""
-
-import json
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from notchcast.cli._options import AsJson
+from notchcast.cli._options import AltitudeUnit, AsJson, TimeUnit
+from notchcast.cli._outputs import print_notes, print_result, progress_bar
 from notchcast.errors import InputError
 
 
@@ -20,13 +18,11 @@ def compare(
     delay: Annotated[int | None, typer.Option(min=1, help="In place of C-C's, in steps.")] = None,
     dimension: Annotated[int | None, typer.Option(min=1, max=32, help="In place of C-C's.")] = None,
     seed: Annotated[int, typer.Option(min=0, help="Of the published models' training.")] = 0,
-    time_unit: Annotated[str | None, typer.Option(help="As for `forecast`.")] = None,
-    altitude_unit: Annotated[str | None, typer.Option(help="As for `forecast`.")] = None,
+    time_unit: TimeUnit = None,
+    altitude_unit: AltitudeUnit = None,
     as_json: AsJson = False,
 ) -> None:
     """Score the IGA-VNN, its published rivals, tracking filters and the default model."""
-    from rich.console import Console
-    from rich.progress import Progress
 
     from notchcast.trajectory.chaos import Embedding
     from notchcast.trajectory.evaluation import parse_horizons, split
@@ -37,16 +33,8 @@ def compare(
         raise InputError("give both --delay and --dimension, or neither")
     embedding = Embedding(delay, dimension) if delay and dimension else None
     steps, whole = parse_horizons(horizons), read_track(track, time_unit, altitude_unit)
-    for note in whole.notes:
-        typer.echo(note, err=True)
+    print_notes(whole.notes)
 
-    errors = Console(stderr=True)
-    with Progress(console=errors, transient=True, disable=not errors.is_terminal) as bar:
-        task = bar.add_task("Comparing", total=len(comparison.METHODS))
-        result = comparison.compare(
-            whole, split(whole, train), steps, embedding, seed, lambda: bar.advance(task)
-        )
-    if as_json:
-        print(json.dumps(result))
-    else:
-        Console(highlight=False).print(report.describe(result, axis))
+    with progress_bar("Comparing") as progress:
+        result = comparison.compare(whole, split(whole, train), steps, embedding, seed, progress)
+    print_result(result, lambda scores: report.describe(scores, axis), as_json)

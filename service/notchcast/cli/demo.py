@@ -3,9 +3,15 @@ from typing import Annotated
 
 import typer
 
-from notchcast.cli._options import ConfigFile, load_config
-from notchcast.cli._outputs import check_outputs, check_picture
-from notchcast.cli._simulation import Pulses, RateHz, ScenarioName, Seed
+from notchcast.cli._options import (
+    ConfigFile,
+    Pulses,
+    RateHz,
+    ScenarioName,
+    Seed,
+    load_config,
+)
+from notchcast.cli._outputs import check_outputs
 
 
 def demo(
@@ -28,8 +34,7 @@ def demo(
     from notchcast.rig.simulation.report import print_summary
     from notchcast.tools.launch import running_service
 
-    check_picture(picture)
-    check_outputs([picture], [config, Path(scenario)])
+    check_outputs([], [config, Path(scenario)], picture)
     world, private = find_scenario(scenario), Config.parse(load_config(config).signal_path())
     typer.echo("Starting the service. Its first start compiles, for up to a minute.", err=True)
     with (

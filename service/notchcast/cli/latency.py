@@ -1,10 +1,10 @@
-import json
 from contextlib import ExitStack
 from typing import Annotated
 
 import typer
 
 from notchcast.cli._options import AsJson, ConfigFile, load_config
+from notchcast.cli._outputs import print_result
 from notchcast.errors import InputError
 from notchcast_protocol.decision import DECISION_TOPICS
 
@@ -28,7 +28,6 @@ def latency(
     as_json: AsJson = False,
 ) -> None:
     """Measure round trips to a running service. Exits with 1 if too many miss their deadline."""
-    from rich.console import Console
 
     from notchcast.config import Config
     from notchcast.tools.launch import connect, require_idle, running_service
@@ -53,8 +52,5 @@ def latency(
             search=search,
             progress=lambda step: typer.echo(step, err=True),
         )
-    if as_json:
-        print(json.dumps(result, indent=2))
-    else:
-        Console().print(as_table(result))
+    print_result(result, as_table, as_json, indent=2)
     raise typer.Exit(0 if result["passed"] else 1)

@@ -1,5 +1,3 @@
-"""`notchcast monitor`"""
-
 from contextlib import suppress
 
 from notchcast.cli._options import ConfigFile, load_config

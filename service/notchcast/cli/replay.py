@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from notchcast.cli._options import AsJson, ConfigFile, load_config
-from notchcast.cli._outputs import check_outputs
+from notchcast.cli._outputs import check_outputs, progress_bar
 from notchcast.errors import InputError
 
 
@@ -76,21 +76,13 @@ def replay(
         raise InputError(f"--html {html}: give a name that ends in .html")
     check_outputs([html], [file, bearings, config])
 
-    from rich.console import Console
-    from rich.progress import Progress
-
-    errors = Console(stderr=True)
-    with Progress(console=errors, transient=True, disable=not errors.is_terminal) as progress:
-        task = progress.add_task("Loading (the first run compiles)", total=None)
+    with progress_bar("Replaying", first="Loading (the first run compiles)") as progress:
         from notchcast.recordings import Hints
         from notchcast.rig import replay as rig
 
         hints = Hints(channels, units, threshold_db, skip_columns, slots_per_row, pulse_samples)
-        result = rig.replay(
-            rig.Job(file, bearings, hints, service or bool(rate), rate, send_spectra),
-            load_config(config),
-            lambda share: progress.update(task, description="Replaying", total=1, completed=share),
-        )
+        job = rig.Job(file, bearings, hints, service or bool(rate), rate, send_spectra)
+        result = rig.replay(job, load_config(config), progress)
 
     from notchcast.rig.report import terminal, wording
 

@@ -3,8 +3,15 @@ from typing import Annotated
 
 import typer
 
-from notchcast.cli._options import AsJson, ConfigFile, load_config
-from notchcast.cli._simulation import Pulses, RateHz, ScenarioName, Seed
+from notchcast.cli._options import (
+    AsJson,
+    ConfigFile,
+    Pulses,
+    RateHz,
+    ScenarioName,
+    Seed,
+    load_config,
+)
 
 
 def simulate(

@@ -1,49 +1,13 @@
 """Recordings of spectra and bearings, streamed as observations.
 
-    with open_recording(path) as recording:
-        for observation in recording.observations():
-            ...
-
-The format is recognised from the content; only SigMF, a set of files, goes by its suffixes.
+with open_recording(path) as recording:
+    for observation in recording.observations():
+        ...
 """
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
-
-from notchcast.errors import InputError
-from notchcast.recordings import bearings, iq, npy, sweeps, waterfall
-from notchcast.recordings.reading import Hints, Reading
+from notchcast.recordings.formats import open_recording
+from notchcast.recordings.reading import Hints
 from notchcast.recordings.recording import Recording
 from notchcast.recordings.stretch import Stretch
-from notchcast.tables import open_table
 
 __all__ = ["Hints", "Recording", "Stretch", "open_recording"]
-
-
-@contextmanager
-def open_recording(
-    path: Path | None, hints: Hints | None = None, bearing_log: Path | None = None
-) -> Iterator[Recording]:
-    """A spectrum, a bearing log, or a spectrum with `bearing_log` beside it."""
-    hints = hints or Hints()
-    with ExitStack() as files:
-        readings = [_read(path, hints, files)] if path else []
-        if bearing_log:
-            readings.append(bearings.read(files.enter_context(open_table(bearing_log))))
-        if len(readings) == 2 and readings[0].has_bearings:
-            raise InputError(f"{path} has bearings of its own; leave out --bearings")
-        yield Recording(hints, *readings)
-
-
-def _read(path: Path, hints: Hints, files: ExitStack) -> Reading:
-    if iq.recognises(path):
-        return iq.read(path, hints, files)
-    if npy.recognises(path):
-        return npy.read(path, hints, files)
-    table = files.enter_context(open_table(path))
-    if sweeps.recognises(table):
-        return sweeps.read(table)
-    if bearings.is_kraken(table):
-        return bearings.read(table)
-    return waterfall.read(table, hints)

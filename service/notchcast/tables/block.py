@@ -64,16 +64,7 @@ class Block:
         """
         if not self.is_time(columns[0]):
             return self.numbers(columns[:1])[:, 0]
-        cells = [" ".join(parts).strip() for parts in zip(*map(self.text, columns), strict=True)]
-        try:
-            places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
-            seconds = to_seconds(list(places))[[places[cell] for cell in cells]]
-        except ValueError as error:
-            raise self.error(0, f"{cells[0]!r} {error}") from None
-        for row in np.flatnonzero(np.isnan(seconds)):
-            if not is_missing(cells[row]):
-                raise self.error(row, f"{cells[row][:40]!r} is not a time like those around it")
-        return seconds
+        return to_seconds(map(self.text, columns), self.error)
 
     def _plain_numbers(self, columns: Sequence[int]) -> NDArray[np.float64]:
         lines, delimiter = self.lines, self.layout.delimiter

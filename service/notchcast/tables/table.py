@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain
@@ -100,11 +100,13 @@ class Table:
             if self._next is None:
                 self._drop_cut_line(lines)
 
-    def read(self) -> Block:
-        """Every row, as one block."""
-        blocks = list(self.blocks())
-        lines = [line for block in blocks for line in block.lines]
-        return Block(self.path, self.layout, lines, [n for b in blocks for n in b.line_numbers])
+    def read(self, check_rows: Callable[[int], None] = lambda count: None) -> Block:
+        """Every row, as one block. `check_rows` may refuse a table as it grows."""
+        lines: list[Line] = []
+        for block in self.blocks():
+            lines += zip(block.line_numbers, block.lines, strict=True)
+            check_rows(len(lines))
+        return self._block(lines)
 
     def _read_lines(self, text: TextIO) -> Iterator[Line]:
         lines = enumerate(iter(partial(text.readline, MAX_LINE_CHARS), ""), 1)

@@ -1,16 +1,36 @@
 """Dates and times of day, as seconds."""
 
 import re
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from numpy.typing import NDArray
+
+from notchcast.errors import InputError
+from notchcast.tables.cells import is_missing
 
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:\.\d*)?)(?: ?([AP]M))?")
 _MONTH_NAME = re.compile(r"\d\d?[- ][A-Za-z]")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)\b")
 
 
-def to_seconds(cells: list[str]) -> NDArray[np.float64]:
+def to_seconds(
+    columns: Iterable[list[str]], error: Callable[[int, str], InputError]
+) -> NDArray[np.float64]:
+    """Of a column of times, or a date column and a time column. NaN where one is missing."""
+    cells = [" ".join(parts).strip() for parts in zip(*columns, strict=True)]
+    places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
+    try:
+        seconds = _parse(list(places))[[places[cell] for cell in cells]]
+    except ValueError as cause:
+        raise error(0, f"{cells[0]!r} {cause}") from None
+    for row in np.flatnonzero(np.isnan(seconds)).tolist():
+        if not is_missing(cells[row]):
+            raise error(row, f"{cells[row][:40]!r} is not a time like those around it")
+    return seconds
+
+
+def _parse(cells: list[str]) -> NDArray[np.float64]:
     """NaN for a cell that is no time. Raises ValueError if day and month cannot be told apart."""
     cells = [cell.replace(",", ".") for cell in cells]
     if any(map(_CLOCK.fullmatch, cells[:8])):

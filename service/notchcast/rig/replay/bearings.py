@@ -6,7 +6,7 @@ import numpy as np
 
 from notchcast.recordings.bearings import wrap
 from notchcast.rig.replay.outcomes import MOST_BEARINGS, Outcomes
-from notchcast.rig.replay.tallies import FEWEST_PULSES, Contest, Thinned
+from notchcast.rig.replay.running import FEWEST_PULSES, PairedLosses, ThinnedSeries
 from notchcast_kernels.arrays import F64
 
 _EDGES_DEG = np.r_[0, np.geomspace(1e-6, 181, 40_000)]  # 0.05% apart
@@ -16,9 +16,9 @@ class BearingScores:
     def __init__(self) -> None:
         self._counts = {name: np.zeros(len(_EDGES_DEG), int) for name in ("react", "predict")}
         self._sums_deg = dict.fromkeys(self._counts, 0.0)
-        self._contest = Contest()
+        self._paired = PairedLosses()
         self._measured = 0
-        self.history = Thinned(1 + 2 * MOST_BEARINGS)  # the pulse, measured, predicted
+        self.history = ThinnedSeries(1 + 2 * MOST_BEARINGS)  # the pulse, measured, predicted
 
     def add(self, outcomes: Outcomes) -> None:
         forecasts, measured = outcomes.forecasts, outcomes.doa_deg
@@ -29,7 +29,7 @@ class BearingScores:
         }
         both = np.isfinite(errors["react"] + errors["predict"])
         self._measured += len(both)
-        self._contest.add(errors["predict"][both], errors["react"][both])
+        self._paired.add(errors["predict"][both], errors["react"][both])
         for name, error in errors.items():
             bins = np.searchsorted(_EDGES_DEG, error[both], side="right") - 1
             self._counts[name] += np.bincount(bins, minlength=len(_EDGES_DEG))
@@ -54,17 +54,13 @@ class BearingScores:
 
     def _verdict(self, scored: int) -> tuple[bool | None, str]:
         if scored < FEWEST_PULSES:
-            return (
-                None,
-                f"Too few bearings to judge: {scored} scored, and it takes {FEWEST_PULSES}.",
-            )
-        if self._contest.won:
-            gain = f"{self._contest.gain:.0%}"
+            count = f"{scored} scored, and it takes {FEWEST_PULSES}"
+            return None, f"Too few bearings to judge: {count}."
+        if self._paired.significant:
+            gain = f"{self._paired.gain:.0%}"
             return True, f"Predicting bearings helps: the error is {gain} below sense-and-react's."
-        return (
-            False,
-            "Predicting bearings does not help here: the last one sensed is about as good.",
-        )
+        cause = "the last one sensed is about as good"
+        return False, f"Predicting bearings does not help here: {cause}."
 
 
 def _distance_to_nearest(measured: F64, expected: F64) -> F64:

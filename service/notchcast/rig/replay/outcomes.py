@@ -14,15 +14,6 @@ Decide = Callable[[Observation], tuple[Any, np.ndarray]]
 MOST_BEARINGS = 16  # scored on one pulse
 
 
-class Answers(NamedTuple):
-    """The decisions made on a stretch's pulses."""
-
-    busy: I8
-    p_busy: F64
-    notched: np.ndarray
-    doa_deg: F64
-
-
 class Forecasts(NamedTuple):
     pulses: I64  # that they are for
     p_busy: F64
@@ -41,9 +32,12 @@ class Outcomes(NamedTuple):
     doa_deg: F64
 
 
-def answer(stretch: Stretch, decide: Decide, send_spectra: bool, has_bearings: bool) -> Answers:
+def forecast(
+    stretch: Stretch, decide: Decide, lead: int, send_spectra: bool, has_bearings: bool
+) -> Forecasts:
+    """The decisions made on a stretch's pulses."""
     busy, p_busy = stretch.busy.copy(), np.zeros(stretch.busy.shape)
-    doa_deg = np.full((len(busy), MOST_BEARINGS), np.nan)
+    doa_deg, sensed_deg = np.full((2, len(busy), MOST_BEARINGS), np.nan)
     notched, has_spectrum = np.zeros(busy.shape, bool), bool(busy.size)
     for row, observation in enumerate(stretch.observations(send_spectra)):
         decision, unused = decide(observation)
@@ -54,7 +48,9 @@ def answer(stretch: Stretch, decide: Decide, send_spectra: bool, has_bearings: b
         if has_bearings:
             bearings = decision.doa_deg
             doa_deg[row, : len(bearings)] = bearings
-    return Answers(busy, p_busy, notched, doa_deg)
+    degrees = np.sort(stretch.bearings[..., 0], axis=1)[:, :MOST_BEARINGS]  # NaN sorts last
+    sensed_deg[:, : degrees.shape[1]] = degrees
+    return Forecasts(stretch.pulses + lead, p_busy, notched, doa_deg, busy, sensed_deg)
 
 
 class Pairing:
@@ -70,18 +66,8 @@ class Pairing:
         deciding = stretch.pulses - self._lead
         return stretch.including(deciding[deciding > sent])
 
-    def pair(self, stretch: Stretch, answers: Answers) -> Outcomes:
-        measured = np.full_like(answers.doa_deg, np.nan)
-        degrees = np.sort(stretch.bearings[..., 0], axis=1)[:, :MOST_BEARINGS]  # NaN sorts last
-        measured[:, : degrees.shape[1]] = degrees
-        made = Forecasts(
-            stretch.pulses + self._lead,
-            answers.p_busy,
-            answers.notched,
-            answers.doa_deg,
-            answers.busy,
-            measured,
-        )
+    def pair(self, stretch: Stretch, made: Forecasts) -> Outcomes:
+        busy, measured = made.sensed_busy, made.sensed_deg
         if self._waiting:
             pairs: Any = zip(self._waiting, made, strict=True)
             made = Forecasts._make(map(np.concatenate, pairs))
@@ -92,7 +78,7 @@ class Pairing:
         self._waiting = Forecasts._make(part[-self._lead :] for part in made)
         _, due, rows = np.intersect1d(made.pulses, stretch.pulses, True, return_indices=True)
         forecasts = Forecasts._make(part[due] for part in made)
-        return Outcomes(forecasts, stretch.levels_db[rows], answers.busy[rows], measured[rows])
+        return Outcomes(forecasts, stretch.levels_db[rows], busy[rows], measured[rows])
 
 
 def _hold(values: np.ndarray, known: np.ndarray) -> np.ndarray:

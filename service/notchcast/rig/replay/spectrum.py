@@ -6,7 +6,7 @@ import numpy as np
 
 from notchcast.engine.transmit import notch_mask
 from notchcast.rig.replay.outcomes import Outcomes
-from notchcast.rig.replay.tallies import FEWEST_PULSES, Contest, Thinned
+from notchcast.rig.replay.running import FEWEST_PULSES, PairedLosses, ThinnedSeries
 from notchcast.rig.scoring import Score, Scorer
 from notchcast_kernels.arrays import F64, I8
 from notchcast_protocol import NOT_SENSED
@@ -34,11 +34,11 @@ class SpectrumScores:
             for name, varies in zip(STRATEGIES, (False, True, False, True), strict=True)
         }
         self._sent, self._sent_loss = Scorer(), 0.0
-        self._contests = {name: Contest() for name in STRATEGIES if name != "predict"}
+        self._paired = {name: PairedLosses() for name in STRATEGIES if name != "predict"}
         self._calibration = {name: np.zeros((3, _CALIBRATION_BINS)) for name in STRATEGIES}
         self._busy, self._sensed = np.zeros(channels), np.zeros(channels)
         self._losses = np.zeros(len(STRATEGIES))
-        self.history = Thinned(1 + len(STRATEGIES))  # the pulse, and each strategy's loss so far
+        self.history = ThinnedSeries(1 + len(STRATEGIES))  # the pulse, and each loss so far
         self.recent: dict[str, np.ndarray] = {}  # the last pulses, whole
 
     def add(self, outcomes: Outcomes) -> None:
@@ -63,8 +63,8 @@ class SpectrumScores:
             self._calibrate(name, p_busy[known], on[known])
         self._sent.add(forecasts.p_busy, forecasts.notched, busy)
         self._sent_loss += float(self._loss(forecasts.notched, busy).sum())
-        for name, contest in self._contests.items():
-            contest.add(losses["predict"], losses[name])
+        for name, paired in self._paired.items():
+            paired.add(losses["predict"], losses[name])
         totals = self._losses + np.cumsum(np.column_stack(list(losses.values())), axis=0)
         self._losses = totals[-1]
         self.history.add(np.column_stack((forecasts.pulses, totals)))
@@ -99,15 +99,13 @@ class SpectrumScores:
 
     def _verdict(self, pulses: int) -> tuple[bool | None, str]:
         if pulses < FEWEST_PULSES:
-            return (
-                None,
-                f"Too short to judge: {pulses} scored, and it takes {FEWEST_PULSES} pulses.",
-            )
+            count = f"{pulses} scored, and it takes {FEWEST_PULSES} pulses"
+            return None, f"Too short to judge: {count}."
         if not self._busy.any():
             return False, "Prediction does not help here: nothing passes the threshold."
-        name, best = min(self._contests.items(), key=lambda item: item[1].rival_loss)
+        name, best = min(self._paired.items(), key=lambda item: item[1].rival_loss)
         rival = STRATEGIES[name]
-        if best.won:
+        if best.significant:
             verdict = (
                 f"Prediction helps: it loses {best.gain:.0%} less than {rival}, the next best."
             )

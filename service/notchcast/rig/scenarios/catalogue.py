@@ -37,7 +37,7 @@ SCENARIOS: dict[str, Scenario] = {
     "bursts": _in_frequency(emitters.Bursts(period=23, duration=4)),
     "hopper": _in_frequency(emitters.Hopper()),
     "two": _in_frequency(_SWEEP, emitters.Hops(period=11)),
-    "follower": Scenario(emitters=[emitters.Follower(delay=2)], radar_channels=1),
+    "follower": Scenario(emitters=[emitters.FollowerJammer(delay=2)], radar_channels=1),
     "regimes": _in_frequency(emitters.Regimes(emitters=[_SWEEP, emitters.Hops(period=13)])),
     "ofdm": Scenario(emitters=[_SWEEP], signal="ofdm"),
     "unreliable": Scenario(emitters=[_SWEEP], p_flip=0.02, p_lost=0.05),

@@ -202,7 +202,7 @@ class Regimes(Interferer):
         return activity
 
 
-class Follower(Lifetime):
+class FollowerJammer(Lifetime):
     """Jams the sub-channels that the radar itself used a few pulses before."""
 
     kind: Literal["follower"] = "follower"
@@ -215,7 +215,7 @@ class Follower(Lifetime):
             activity.add(echo, pulse + self.delay)
 
 
-Emitter = Annotated[_Steady | Regimes | Follower, Field(discriminator="kind")]
+Emitter = Annotated[_Steady | Regimes | FollowerJammer, Field(discriminator="kind")]
 
 
 def _whole(values: NDArray) -> NDArray[np.int64]:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from notchcast.config.base import Section
-from notchcast.rig.scenarios.emitters import Activity, Emitter, Follower, Probability
+from notchcast.rig.scenarios.emitters import Activity, Emitter, FollowerJammer, Probability
 from notchcast.rig.scenarios.paths import BearingPath, wrapped_deg
 from notchcast_kernels.arrays import F64, I8
 from notchcast_protocol.messages import Observation
@@ -52,9 +52,9 @@ class Episode:
         # One stream a purpose, so that adding sensing errors leaves the emitters as they were.
         emitting, flipping, losing, measuring, self._rng = np.random.default_rng(seed).spawn(5)
         self._activity = Activity.silence(pulses, channels)
-        self._followers = [e for e in scenario.emitters if isinstance(e, Follower)]
+        self._followers = [e for e in scenario.emitters if isinstance(e, FollowerJammer)]
         for emitter in scenario.emitters:
-            if not isinstance(emitter, Follower):
+            if not isinstance(emitter, FollowerJammer):
                 emitter.add_to(self._activity, emitting.spawn(1)[0])
         self.busy, self.p_busy = self._activity
         self.flipped = flipping.random((pulses, channels)) < scenario.p_flip

@@ -10,7 +10,7 @@ from notchcast.config import Config
 from notchcast.engine.transmit import Transmitter
 from notchcast.errors import InputError
 from notchcast.rig.scenarios import Episode, Scenario
-from notchcast.rig.simulation.judge import Judge
+from notchcast.rig.simulation.matrix_scorer import MatrixScorer
 from notchcast.rig.simulation.radar import Radar
 from notchcast.rig.simulation.signals import Receiver, draw_carriers
 from notchcast_kernels.arrays import F64
@@ -29,7 +29,7 @@ class Comparison:
     config: Config
     episode: Episode
     radar: Radar
-    judges: dict[str, Judge]  # by the keys of POLICIES
+    scorers: dict[str, MatrixScorer]  # by the keys of POLICIES
     rate_hz: float
 
     @property
@@ -54,7 +54,9 @@ class Comparison:
                 name: float(np.percentile(answered_us, percent)) if answered_us.size else None
                 for name, percent in _PERCENTILES.items()
             },
-            **{name: judge.figures(self.scored)._asdict() for name, judge in self.judges.items()},
+            **{
+                name: scorer.figures(self.scored)._asdict() for name, scorer in self.scorers.items()
+            },
         }
 
 
@@ -75,24 +77,24 @@ def compare(
     unnotched = transmitter.decide(np.zeros(config.band.channels), _NO_TRACKS, None).matrix()
     if not unnotched.any():
         raise InputError("the protected bands and sectors leave no pulse to simulate")
-    judges = {
-        name: Judge(config, episode, carriers, unnotched, np.random.default_rng(seed + 1))
+    scorers = {
+        name: MatrixScorer(config, episode, carriers, unnotched, np.random.default_rng(seed + 1))
         for name in POLICIES
     }
     receiver, lead = Receiver(scenario, carriers, config.band, rng), config.prediction.lead
-    radar = Radar(client, lead, episode, receiver, judges["predict"])
+    radar = Radar(client, lead, episode, receiver, scorers["predict"])
     with threadpool_limits(1):  # BLAS threads would spin on the service's core
         radar.run(rate_hz, patient)
 
     # The other two are made here, afterwards, by the same notching code from the same sensing.
     reaction = unnotched
     for pulse in range(pulses):
-        judges["no_notch"].add(pulse, unnotched)
+        scorers["no_notch"].add(pulse, unnotched)
         if (seen := pulse - lead) >= 0 and np.isfinite(radar.round_trip_us[seen]):
             busy = (radar.sensed[seen] == 1).astype(float)
             reaction = transmitter.decide(busy, _as_measured(episode, seen), None).matrix()
-        judges["react"].add(pulse, reaction)
-    return Comparison(config, episode, radar, judges, rate_hz)
+        scorers["react"].add(pulse, reaction)
+    return Comparison(config, episode, radar, scorers, rate_hz)
 
 
 def _as_measured(episode: Episode, pulse: int) -> F64:

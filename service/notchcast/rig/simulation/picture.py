@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, NullFormatter
 
 from notchcast.rig.simulation.comparison import POLICIES, Comparison
-from notchcast.rig.simulation.judge import decibels
+from notchcast.rig.simulation.matrix_scorer import decibels
 
 _SHOWN_PULSES = 32
 _SHOWN_DEG = 3.0  # each side of the emitter
@@ -43,12 +43,12 @@ def save_picture(comparison: Comparison, path: Path) -> None:
 
 
 def _draw_waterfall(axes: Axes, comparison: Comparison, name: str) -> None:
-    judge, busy = comparison.judges[name], comparison.episode.busy
-    cells = (judge.used + 2 * busy)[-_SHOWN_PULSES:]
+    scorer, busy = comparison.scorers[name], comparison.episode.busy
+    cells = (scorer.used + 2 * busy)[-_SHOWN_PULSES:]
     pulses, channels = np.arange(len(busy))[-_SHOWN_PULSES:], np.arange(busy.shape[1])
     edges = np.append(pulses, len(busy)) - 0.5, np.append(channels, len(channels)) - 0.5
     axes.pcolormesh(*edges, cells.T, cmap=ListedColormap(list(_CELLS.values())), vmin=0, vmax=3)
-    figures = judge.figures(comparison.scored)
+    figures = scorer.figures(comparison.scored)
     sir = "" if figures.sir_db is None else f", SIR {figures.sir_db:.0f} dB"
     axes.set(title=f"{POLICIES[name]}\n{figures.collisions:.0%} collide{sir}", xlabel="Pulse")
     for axis in axes.xaxis, axes.yaxis:
@@ -63,9 +63,9 @@ def _draw_beam(axes: Axes, comparison: Comparison) -> None:
         axes.axvline(true_deg[0], color="black", ls=":", label="The emitter")
     else:
         angles_deg = comparison.config.array.look_deg + np.linspace(-90, 90, 1201)
-    for name, judge in comparison.judges.items():
+    for name, scorer in comparison.scorers.items():
         axes.plot(
-            angles_deg, decibels(judge.pattern(angles_deg)), _LINES[name], label=POLICIES[name]
+            angles_deg, decibels(scorer.pattern(angles_deg)), _LINES[name], label=POLICIES[name]
         )
     axes.set(title="The last pulse's beam", xlabel="Bearing, degrees", ylim=(-140, 3))
     axes.set_ylabel("dB from the look direction")

@@ -7,7 +7,7 @@ import numpy as np
 
 from notchcast.errors import InputError
 from notchcast.rig.scenarios import Episode
-from notchcast.rig.simulation.judge import Judge
+from notchcast.rig.simulation.matrix_scorer import MatrixScorer
 from notchcast.rig.simulation.signals import NOISE_POWER, Receiver
 from notchcast.tools.pacing import wait_until
 from notchcast_protocol import NOT_SENSED, Client, Observation
@@ -20,10 +20,10 @@ class Radar:
     """A pulse whose decision is late or missing repeats the matrix before it."""
 
     def __init__(
-        self, client: Client, lead: int, episode: Episode, receiver: Receiver, judge: Judge
+        self, client: Client, lead: int, episode: Episode, receiver: Receiver, scorer: MatrixScorer
     ) -> None:
         self._client, self._lead, self._episode = client, lead, episode
-        self._receiver, self._judge = receiver, judge
+        self._receiver, self._scorer = receiver, scorer
         self._run = secrets.randbits(52)
         self._arrived: dict[int, Decision] = {}
         self.sent_ns = np.zeros(len(episode.busy), np.int64)
@@ -50,13 +50,13 @@ class Radar:
                 self._collect(pulse, deadline_ns, allowed_us)
 
     def _transmit_and_sense(self, pulse: int) -> Observation:
-        episode, judge = self._episode, self._judge
+        episode, scorer = self._episode, self._scorer
         decision = self._arrived.pop(pulse, None)
-        judge.add(pulse, judge.matrix if decision is None else decision.matrix)
+        scorer.add(pulse, scorer.matrix if decision is None else decision.matrix)
         return Observation(
             pulse,
             self._run,
-            transmitted=episode.transmit(pulse, ~judge.used[pulse]),
+            transmitted=episode.transmit(pulse, ~scorer.used[pulse]),
             spectrum=self._receiver.spectrum(episode.sensed(pulse)),
             noise_power=NOISE_POWER if episode.scenario.noise_known else None,
             doa_deg=episode.doa_deg(pulse),

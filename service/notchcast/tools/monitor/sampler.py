@@ -16,7 +16,7 @@ _RATE_FRAMES = 8
 Fields = dict[str, Any]
 
 
-class Snapshot(NamedTuple):
+class Frame(NamedTuple):
     states: list[Fields]  # of one run, oldest first
     status: Fields | None  # None while the service is silent
     pulses_per_s: float | None
@@ -29,7 +29,7 @@ class Sampler:
         self._states: deque[Fields] = deque(maxlen=_KEPT)
         self._counts: deque[tuple[float, int]] = deque(maxlen=_RATE_FRAMES)
 
-    def frame(self, rows: int) -> Snapshot:
+    def frame(self, rows: int) -> Frame:
         """Listen for one frame's time, or only until there are `rows` new pulses to show.
 
         Consecutive pulses show a hop pattern, which every n-th pulse would alias.
@@ -45,7 +45,7 @@ class Sampler:
                 sleep(max(0.0, end_s - monotonic()))
                 break
         status = self._client.heartbeat
-        return Snapshot(list(self._states), status, self._rate(status))
+        return Frame(list(self._states), status, self._rate(status))
 
     def _listen(self, wanted: bool) -> None:
         if wanted and not self._subscribed:

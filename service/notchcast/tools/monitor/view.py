@@ -1,4 +1,4 @@
-"""Draws a snapshot. Every cell has a shape as well as a colour."""
+"""Draws a frame. Every cell has a shape as well as a colour."""
 
 import numpy as np
 from rich.console import Group, RenderableType
@@ -6,7 +6,7 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from notchcast.tools.monitor.sampler import Fields, Snapshot
+from notchcast.tools.monitor.sampler import Fields, Frame
 
 _SIDE_WIDTH = 34
 _LABEL_WIDTH = 9
@@ -27,33 +27,33 @@ def waterfall_rows(height: int) -> int:
     return int(np.clip(height - 6, 1, 128))
 
 
-def render(snapshot: Snapshot, width: int, height: int) -> RenderableType:
-    rows, latest = waterfall_rows(height), snapshot.states[-1] if snapshot.states else None
+def render(frame: Frame, width: int, height: int) -> RenderableType:
+    rows, latest = waterfall_rows(height), frame.states[-1] if frame.states else None
     spectrum = Panel(
-        _spectrum(snapshot.states, max(width - _SIDE_WIDTH - _LABEL_WIDTH - 4, 8), rows),
+        _spectrum(frame.states, max(width - _SIDE_WIDTH - _LABEL_WIDTH - 4, 8), rows),
         title="sub-channels, low to high",
         subtitle=Text(" ").join(Text(f"{mark} {name}", style) for name, mark, style in _CELLS[2:]),
         height=rows + 5,
     )
     side = Group(
-        Panel(_service(snapshot.status), title="service"),
+        Panel(_service(frame.status), title="service"),
         Panel(_bearings(latest), title="predicted bearings"),
     )
     columns = Table.grid(expand=True)
     columns.add_column(ratio=1)
     columns.add_column(width=_SIDE_WIDTH)
     columns.add_row(spectrum, side)
-    return Group(_headline(snapshot, latest), columns)
+    return Group(_headline(frame, latest), columns)
 
 
-def _headline(snapshot: Snapshot, latest: Fields | None) -> Text:
-    if snapshot.status is None:
+def _headline(frame: Frame, latest: Fields | None) -> Text:
+    if frame.status is None:
         return Text("The service is silent. Waiting for it to return.", "bold red")
     if latest is None:
         return Text("The service is ready. Waiting for observations.", "bold")
     line = Text(f"pulse {latest['pulse']}", "bold", no_wrap=True, overflow="ellipsis")
-    if snapshot.pulses_per_s is not None:
-        line.append(f"  {snapshot.pulses_per_s:,.0f} pulses/s")
+    if frame.pulses_per_s is not None:
+        line.append(f"  {frame.pulses_per_s:,.0f} pulses/s")
     if not latest["valid"]:
         line.append("  NOT VALID", "red")
     return line.append("  " + " ".join(latest["flags"]), "yellow")

@@ -9,7 +9,7 @@ from aerofiles.igc.reader import LowLevelReader
 
 from notchcast.errors import InputError
 from notchcast.tables import Table, open_source
-from notchcast.tables.cells import is_missing, is_time, number
+from notchcast.tables.cells import is_time, number
 from notchcast.tables.times import to_seconds
 from notchcast.trajectory.files.fields import Fixes, Records
 from notchcast_kernels.arrays import F64
@@ -19,14 +19,7 @@ MAX_BYTES = 1 << 29
 
 
 def table_records(table: Table) -> Records:
-    blocks, rows = [], 0
-    for block in table.blocks():
-        blocks.append(block)
-        rows += len(block)
-        _require_within_limit(rows)
-    lines = [line for block in blocks for line in block.lines]
-    numbers = [line for block in blocks for line in block.line_numbers]
-    whole = type(table.head)(table.path, table.layout, lines, numbers)
+    whole = table.read(_require_within_limit)
     header = [
         title if unit in title.lower() else f"{title} ({unit})"
         for title, unit in zip(table.header, table.units, strict=True)
@@ -49,6 +42,9 @@ def json_records(path: Path) -> Records:
     _require_within_limit(len(records))
     keys = list(dict.fromkeys(key for record in records for key in record))
 
+    def error(row: int, cause: str) -> InputError:
+        return InputError(f"record {row}: {cause}")
+
     def text(column: int) -> list[str]:
         values = (record.get(keys[column]) for record in records)
         return ["" if value is None else str(value).strip() for value in values]
@@ -58,24 +54,14 @@ def json_records(path: Path) -> Records:
         for row, cell in enumerate(text(column)):
             try:
                 values[row] = np.nan if cell == "ground" else number(cell, ".")
-            except ValueError as error:
-                raise InputError(
-                    f"record {row}: {keys[column]!r} = {cell[:40]!r} {error}"
-                ) from None
+            except ValueError as cause:
+                raise error(row, f"{keys[column]!r} = {cell[:40]!r} {cause}") from None
         return values
 
     def dates(*columns: int) -> F64 | None:
         if not is_time(next((cell for cell in text(columns[0]) if cell), "")):
             return None
-        cells = [" ".join(parts).strip() for parts in zip(*map(text, columns), strict=True)]
-        try:
-            seconds = to_seconds(cells)
-        except ValueError as error:
-            raise InputError(f"{cells[0]!r} {error}") from None
-        for row in np.flatnonzero(np.isnan(seconds)):
-            if not is_missing(cells[row]):
-                raise InputError(f"record {row}: {cells[row][:40]!r} is not a time")
-        return seconds
+        return to_seconds(map(text, columns), error)
 
     return Records(keys, numbers, text, dates)
 

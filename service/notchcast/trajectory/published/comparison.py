@@ -32,7 +32,7 @@ def compare(
     horizons: Sequence[int],
     embedding: Embedding | None = None,
     seed: int = 0,
-    on_done: Callable[[], None] = lambda: None,
+    progress: Callable[[float], None] = lambda share: None,
 ) -> dict[str, Any]:
     """Train each method on `track[:trained]`, and score them all from the same later origins.
 
@@ -43,7 +43,7 @@ def compare(
     truth_m = evaluation.truth_m[evaluation.usable]
     if not np.isfinite(truth_m).any():
         raise InputError("no forecast can be scored; train on a smaller share of the track")
-    on_done()
+    progress(1 / len(METHODS))
 
     # The default model skips glitches and stale repeats, so the others are spared them too.
     early = Evaluation(track[: trained - 1], 0, model).usable
@@ -54,7 +54,7 @@ def compare(
     scores = {}
     for name, forecast_m in _peers(clean, known, model, embeddings, seed):
         scores[name] = _scores(forecast_m[first:], truth_m)
-        on_done()
+        progress((1 + len(scores)) / len(METHODS))
     scores[DEFAULT] = _scores(evaluation.forecast.position_m[evaluation.usable], truth_m)
     return {
         "horizons": list(model.horizons),

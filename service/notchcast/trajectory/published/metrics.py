@@ -17,12 +17,11 @@ def score(forecast: F64, truth: F64) -> dict[str, float | None]:
     if not truth.size:
         return dict.fromkeys(METRICS)
     errors, nonzero = np.abs(forecast - truth), truth != 0
+    shares = np.abs(errors[nonzero] / truth[nonzero])
     varies = np.ptp(truth) > 0 and np.ptp(forecast) > 0
     return {
         "rmse": float(np.sqrt(np.mean(errors**2))),
         "mae": float(errors.mean()),
-        "mape": float(100 * np.abs(errors[nonzero] / truth[nonzero]).mean())
-        if nonzero.any()
-        else None,
+        "mape": float(100 * shares.mean()) if shares.size else None,
         "correlation": float(np.corrcoef(forecast, truth)[0, 1]) if varies else None,
     }

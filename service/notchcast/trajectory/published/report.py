@@ -1,6 +1,5 @@
 """A comparison as terminal tables."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -30,33 +29,25 @@ def describe(comparison: dict[str, Any], axis: str | None = None) -> Group:
         ),
         f"Delay and dimension of the first five methods: {embeddings}.",
     ]
-    for metric, (title, form) in _TITLES.items():
-        in_3d = metric == "rmse" and not axis
-
-        def value(scores: dict[str, Any], metric: str = metric, in_3d: bool = in_3d) -> float:
-            found = [scores["rmse_3d"]] if in_3d else [scores[a][metric] for a in axis or AXES]
-            defined = [each for each in found if each is not None]
-            return float(np.mean(defined)) if defined else np.nan
-
-        scope = "3-D" if in_3d else axis or "mean of axes"
-        best = np.fmax if metric == "correlation" else np.fmin
-        parts += ["", _table(f"{title} ({scope})", form, comparison, value, best)]
+    for metric in _TITLES:
+        parts += ["", _table(comparison, metric, axis)]
     return Group(*parts)
 
 
-def _table(
-    title: str,
-    form: str,
-    comparison: dict[str, Any],
-    value: Callable[[dict[str, Any]], float],
-    best: np.ufunc,
-) -> Table:
+def _table(comparison: dict[str, Any], metric: str, axis: str | None) -> Table:
+    (title, form), in_3d = _TITLES[metric], metric == "rmse" and not axis
+
+    def value(scores: dict[str, Any]) -> float:
+        found = [scores["rmse_3d"]] if in_3d else [scores[a][metric] for a in axis or AXES]
+        defined = [each for each in found if each is not None]
+        return float(np.mean(defined)) if defined else np.nan
+
     table = Table(box=None, pad_edge=False)
-    table.add_column(title, min_width=26)
+    table.add_column(f"{title} ({'3-D' if in_3d else axis or 'mean of axes'})", min_width=26)
     for horizon in comparison["horizons"]:
         table.add_column(f"{horizon} ahead", justify="right", min_width=9, overflow="fold")
     rows = {name: list(map(value, scores)) for name, scores in comparison["methods"].items()}
-    winners = best.reduce(list(rows.values()))
+    winners = (np.fmax if metric == "correlation" else np.fmin).reduce(list(rows.values()))
     for name, row in rows.items():
         cells = (
             Text("–" if np.isnan(each) else format(each, form), "green" if each == winner else "")

@@ -34,8 +34,8 @@ class Figures(NamedTuple):
     null_depth_db: float | None  # median power toward the true bearings, over the look direction's
 
 
-class Judge:
-    """Of one way of notching. Judges given equal generators meet the same interference."""
+class MatrixScorer:
+    """Of one way of notching. Scorers given equal generators meet the same interference."""
 
     def __init__(
         self, config: Config, episode: Episode, carriers: F64, unnotched: C64, rng: Generator

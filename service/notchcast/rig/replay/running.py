@@ -11,7 +11,7 @@ _LEAST_GAIN = 0.05
 _SIGMAS = 3.0
 
 
-class Contest:
+class PairedLosses:
     """Prediction against a rival, by their losses on the same pulses."""
 
     def __init__(self) -> None:
@@ -28,13 +28,13 @@ class Contest:
         return 1 - self._own / self.rival_loss if self.rival_loss else -math.inf
 
     @property
-    def won(self) -> bool:
-        """By a useful amount, and by more than chance would give."""
+    def significant(self) -> bool:
+        """Whether prediction leads by a useful amount, and by more than chance would give."""
         lead = self.rival_loss - self._own
         return self.gain >= _LEAST_GAIN and lead > _SIGMAS * math.sqrt(self._squared_lead)
 
 
-class Thinned:
+class ThinnedSeries:
     """Evenly spaced rows of a series of any length: when there are too many, every other goes."""
 
     def __init__(self, width: int, most: int = 2048) -> None:
