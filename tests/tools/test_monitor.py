@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 from rich.console import Console
 
-from notchcast.tools.monitor import Sampler, Snapshot, render
+from notchcast import Config
+from notchcast.tools.launch import running_service
+from notchcast.tools.monitor import Frame, Sampler, render
 from notchcast_protocol import Observation
 
 STATUS = {
@@ -16,6 +18,12 @@ STATUS = {
     "missed_deadlines": 1,
     "quality": {"predict": {"collisions": 1.0}, "react": {"collisions": 4.0}},
 }
+
+
+@pytest.fixture(scope="module")
+def service():
+    with running_service(Config.parse({"prediction": {"lead": 4}})) as running:
+        yield running
 
 
 def state(pulse, busy, notched, **more):
@@ -34,16 +42,16 @@ def state(pulse, busy, notched, **more):
     } | more
 
 
-def screen(snapshot, width=80, height=24):
+def screen(frame, width=80, height=24):
     console = Console(width=width, color_system=None)
     with console.capture() as capture:
-        console.print(render(snapshot, width, height))
+        console.print(render(frame, width, height))
     return capture.get()
 
 
 def test_a_row_compares_what_was_sensed_with_the_notch_made_for_that_pulse():
     states = [state(7, [1, 0, 0, 0], [1, 0, 1, 0]), state(8, [1, 1, 0, None], [0, 0, 0, 1])]
-    text = screen(Snapshot(states, STATUS, 2000.0))
+    text = screen(Frame(states, STATUS, 2000.0))
     assert "8 " + "".join(mark * 8 for mark in "▓█░?") in text
     assert "7 " + "▒" * 8 + " " * 24 in text
     for fact in "2,000 pulses/s", "-12.5° ± 0.25", "nulled", "77 µs", "4,321":
@@ -54,17 +62,17 @@ def test_a_row_compares_what_was_sensed_with_the_notch_made_for_that_pulse():
 def test_one_busy_sub_channel_of_256_shows_and_the_frame_fits(width, height):
     busy = np.eye(256, dtype=int)[101].tolist()
     states = [state(2**63 + n, busy, [0] * 256) for n in range(100)]
-    lines = screen(Snapshot(states, STATUS, None), width, height).splitlines()
+    lines = screen(Frame(states, STATUS, None), width, height).splitlines()
     assert len(lines) <= height
     assert sum("█" in line for line in lines[:-1]) == height - 6
 
 
 def test_text_from_the_wire_is_not_markup():
-    assert "[/bold]" in screen(Snapshot([state(0, [0], [0], flags=["[/bold]"])], STATUS, None))
+    assert "[/bold]" in screen(Frame([state(0, [0], [0], flags=["[/bold]"])], STATUS, None))
 
 
 def test_a_silent_service_is_announced():
-    assert "silent" in screen(Snapshot([state(0, [0], [0])], None, None))
+    assert "silent" in screen(Frame([state(0, [0], [0])], None, None))
 
 
 @pytest.fixture
@@ -91,12 +99,12 @@ def traffic(service):
 def test_a_fast_run_is_sampled_in_bursts_of_consecutive_pulses(service):
     with service.client(topics=()) as client:
         sampler = Sampler(client)
-        snapshot = [sampler.frame(rows=3) for _ in range(5)][-1]
-    steps = np.diff([each["pulse"] for each in snapshot.states])
-    assert 7 < len(snapshot.states) <= 5 * 7
+        frame = [sampler.frame(rows=3) for _ in range(5)][-1]
+    steps = np.diff([each["pulse"] for each in frame.states])
+    assert 7 < len(frame.states) <= 5 * 7
     assert (steps[-6:] == 1).all()
     assert steps.max() > 1
-    assert snapshot.pulses_per_s > 0
+    assert frame.pulses_per_s > 0
 
 
 @pytest.mark.usefixtures("traffic")

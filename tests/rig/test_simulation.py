@@ -9,7 +9,7 @@ from notchcast.config import Config
 from notchcast.errors import InputError
 from notchcast.rig.scenarios import SCENARIOS, Scenario
 from notchcast.rig.simulation import compare
-from notchcast.rig.simulation.judge import Judge
+from notchcast.rig.simulation.matrix_scorer import MatrixScorer
 from notchcast.rig.simulation.signals import Interference, Receiver, draw_carriers
 from notchcast.tools.launch import running_service
 
@@ -49,10 +49,10 @@ def test_the_judge_agrees_with_a_hand_calculation():
     """A chirp's matched filter gains N on the echo, and nothing on a tone."""
     rng, episode = np.random.default_rng(0), SCENARIOS["drift"].draw(2000, 5)
     matrix = np.tile(np.exp(1j * np.pi * (np.arange(1024) - 512) ** 2 / 1024), (16, 1))
-    judge = Judge(FIVE, episode, draw_carriers(episode.scenario, rng), matrix, rng)
+    scorer = MatrixScorer(FIVE, episode, draw_carriers(episode.scenario, rng), matrix, rng)
     for pulse in range(2000):
-        judge.add(pulse, matrix / 2)
-    figures = judge.figures(slice(None))
+        scorer.add(pulse, matrix / 2)
+    figures = scorer.figures(slice(None))
     assert figures.sir_db == pytest.approx(10 - 6.02 + 10 * np.log10(1024) - 50, abs=0.5)
     assert (figures.collisions, figures.bandwidth_kept) == (1, 1)
     phase = np.pi * np.sin(np.radians(episode.true_deg)) / 2
