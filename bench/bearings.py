@@ -38,16 +38,13 @@ class Ablated(Tracker):
 
     def __init__(self, part: str) -> None:
         super().__init__(Config())
-        self._part, self._records = part, self.arrays["slots"].view(records.TRACK)
-        filters = self._records["filters"]
-        filters[:, filters[0]["family"] == FAMILIES.get(part)] = filters[
-            0, 2 + 2 * (part == "still")
-        ]
+        self._part, models = part, self._state.models
+        models[models["family"] == FAMILIES.get(part)] = models[2 + 2 * (part == "still")]
 
-    def learn(self) -> None:
+    def advance(self, pulses: float = 1.0) -> None:
         if self._part == "OS-ELM":
-            self._records["learner_odds"] = 0.0
-        super().learn()
+            self._state.slots["learner_odds"] = 0.0
+        super().advance(pulses)
 
 
 def model(name: str) -> Callable[[], Tracker]:
@@ -141,7 +138,7 @@ def against_kalman(new: Callable[[], Tracker], kind: str) -> np.ndarray:
             tracks = tracker.track(1, bearing, None, None)
             if pulse >= WARM_UP:
                 forecasts.append(tracker.tables(COAST)[:, nearest(tracks, bearing)])
-            tracker.learn()
+            tracker.advance()
         _, bearings, sigmas, _ = np.moveaxis(forecasts, 2, 0)
         errors = wrapped_deg(bearings - ahead(true))
         covered = np.mean(np.abs(errors) < 2 * sigmas, 0)[[0, -1]]
@@ -197,7 +194,7 @@ def ship() -> str:
         for pulse in range(seen + 89):
             bearing = true[pulse : pulse + 1] if pulse < seen else None
             predicted.append(tracker.track(1, bearing, None, None)[0, 1])
-            tracker.learn()
+            tracker.advance()
         return f"{np.abs(wrapped_deg(predicted[seen - 1 :] - true[seen:])).max():.0e}°"
 
     return table(
@@ -223,7 +220,7 @@ def crowds() -> str:
             tracker, ids = Tracker(Config()), []
             for pulse in range(600):
                 tracks = tracker.track(1, episode.doa_deg(pulse), None, None)
-                tracker.learn()
+                tracker.advance()
                 if pulse >= 20:
                     rows = tracks[[nearest(tracks, true) for true in episode.true_deg[pulse + 1]]]
                     errors.append(wrapped_deg(rows[:, 1] - episode.true_deg[pulse + 1]))
@@ -250,7 +247,7 @@ def against_persistence(new: Callable[[], Tracker], log: Path, with_sigma: bool)
         sigma = observation.doa_sigma_deg if with_sigma else None
         tracks = tracker.track(gap, observation.doa_deg, sigma, None)
         predicted.append(tracks[nearest(tracks, last), 1] if len(tracks) else last)
-        tracker.learn()
+        tracker.advance()
     own, held = (np.abs(wrapped_deg(p[:-1] - bearings[1:])) for p in (predicted, bearings))
     norm = np.linalg.norm
     shares = own.sum() / held.sum(), norm(own) / norm(held), norm(own[20:]) / norm(held[20:])

@@ -19,7 +19,7 @@ from notchcast.trajectory.evaluation import Evaluation, rmse_m, split
 from notchcast.trajectory.files import read_track
 from notchcast.trajectory.model import HORIZONS, TrackModel
 from notchcast.trajectory.track import Track
-from notchcast_kernels.positions.follower import RESTART
+from notchcast_kernels.positions.platform import RESTART
 
 FLIGHTS = ("napret.igc", "belevingsvlucht.json.gz", "toulouse.json.gz")
 RATIOS = ["× Kalman", "× 2-mode IMM", "× turning IMM", "× own filter", "90% bounds cover"]
@@ -38,15 +38,17 @@ def new_filterpy(peer: Textbook, position_m: np.ndarray) -> KalmanFilter | IMMEs
 
 def run_filterpy(peer: Textbook, track: Track) -> np.ndarray:
     steps, kinds = peer.intervals(track)
-    moves, shakes = peer.matrices(steps)
+    transitions, process_noises = peer.matrices(steps)
     states, chances = [], []
     for position_m, kind in zip(track.position_m, kinds, strict=True):
         if kind < 0:
             estimator = new_filterpy(peer, position_m)
             filters = getattr(estimator, "filters", [estimator])
         else:
-            for each, move, shake in zip(filters, moves[kind], shakes[kind], strict=True):
-                each.F, each.Q = move, shake
+            for each, move, process_noise in zip(
+                filters, transitions[kind], process_noises[kind], strict=True
+            ):
+                each.F, each.Q = move, process_noise
             estimator.predict()
             estimator.update(position_m)
         states.append([each.x.copy() for each in filters])
@@ -57,7 +59,7 @@ def run_filterpy(peer: Textbook, track: Track) -> np.ndarray:
 def peer_errors(evaluation: Evaluation) -> np.ndarray:
     """(filters, horizons) RMSE."""
     track, trained = evaluation.track, evaluation.trained
-    usable = evaluation.model.forecast(track).fates <= RESTART
+    usable = evaluation.model.forecast(track).statuses <= RESTART
     clean, scored = track[usable], int(evaluation.usable.sum())
     errors = []
     for modes in KALMAN_FILTERS + IMM_FILTERS:

@@ -10,7 +10,7 @@ from notchcast.engine.bearings import Tracker
 
 
 @pytest.mark.parametrize("emitters", [2, 8])
-@pytest.mark.parametrize("half", ["observe", "learn"])
+@pytest.mark.parametrize("half", ["track", "advance"])
 def test_tracker(benchmark, half, emitters):
     tracker, random, pulses = Tracker(Config()), np.random.default_rng(0), itertools.count()
 
@@ -18,11 +18,11 @@ def test_tracker(benchmark, half, emitters):
         return 1, random.normal(20 * np.arange(emitters) + 0.01 * next(pulses), 0.1), None, None
 
     def next_pulse():
-        tracker.learn()
+        tracker.advance()
         return arguments(), {}
 
     def next_decision():
         tracker.track(*arguments())
 
-    setup = next_pulse if half == "observe" else next_decision
+    setup = next_pulse if half == "track" else next_decision
     benchmark.pedantic(getattr(tracker, half), setup=setup, rounds=5000, warmup_rounds=200)

@@ -7,11 +7,13 @@ import pytest
 
 from bench.forecast import new_filterpy
 from notchcast.config import Config
+from notchcast.engine.decision import Decision
 from notchcast.engine.positions import PositionTracker
 from notchcast.trajectory.baselines import IMM_FILTERS, Settings, Textbook
 from notchcast.trajectory.live import prepare
 from notchcast.trajectory.model import TrackModel
 from notchcast.trajectory.track import Track
+from notchcast_protocol import Observation
 
 GROUP = "A streaming trajectory forecast of 1, 2, 4 and 6 steps"
 LAP = 1000
@@ -31,9 +33,11 @@ def test_streaming_forecast(benchmark):
 def test_filterpy_imm_step(benchmark):
     peer = Textbook(IMM_FILTERS[0], Settings(9, 9, 1, 1, 1, 1, 0.1, 0.1, 1, 0.1, 0.03), 1.0)
     estimator, clock = new_filterpy(peer, FIXES[0]), count(1)
-    (moves,), (shakes,) = peer.matrices(np.ones(1))
-    for each, move, shake in zip(estimator.filters, moves, shakes, strict=True):
-        each.F, each.Q = move, shake
+    (transitions,), (process_noises,) = peer.matrices(np.ones(1))
+    for each, move, process_noise in zip(
+        estimator.filters, transitions, process_noises, strict=True
+    ):
+        each.F, each.Q = move, process_noise
 
     def step():
         estimator.predict()
@@ -47,11 +51,14 @@ def test_filterpy_imm_step(benchmark):
 def test_live_pulse_with_two_emitters(benchmark, reported):
     config = Config.parse({"positions": {"coast_pulses": 10**9}})
     tracker, clock = PositionTracker(config), count()
-    reports = list(np.stack([FIXES, FIXES[::-1]], axis=1))
+    reports = [Observation(0, positions_m=pair) for pair in np.stack([FIXES, FIXES[::-1]], axis=1)]
+    silence, no_tracks = Observation(0), np.zeros((0, 4))
 
     def pulse(reported):
-        tracker.locate(1, reports[next(clock) % LAP] if reported else None, None)
-        tracker.learn()
+        decision = Decision(reports[next(clock) % LAP] if reported else silence, 1, 0, "")
+        decision.tracks = no_tracks
+        tracker.observe(decision)
+        tracker.learn(decision)
 
     for _ in range(300):
         pulse(True)

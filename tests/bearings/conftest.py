@@ -18,7 +18,7 @@ class Driven(Tracker):
 
     def step(self, *args, **kwargs):
         table = self.see(*args, **kwargs)
-        self.learn()
+        self.advance()
         return table
 
     def follow(self, bearings):

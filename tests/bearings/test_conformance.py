@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from notchcast.config import Config
 from notchcast.engine.bearings import Tracker
+from notchcast.engine.snapshot import split_records
 
 pytestmark = pytest.mark.parametrize("model", ["ensemble", "oselm", "article", "react"])
 
@@ -48,7 +49,7 @@ def test_a_forecast_starts_with_the_table_and_changes_nothing(new, model):
         bearings = None if pulse % 7 == 3 else two_emitters(pulse)
         table = asked.see(bearings)
         np.testing.assert_allclose(asked.tables(1024 if pulse > 145 else 2)[0], table, atol=1e-9)
-        asked.learn()
+        asked.advance()
         assert np.array_equal(table, left.step(bearings))
 
 
@@ -57,7 +58,7 @@ def test_a_forecast_is_what_a_longer_lead_would_give(new, model):
     for pulse in range(120):
         near.see(two_emitters(pulse))
         np.testing.assert_allclose(near.tables(20)[-1], far.step(two_emitters(pulse)), atol=1e-6)
-        near.learn()
+        near.advance()
 
 
 def test_a_restored_tracker_goes_on_bit_for_bit(new, model):
@@ -65,8 +66,8 @@ def test_a_restored_tracker_goes_on_bit_for_bit(new, model):
     restored.follow(np.linspace(100, 0, 70))
     for pulse in range(90):
         original.step(two_emitters(pulse))
-    for name, array in original.arrays.items():
-        restored.arrays[name][...] = array
+    for name, field in split_records(original.arrays).items():
+        split_records(restored.arrays)[name][...] = field
     for pulse in range(90, 150):
         bearings = [*two_emitters(pulse), 120][: 2 + (pulse > 100)]
         assert np.array_equal(original.step(bearings), restored.step(bearings))
@@ -76,7 +77,7 @@ def test_follows_the_prediction_model_by_default(new, model):
     following, named = Tracker(Config.parse({"prediction": {"model": model}})), new(model)
     for pulse in range(30):
         table = following.track(1, np.array(two_emitters(pulse)), None, None)
-        following.learn()
+        following.advance()
         assert np.array_equal(table, named.step(two_emitters(pulse)))
 
 
@@ -105,4 +106,4 @@ def test_any_input_leaves_it_finite(new, model, bursts):
             table = tracker.step(doa, sigmas, elapsed=elapsed)
             assert len(set(table[:, 0])) == len(table) <= 8
             assert np.all(np.abs(table[:, 1:3]) <= 180)
-    assert all(np.isfinite(array).all() for array in tracker.arrays.values())
+    assert all(np.isfinite(array).all() for array in split_records(tracker.arrays).values())

@@ -3,47 +3,47 @@
 import numpy as np
 import pytest
 
-from notchcast_kernels.bearings import bank, motion, records
+from notchcast_kernels.bearings import bank, dynamics, records
 from notchcast_kernels.oselm import new_oselm
+from notchcast_kernels.state import view
 
 
 @pytest.fixture
-def track_and_scratch():
-    tracks = records.new_tracks(1, 20)
-    return tracks.slots[0], tracks.scratch[0]
+def tracks():
+    return records.new_tracks(lead=1, drop_after_misses=20, max_bearings=1, max_forecast=1)
 
 
 @pytest.mark.parametrize("index", range(records.FILTERS))
-def test_the_jacobian_is_the_derivative_of_the_move(track_and_scratch, index):
-    track, scratch = track_and_scratch
-    model, state = track["filters"][index], np.array([20, 0.4, -0.02, 1.5, 0.1])
+def test_the_jacobian_is_the_derivative_of_the_move(tracks, index):
+    kalman, work = tracks.slots[0]["filters"][index], tracks.work[0]
+    state = np.array([20, 0.4, -0.02, 1.5, 0.1])
 
     def moved(mean):
-        model["mean"] = mean
-        motion.move(model, 7.0, scratch)
-        return scratch["moved"].copy()
+        kalman["state"] = mean
+        dynamics.move(tracks.models[index], kalman, 7.0, work)
+        return work["moved"].copy()
 
     slopes = [(moved(state + step) - moved(state - step)) / 2e-6 for step in 1e-6 * np.eye(5)]
-    np.testing.assert_allclose(scratch["jacobian"], np.transpose(slopes), atol=1e-3)
+    np.testing.assert_allclose(work["jacobian"], np.transpose(slopes), atol=1e-3)
 
 
-def test_a_filter_of_the_bank_is_the_textbook_kalman_filter(track_and_scratch, random):
-    track, scratch = track_and_scratch
-    model = track["filters"][records.MODELS.index(records.Model(records.STEADY, 1e-2))]
+def test_a_filter_of_the_bank_is_the_textbook_kalman_filter(tracks, random):
+    track, tracks = tracks.slots[0], view(tracks)
+    kalman = track["filters"][records.MODELS.index(records.MotionModel(records.STEADY, 1e-2))]
     track["noise"] = noise = 0.04
-    bank.start(track, 0.0, noise, 0.0)
+    bank.start(tracks, track, 0.0, noise, 0.0)
     x, p, time = np.zeros(2), np.diag([noise, bank.FIRST_RATE_VARIANCE]), 0.0
     for t in [1.0, 1.0, 3.0, 1.0, 2.5, 1.0]:
         time += t
         bearing = random.normal(0.3 * time, 0.2)
-        bank.advance(track, t, scratch)
-        bank.correct(track, bearing, noise)
+        bank.advance(tracks, track, t)
+        bank.correct(tracks, track, bearing, noise)
         f = np.array([[1, t], [0, 1]])
         x, p = f @ x, f @ p @ f.T + 1e-2 * noise * np.array([[t**3 / 3, t**2 / 2], [t**2 / 2, t]])
         gain = p[0] / (p[0, 0] + noise)
         x, p = x + gain * (bearing - x[0]), p - np.outer(gain, p[0])
-    np.testing.assert_allclose(model["mean"][:2], x)
-    np.testing.assert_allclose(model["covariance"][:2, :2], p)
+    np.testing.assert_allclose(kalman["state"][:2], x)
+    np.testing.assert_allclose(kalman["covariance"][:2, :2], p)
 
 
 def test_the_articles_model_is_the_articles_formulas(new):

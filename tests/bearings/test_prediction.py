@@ -131,7 +131,7 @@ def test_keeps_its_rate_over_a_gap_of_unknown_length(new):
 def test_stays_finite_and_alert_after_a_long_stillness(new):
     tracker = new()
     tracker.follow([20.0] * 60_000)
-    state = tracker.arrays["slots"]
+    state = tracker.arrays["slots"].view(float)
     assert np.all((state == 0) | ((np.abs(state) > 1e-300) & (np.abs(state) < 1e30)))
     assert tracker.follow(20 + 0.3 * PULSES[1:10])[-1, 1] == pytest.approx(23, abs=0.01)
 

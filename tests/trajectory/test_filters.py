@@ -8,13 +8,13 @@ from scipy.stats import multivariate_normal
 from notchcast.trajectory.baselines import IMM_FILTERS, KALMAN_FILTERS, Settings, Textbook
 from notchcast_kernels.positions import imm
 from notchcast_kernels.positions.features import FEATURES, MIRROR
-from notchcast_kernels.positions.follower import new_follower
-from notchcast_kernels.positions.replay import replay_plane, survey
+from notchcast_kernels.positions.platform import new_platform
+from notchcast_kernels.positions.replay import replay_filter, replay_plane
 from notchcast_kernels.state import view
 
 
-def kalman_step(x, cov, move, shake, noise, fix):
-    x, cov, size = move @ x, move @ cov @ move.T + shake, len(fix)
+def kalman_step(x, cov, transition, process_noise, noise, fix):
+    x, cov, size = transition @ x, transition @ cov @ transition.T + process_noise, len(fix)
     spread = cov[:size, :size] + noise
     gain = cov[:, :size] @ np.linalg.inv(spread)
     likelihood = multivariate_normal.pdf(fix, x[:size], spread)
@@ -31,11 +31,15 @@ def test_the_textbook_filter_is_the_textbook_imm(flight, modes):
         track.position_m[1:], *peer.matrices(np.diff(track.time_s)), strict=True
     ):
         prior, results = chances @ peer.switch, []
-        for mode, (move, shake) in enumerate(zip(*matrices, strict=True)):
+        for mode, (transition, process_noise) in enumerate(zip(*matrices, strict=True)):
             share = chances * peer.switch[:, mode] / prior[mode]
             apart = states - share @ states
             cov = np.tensordot(share, covs, 1) + apart.T * share @ apart
-            results.append(kalman_step(share @ states, cov, move, shake, np.diag(peer.noise), fix))
+            results.append(
+                kalman_step(
+                    share @ states, cov, transition, process_noise, np.diag(peer.noise), fix
+                )
+            )
         states, covs, likelihoods = map(np.array, zip(*results, strict=True))
         chances = prior * likelihoods / (prior @ likelihoods)
     expected = peer.extrapolate(states[None], chances[None], [1, 6])[0]
@@ -56,21 +60,21 @@ def test_with_equal_modes_the_filter_is_a_kalman_filter(flight):
     rates = np.array([[0, 1, 0], [0, 0, 1], [0, 0, -decay]])
     x, cov = np.array([heights[0], 0, 0]), np.diag([1, 1e6, 0])
     for height, t in zip(heights[1:], steps[1:], strict=True):
-        shake = jerk * t ** (5.0 - np.add.outer(range(3), range(3)))
-        shake /= [[20, 8, 6], [8, 3, 2], [6, 2, 1]]
-        shake[:2, :2] += drift * np.array([[t**3 / 3, t**2 / 2], [t**2 / 2, t]])
-        x, cov, _ = kalman_step(x, cov, expm(rates * t), shake, noise, [height])
+        process_noise = jerk * t ** (5.0 - np.add.outer(range(3), range(3)))
+        process_noise /= [[20, 8, 6], [8, 3, 2], [6, 2, 1]]
+        process_noise[:2, :2] += drift * np.array([[t**3 / 3, t**2 / 2], [t**2 / 2, t]])
+        x, cov, _ = kalman_step(x, cov, expm(rates * t), process_noise, noise, [height])
     assert out[-1, 0] == pytest.approx((expm(4 * rates) @ x)[0], abs=1e-4)
 
 
 def test_mirroring_a_flight_mirrors_its_features(model, flight):
     def features(samples):
-        seen, fates = np.empty((300, FEATURES + 4)), np.empty(300, np.int64)
-        survey(
-            view(new_follower(1.0)),
+        seen, statuses = np.empty((300, FEATURES + 4)), np.empty(300, np.int64)
+        replay_filter(
+            view(new_platform(1.0)),
             view(model.weights),
             samples,
-            fates,
+            statuses,
             np.empty((300, 4, 4)),
             seen,
         )

@@ -5,8 +5,10 @@ import pytest
 from scipy.interpolate import CubicSpline
 
 from notchcast import Config, Engine
+from notchcast.engine.decision import Decision
 from notchcast.engine.geometry import steering
 from notchcast.engine.positions import PositionTracker
+from notchcast.engine.stage import Forecast
 from notchcast.tools.launch import running_service
 from notchcast.trajectory.live import prepare
 from notchcast_protocol import Observation
@@ -16,14 +18,15 @@ def bearing_deg(position_m):
     return np.degrees(np.arcsin(position_m[..., 0] / np.linalg.norm(position_m, axis=-1)))
 
 
-def step(tracker, positions=None, ids=None, elapsed=1):
-    found = tracker.locate(
-        elapsed,
-        None if positions is None else np.array(positions, float).reshape(-1, 3),
-        None if ids is None else np.array(ids),
-    )
-    tracker.learn()
-    return found
+def step(tracker, positions=None, ids=None, elapsed=1, learn=True):
+    positions_m = None if positions is None else np.reshape(positions, (-1, 3))
+    seen = Observation(0, positions_m=positions_m, position_ids=None if ids is None else list(ids))
+    decision = Decision(seen, elapsed, pulse=0, setup="")
+    decision.tracks = np.zeros((0, 4))
+    tracker.observe(decision)
+    if learn:
+        tracker.learn(decision)
+    return decision.tracks, decision.positions_m
 
 
 @pytest.fixture(scope="module")
@@ -86,12 +89,14 @@ def test_a_forecast_is_what_coasting_would_give_and_changes_nothing(path):
     tracker = PositionTracker(Config())
     for pulse in range(30):
         step(tracker, path([pulse, pulse + 300]))
-    table, _ = tracker.locate(1, path([30, 330]), None)
+    table, _ = step(tracker, path([30, 330]), learn=False)
     before = {name: array.copy() for name, array in tracker.arrays.items()}
-    ahead = tracker.tables(5)
+    tracker.forecast(ahead := Forecast(5, tracks=np.zeros((5, 0, 4))))
     np.testing.assert_equal(tracker.arrays, before)
-    np.testing.assert_array_equal(ahead[0], table)
-    np.testing.assert_array_equal(ahead[1:], [tracker.locate(1, None, None)[0] for _ in range(4)])
+    np.testing.assert_array_equal(ahead.tracks[0], table)
+    np.testing.assert_array_equal(
+        ahead.tracks[1:], [step(tracker, learn=False)[0] for _ in range(4)]
+    )
 
 
 def test_ids_follow_their_emitters_and_the_silent_are_dropped():
@@ -132,10 +137,11 @@ def test_a_restored_engine_continues_bit_for_bit(path):
         first.step(Observation(pulse=pulse, positions_m=fixes[[pulse]]))
         if (parcel := first.request()) and parcel.learned:
             first.install(prepare(config, parcel))
+        second.step(Observation(pulse=pulse, positions_m=fixes[[-pulse, pulse]] / 2))
     second.restore(first.snapshot())
     for pulse in range(300, 320):
         seen = Observation(pulse=pulse, positions_m=fixes[[pulse]])
-        np.testing.assert_array_equal(first.step(seen).doa_deg, second.step(seen).doa_deg)
+        np.testing.assert_array_equal(first.step(seen).tracks, second.step(seen).tracks)
 
 
 @pytest.mark.parametrize("seed", range(6))

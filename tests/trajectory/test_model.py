@@ -7,7 +7,7 @@ from notchcast.trajectory import baselines
 from notchcast.trajectory.evaluation import Evaluation, rmse_m
 from notchcast.trajectory.model import HORIZONS, KIND, VERSION, TrackModel
 from notchcast.trajectory.track import Track
-from notchcast_kernels.positions.follower import GLITCH, REPEAT, RESTART, STOP, USED
+from notchcast_kernels.positions.platform import GLITCH, REPEAT, RESTART, STOP, USED
 
 
 def errors(model, track, start):
@@ -68,7 +68,7 @@ def test_glitches_repeats_jumps_and_gaps_do_little_harm(model, flight):
     position_m[1500:] += 80e3
     time_s[1600:] += 3600
     found = model.forecast(Track.of(time_s, position_m))
-    odd = {n: fate for n, fate in enumerate(found.fates) if fate != USED}
+    odd = {n: status for n, status in enumerate(found.statuses) if status != USED}
     assert odd == {0: RESTART, 1502: RESTART, 1600: RESTART} | dict.fromkeys(
         (1300, 1500, 1501), GLITCH
     ) | dict.fromkeys((1400, 1401, 1402), REPEAT)
@@ -80,7 +80,7 @@ def test_a_platform_that_stops_dead_is_believed_after_five_steps(model, flight):
     position_m = flight.position_m[:300].copy()
     position_m[200:] = position_m[199]
     found = model.forecast(Track.of(np.arange(300), position_m))
-    assert found.fates[205] == STOP
+    assert found.statuses[205] == STOP
     np.testing.assert_allclose(found.position_m[205:] - position_m[199], 0, atol=1e-9)
 
 
@@ -88,7 +88,7 @@ def test_a_slow_platform_with_coarse_coordinates_is_not_stale(model):
     walk = np.cumsum(np.random.default_rng(0).normal(0, 0.2, (500, 3)), axis=0).round()
     walk[:, 0] += 1e-4 * walk[:, 2]
     found = model.forecast(Track.of(np.arange(500), walk), start=50)
-    assert np.mean(found.fates == USED) > 0.98
+    assert np.mean(found.statuses == USED) > 0.98
     assert found.radius_m.max() < 100
 
 
@@ -96,12 +96,12 @@ def test_the_next_move_tells_a_stop_from_stale_reports(model, flight):
     stale = flight.position_m[:230].copy()
     stale[200:212] = stale[199]
     found = model.forecast(Track.of(np.arange(230), stale))
-    assert found.fates[[211, 212]].tolist() == [STOP, USED]
+    assert found.statuses[[211, 212]].tolist() == [STOP, USED]
     assert np.linalg.norm(found.position_m[214, 0] - stale[215]) < 40
 
     stale[212:] = stale[199] + np.arange(1, 19)[:, None] * [2, 0, 0]
     found = model.forecast(Track.of(np.arange(230), stale))
-    assert found.fates[212] == RESTART
+    assert found.statuses[212] == RESTART
     np.testing.assert_allclose(found.position_m[213, 0], stale[214], atol=0.01)
 
 

@@ -5,28 +5,23 @@ import math
 import numpy as np
 
 from notchcast_kernels.arrays import F64
-from notchcast_kernels.bearings.records import (
-    SLOTS,
-    TINY,
-    UNKNOWN_MOTION_VARIANCE,
-    Scratch,
-    Track,
-    Tracks,
-)
+from notchcast_kernels.bearings import gate
+from notchcast_kernels.bearings.records import SLOTS, TINY, UNKNOWN_MOTION_VARIANCE, Track, Tracks
 from notchcast_kernels.bearings.samples import LEAST_NOISE, relative_noise
-from notchcast_kernels.bearings.surprises import is_believed, is_surprising
-from notchcast_kernels.bearings.table import fill_table, outranks, wrapped
+from notchcast_kernels.bearings.table import STRONGER, fill_table, outranks, wrapped
 from notchcast_kernels.jit import kernel
 
 _BIRTHS = 0.01  # new emitters a round, a priori
-_CLUTTER_DOUBT = 0.5  # false bearings that the rounds so far may have left uncounted
-_CLUTTER_MEMORY = 100
+_CLUTTER_PRIOR = 0.5  # false bearings that the rounds so far may have left uncounted
+_CLUTTER_MEMORY = 100  # rounds: enough to see a rate as low as that of births
 _ARRIVAL_SECTOR_DEG = 120.0  # new emitters tend to appear on the same side as the others
-_MISS_CHANCE = 0.1
-_CONFIRMING_HITS, _CONFIRMING_ODDS = 3, 300.0
-_MOST_ODDS = 1e9
+_MISS_CHANCE = 0.1  # assumed of an emitter that is on the air
+_LATER_MISS_CHANCE = 0.6  # after a first miss, the emitter may be one that is seldom on
+_CONFIRMING_HITS, _CONFIRMING_ODDS = 3, 300.0  # any two bearings fit some rate
+_CANDIDATE_STANDING = 0.05  # so that a confirmed track has the first choice of bearings
+_MOST_ODDS = 1e9  # or a long life would outweigh any run of misses
 _LAST_MISS_ODDS = 1e-6  # what is left of the odds when a track has had all its misses
-_CANDIDATE_MISSES = 10
+_CANDIDATE_MISSES = 10  # time for a second sighting of emitters that blink in turn
 _JUMP_CHANCE, _JUMP_VARIANCE = 0.02, 2.0**2  # of a bearing that is far off, yet its track's own
 _FIRST_NOISE = 0.15**2  # until it is stated or measured
 _STATED_NOISE_COUNT = 4.0  # a stated sigma is worth this many measured differences
@@ -36,14 +31,14 @@ _STATED_NOISE_COUNT = 4.0  # a stated sigma is worth this many measured differen
 def observe(tracks: Tracks, measured: bool, bearings: F64, sigmas: F64, powers: F64) -> int:
     """Take one pulse's bearings and fill the table. `sigmas` and `powers` may be empty."""
     if measured:
-        slots, scene, scratch = tracks.slots, tracks.scene[0], tracks.scratch[0]
+        slots, scene, match = tracks.slots, tracks.scene[0], tracks.work[0].match
         scene.rounds = min(scene.rounds + 1.0, _CLUTTER_MEMORY)
         surplus = max(bearings.size - SLOTS, 0)  # a flood counts at once
-        density = (scene.clutter + surplus + _CLUTTER_DOUBT / scene.rounds) / 360.0
-        _match(slots, bearings, sigmas, density + scene.arrivals / _ARRIVAL_SECTOR_DEG, scratch)
+        density = (scene.clutter + surplus + _CLUTTER_PRIOR / scene.rounds) / 360.0
+        _match(tracks, bearings, sigmas, density + scene.arrivals / _ARRIVAL_SECTOR_DEG)
         false = arrived = 0.0
         for slot in range(SLOTS):
-            track, found = slots[slot], int(scratch.match[slot])
+            track, found = slots[slot], int(match[slot])
             if found >= 0:
                 arrived += track.hits == 1.0 and scene.rounds > 2.0  # not there from the start
                 _hit(track, bearings[found], _variance(sigmas, found), density)
@@ -75,13 +70,13 @@ def _likelihood(track: Track, bearing: float, stated_variance: float) -> float:
 
 
 @kernel
-def _match(slots: np.ndarray, bearings: F64, sigmas: F64, density: float, scratch: Scratch) -> None:
-    """Pair off the likeliest first, while a hit is likelier than a miss and a stranger.
+def _match(tracks: Tracks, bearings: F64, sigmas: F64, density: float) -> None:
+    """Pair off the likeliest first, while a hit is likelier than a miss and a stray bearing.
 
     `density` is that of bearings that belong to no track: false ones and new emitters. The longer
     a track has been missed, the likelier it is off the air, and the less it may reach for them.
     """
-    match, taken, fit = scratch.match, scratch.taken, scratch.fit
+    slots, taken, match, fit = tracks.slots, tracks.taken, tracks.work[0].match, tracks.work[0].fit
     for index in range(bearings.size):
         taken[index] = 0.0
     for slot in range(SLOTS):
@@ -102,7 +97,7 @@ def _match(slots: np.ndarray, bearings: F64, sigmas: F64, density: float, scratc
                 likelihood = _likelihood(track, bearings[index], _variance(sigmas, index))
                 if likelihood > best:
                     best, match[slot] = likelihood, index
-        standing = (1.0 if track.confirmed else 0.05) / (1.0 + track.misses) ** 2
+        standing = (1.0 if track.confirmed else _CANDIDATE_STANDING) / (1.0 + track.misses) ** 2
         fit[slot] = best * standing if match[slot] >= 0.0 else 0.0
 
 
@@ -111,11 +106,13 @@ def _hit(track: Track, bearing: float, stated_variance: float, density: float) -
     track.seen, track.stated_variance = 1.0, stated_variance
     track.innovation = wrapped(bearing - track.expected)
     noise = track.noise * relative_noise(track)
-    track.surprised = is_surprising(track, track.ordinary_variance + max(noise - track.noise, 0.0))
-    if track.surprised:
-        track.belief = is_believed(track)
+    track.outside_gate = gate.is_outside(track, max(noise - track.noise, 0.0))
+    if track.outside_gate:
+        track.acceptance = gate.is_accepted(track)
     else:  # the gain was planned for the usual noise
-        track.belief = (track.expected_variance + track.noise) / (track.expected_variance + noise)
+        track.acceptance = (track.expected_variance + track.noise) / (
+            track.expected_variance + noise
+        )
         track.misses = 0.0
     track.hits += 1.0
     evidence = _likelihood(track, bearing, stated_variance) / density
@@ -131,17 +128,17 @@ def _miss(track: Track, drop_after_misses: int) -> None:
     track.misses += 1.0
     if track.confirmed:
         track.odds *= _LAST_MISS_ODDS ** (1 / drop_after_misses)
-    else:  # the first miss says most: after it, the emitter may be one that is seldom on
-        track.odds *= _MISS_CHANCE if track.misses == 1.0 else 0.6
-    patience = min(max(track.hits, _CANDIDATE_MISSES), drop_after_misses)
-    if track.misses >= patience or (track.confirmed and track.odds < 1.0):
+    else:
+        track.odds *= _MISS_CHANCE if track.misses == 1.0 else _LATER_MISS_CHANCE
+    most_misses = min(max(track.hits, _CANDIDATE_MISSES), drop_after_misses)
+    if track.misses >= most_misses or (track.confirmed and track.odds < 1.0):
         track.hits = 0.0
 
 
 @kernel
 def _start_tracks(tracks: Tracks, bearings: F64, sigmas: F64, powers: F64) -> None:
     """Each bearing that is left over starts a track, the strongest first, while there is room."""
-    slots, scene, taken = tracks.slots, tracks.scene[0], tracks.scratch[0].taken
+    slots, scene, taken = tracks.slots, tracks.scene[0], tracks.taken
     while True:
         index = int(np.int64(-1))  # not a literal, for which `_variance` would compile again
         for other in range(bearings.size):
@@ -178,15 +175,16 @@ def _room(slots: np.ndarray, power: float) -> int:
     if missed >= 0:
         return missed
     spare = crowded or not slots[weakest].confirmed
-    return weakest if spare and 2.0 * slots[weakest].power < power else -1
+    return weakest if spare and STRONGER * slots[weakest].power < power else -1
 
 
 @kernel
 def _begin(track: Track, bearing: float, stated_variance: float) -> None:
-    track.hits = track.seen = track.belief = track.round_pulses = 1.0
-    track.misses = track.confirmed = track.surprised = track.innovation = track.clock = 0.0
-    track.mean_square = track.doubt = track.smoothness = track.sample_count = track.resumed = 0.0
-    track.age = track.surprise_share = track.held = track.wariness = track.resolution = 0.0
+    track.hits = track.seen = track.acceptance = track.round_pulses = 1.0
+    track.misses = track.confirmed = track.clock = track.age = track.sample_count = 0.0
+    track.innovation = track.last_innovation = track.mean_square = track.resolution = 0.0
+    track.outside_gate = track.outside_share = track.held = track.outlier_timer = 0.0
+    track.smoothness = track.resumed = 0.0
     track.expected = track.outlook.measured = bearing
     track.stated_variance = stated_variance
     track.noise = stated_variance or _FIRST_NOISE

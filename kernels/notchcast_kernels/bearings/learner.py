@@ -8,21 +8,24 @@ To see further than one round, it is fed its own predictions.
 import math
 
 from notchcast_kernels import oselm
+from notchcast_kernels.arrays import F64
 from notchcast_kernels.bearings.records import (
     BLOCK_EDGES,
+    ERROR_ROUNDS,
     FEATURES,
     HIDDEN,
     HISTORY,
     INPUTS,
     Outlook,
-    Scratch,
     Track,
     Tracks,
 )
 from notchcast_kernels.jit import kernel
 
-_MOST_ODDS = 1e3
-_HEARD_ODDS = 2e-2
+_MOST_ODDS = 1e3  # either way, so that a few rounds can turn them
+_LEAST_ODDS = 2e-2  # below this it is left out of the answer, which saves its forecast
+_STEP_MARGIN = 1.25  # over the longest step in the history, so that a path cannot run away
+_LARGEST_INPUT = 1e3  # units; bearings without noise would have no bound
 
 
 @kernel
@@ -37,15 +40,15 @@ def start(track: Track, ridge: float) -> None:
 
 
 @kernel
-def say(track: Track) -> float:
+def share(track: Track) -> float:
     """The learner's weight in the track's answer."""
     odds = track.learner_odds
-    return odds / (1.0 + odds) if odds > _HEARD_ODDS else 0.0
+    return odds / (1.0 + odds) if odds > _LEAST_ODDS else 0.0
 
 
 @kernel
 def judge(track: Track, bearing: float) -> None:
-    """Multiply its odds against the bank by their likelihood ratio (Student's t)."""
+    """Multiply its odds against the bank by their likelihood ratio (the bank's Student's t)."""
     scale = 7.0 * track.ordinary_variance
     ratio = (scale + (bearing - track.bank_next) ** 2) / (
         scale + (bearing - track.learner_next) ** 2
@@ -86,11 +89,11 @@ def roll(tracks: Tracks, track: Track, rounds: int) -> None:
 
     The second path has its first round one unit higher, which shows what a measurement would do.
     """
-    machine, inputs, paths = tracks.machine, tracks.inputs, tracks.scratch[0].paths
+    machine, inputs, paths = tracks.machine, tracks.inputs, tracks.paths
     features = machine.features
     error, longest = _usual_error(track), 0.0
     for i in range(1, HISTORY):
-        longest = max(longest, 1.25 * abs(track.history[i] - track.history[i - 1]))
+        longest = max(longest, _STEP_MARGIN * abs(track.history[i] - track.history[i - 1]))
     for path in range(2 if rounds > 0 else 1):
         for i in range(HISTORY):
             paths[path, i] = track.history[i]
@@ -102,14 +105,14 @@ def roll(tracks: Tracks, track: Track, rounds: int) -> None:
                     total += paths[path, now - 1 - age]
                 inputs[i] = (newer - total / (far - near)) * 2 / (far - BLOCK_EDGES[i])
                 newer, steepest = total / (far - near), max(steepest, abs(inputs[i]))
-            unit = max(error, 1e-3 * steepest)
+            unit = max(error, (1 / _LARGEST_INPUT) * steepest)
             for i in range(INPUTS):
                 inputs[i] /= unit
             oselm.activate(machine, inputs)
             step = 0.0
             for i in range(FEATURES):
                 step += unit * track.readout[i] * features[i]
-            step = min(max(step, -longest), longest)  # so that a path cannot run away
+            step = min(max(step, -longest), longest)
             paths[path, now] = paths[path, now - 1] + step
             if now == HISTORY and path == 0:
                 track.learner_next, track.learner_unit = paths[0, now], unit
@@ -122,18 +125,19 @@ def roll(tracks: Tracks, track: Track, rounds: int) -> None:
 @kernel
 def _usual_error(track: Track) -> float:
     """The bank's own figure, or less once the track as a whole has done better than that."""
-    measured = track.mean_square + 1e-3 * track.ordinary_variance if track.age > 16.0 else math.inf
-    return math.sqrt(min(track.ordinary_variance, measured))
+    ordinary = track.ordinary_variance
+    measured = track.mean_square + 1e-3 * ordinary if track.age > ERROR_ROUNDS else math.inf
+    return math.sqrt(min(ordinary, measured))
 
 
 @kernel
-def blend(track: Track, rounds: float, scratch: Scratch, out: Outlook) -> None:
-    """Give the learner its say in the bank's outlook, from the paths that `roll` left."""
-    weight = say(track)
+def blend(tracks: Tracks, track: Track, rounds: float, out: Outlook) -> None:
+    """Mix the learner into the bank's outlook, from the paths that `roll` left."""
+    weight = share(track)
     weight /= weight + (1.0 - weight) * max(rounds, 1.0)  # it is judged one round ahead only
     since = (track.clock - track.learner_clock) / track.round_pulses
-    coasted, _ = _along(scratch, since + rounds)
-    measured, raised = _along(scratch, 1.0 + rounds)
+    coasted, _ = _along(tracks.paths, since + rounds)
+    measured, raised = _along(tracks.paths, 1.0 + rounds)
     gain = (raised - measured) / track.learner_unit
     measured += gain * (track.expected - track.learner_next)
     disagreement = weight * (1.0 - weight) * (coasted - out.coasted) ** 2
@@ -145,10 +149,10 @@ def blend(track: Track, rounds: float, scratch: Scratch, out: Outlook) -> None:
 
 
 @kernel
-def _along(scratch: Scratch, rounds: float) -> tuple[float, float]:
+def _along(paths: F64, rounds: float) -> tuple[float, float]:
     """Where both paths are after `rounds`."""
-    paths, before, share = scratch.paths, HISTORY - 1 + int(rounds), rounds - int(rounds)
+    before, part = HISTORY - 1 + int(rounds), rounds - int(rounds)
     return (
-        paths[0, before] + share * (paths[0, before + 1] - paths[0, before]),
-        paths[1, before] + share * (paths[1, before + 1] - paths[1, before]),
+        paths[0, before] + part * (paths[0, before + 1] - paths[0, before]),
+        paths[1, before] + part * (paths[1, before + 1] - paths[1, before]),
     )

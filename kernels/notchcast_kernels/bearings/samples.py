@@ -1,14 +1,16 @@
 """A track's last few measurements, and what they say of its noise and its cadence."""
 
-from notchcast_kernels.bearings.records import KNOWING_AGE, SAMPLES, Track
+from notchcast_kernels.bearings.records import SAMPLES, SETTLED_AGE, Track
 from notchcast_kernels.jit import kernel
 
-LEAST_NOISE = 1e-7**2
+LEAST_NOISE = 1e-7**2  # keeps the filters invertible on exact bearings
 SMOOTH_SHARE = 0.2  # of the recent rounds that were best explained by motion without noise
-_NOISE_MEMORY = 100
-_LEAP = 7.0**2
-_QUIET_SHARE, _QUIET_RUN = 0.04, 8
-_SAME_DEG, _COARSEST_DEG = 1e-9, 1.001
+_NOISE_MEMORY = 100  # samples: steady, yet it follows a sensor that changes
+_LEAP = 7.0**2  # a stated variance this far above the usual is no mere scatter
+_MOST_OVERSTATED = 6.0  # stated over measured variance, for the two to be the same thing
+_CLIP = 10.0  # variances: about three sigmas, so that an outlier adds little
+_QUIET_SHARE, _QUIET_RUN = 0.04, 8  # so many under a fifth of a sigma are no accident
+_SAME_DEG, _COARSEST_DEG = 1e-9, 1.001  # a sensor may round to whole degrees
 
 
 @kernel
@@ -55,8 +57,8 @@ def _heeds_stated_variance(track: Track) -> bool:
     stated, usual = track.stated_variance, track.usual_stated_variance
     if stated == 0.0 or usual == 0.0:
         return False
-    plausible = usual < 6.0 * track.noise and track.smoothness <= SMOOTH_SHARE
-    return (plausible and track.age >= KNOWING_AGE) or stated > _LEAP * usual
+    plausible = usual < _MOST_OVERSTATED * track.noise and track.smoothness <= SMOOTH_SHARE
+    return (plausible and track.age >= SETTLED_AGE) or stated > _LEAP * usual
 
 
 @kernel
@@ -84,7 +86,9 @@ def measure_noise(track: Track) -> None:
         difference += (samples[i].bearing - samples[0].bearing) / product
         gain += samples[i].relative_noise / (product * product)
     variance = max(difference * difference / gain, LEAST_NOISE)
-    if abs(samples[0].bearing - samples[1].bearing) < _SAME_DEG:  # so the sensor rounds
+    if (
+        abs(samples[0].bearing - samples[1].bearing) < _SAME_DEG
+    ):  # so the sensor rounds: a uniform error
         variance = max(variance, track.resolution**2 / 12)
     if count == 4:
         _average_noise(track, variance)
@@ -96,15 +100,15 @@ def measure_noise(track: Track) -> None:
 def _average_noise(track: Track, variance: float) -> None:
     """A long average, with outliers clipped. It starts again after a run of far quieter samples."""
     track.noise_count = min(track.noise_count + 1.0, _NOISE_MEMORY)
-    if track.noise_count > 4.0:
-        variance = min(variance, max(10.0 * track.noise, 2.0 * track.mean_square))
+    if track.noise_count > 4.0:  # until then, too rough to clip by
+        variance = min(variance, max(_CLIP * track.noise, 2.0 * track.mean_square))
     quiet = variance < _QUIET_SHARE * track.noise
     track.quiet_count = track.quiet_count + 1.0 if quiet else 0.0
     track.quiet_sum = track.quiet_sum + variance if quiet else 0.0
     track.noise += (variance - track.noise) / track.noise_count
-    if track.quiet_count == _QUIET_RUN:
+    if track.quiet_count == _QUIET_RUN:  # they were picked for being small, so double them
         track.noise, track.noise_count = 2.0 * track.quiet_sum / _QUIET_RUN, 4.0
-        track.mean_square *= 0.1
+        track.mean_square *= 0.1  # or it would hold the gate open
         track.quiet_count = track.quiet_sum = 0.0
 
 
@@ -115,6 +119,7 @@ def settle_cadence(track: Track) -> bool:
     for i in range(1, int(track.sample_count)):
         gap = track.samples[i - 1].time - track.samples[i].time
         shortest, longest = min(shortest, gap), max(longest, gap)
+    # A few misses lengthen the gaps too, so only a far longer one is a new cadence.
     unfit = shortest >= 4.0 * track.round_pulses or longest < track.round_pulses
     young = track.age <= SAMPLES and shortest != track.round_pulses
     if longest > 0.0 and (young or (unfit and track.sample_count == SAMPLES)):

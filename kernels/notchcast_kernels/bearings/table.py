@@ -3,10 +3,12 @@
 import math
 
 from notchcast_kernels.arrays import F64
-from notchcast_kernels.bearings.records import KNOWING_AGE, MAX_SHOWN, SLOTS, Outlook, Track, Tracks
+from notchcast_kernels.bearings.records import MAX_SHOWN, SETTLED_AGE, SLOTS, Outlook, Track, Tracks
 from notchcast_kernels.jit import kernel
+from notchcast_kernels.tracks import BEARING_DEG, ID, POWER, SIGMA_DEG
 
-_CERTAIN_ODDS = 1e7
+STRONGER = 2.0  # a smaller ratio of powers may be fading, and tracks would swap to and fro
+_CERTAIN_ODDS = 1e7  # beyond what false bearings reach by chance
 
 
 @kernel
@@ -18,27 +20,30 @@ def wrapped(angle_deg: float) -> float:
 @kernel
 def fill_row(track: Track, outlook: Outlook, table: F64, row: int) -> None:
     bearing, variance = outlook.coasted, outlook.coasted_variance
-    if track.seen and track.belief > 0.0:
-        gain = max(outlook.gain, 1.0) if track.surprised else outlook.gain * track.belief
+    if track.seen and track.acceptance > 0.0:
+        gain = max(outlook.gain, 1.0) if track.outside_gate else outlook.gain * track.acceptance
         bearing, variance = outlook.measured + gain * track.innovation, outlook.measured_variance
-        if track.hits <= KNOWING_AGE:  # its noise and rate are guesses; the innovation is a fact
+        if track.hits <= SETTLED_AGE:  # its noise and rate are guesses; the innovation is a fact
             # The second bearing's innovation is all the motion since birth.
             fading = track.clock**2 if track.hits == 2.0 else math.sqrt(track.hits)
-            variance += (track.belief * track.innovation) ** 2 / fading
+            variance += (track.acceptance * track.innovation) ** 2 / fading
     # A stated error that does not show as scatter is a bias, which no averaging removes.
     variance += max(track.usual_stated_variance - 2.0 * track.noise, 0.0)
-    table[row, 0], table[row, 3] = track.id, track.power
-    table[row, 1], table[row, 2] = wrapped(bearing), min(math.sqrt(variance), 180.0)
+    table[row, ID], table[row, POWER] = track.id, track.power
+    table[row, BEARING_DEG], table[row, SIGMA_DEG] = (
+        wrapped(bearing),
+        min(math.sqrt(variance), 180.0),
+    )
 
 
 @kernel
 def outranks(track: Track, other: Track) -> bool:
-    """The surer first; then the one that is twice as strong; then the older."""
+    """The surer first; then the one that is clearly stronger; then the older."""
     standing = track.confirmed + (track.odds > _CERTAIN_ODDS)
     others = other.confirmed + (other.odds > _CERTAIN_ODDS)
     if standing != others:
         return standing > others
-    if track.power > 2.0 * other.power or other.power > 2.0 * track.power:
+    if track.power > STRONGER * other.power or other.power > STRONGER * track.power:
         return track.power > other.power
     return track.id < other.id
 

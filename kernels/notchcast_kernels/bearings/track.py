@@ -7,23 +7,25 @@ that pulse arrives, and deciding is one multiplication (see `Outlook`).
 import math
 
 from notchcast_kernels.arrays import F64
-from notchcast_kernels.bearings import bank, learner, samples, surprises
+from notchcast_kernels.bearings import bank, gate, learner, samples
 from notchcast_kernels.bearings.records import (
+    ERROR_ROUNDS,
     FILTERS,
     HISTORY,
     SAMPLES,
     SLOTS,
     UNKNOWN_MOTION_VARIANCE,
     Outlook,
-    Scratch,
     Track,
     Tracks,
 )
 from notchcast_kernels.bearings.table import fill_row
 from notchcast_kernels.jit import kernel
 
-_LEAST_ORDINARY_VARIANCE = 0.005**2
-_FASTEST_DEG = 0.25  # a pulse; widens the search for a second bearing that is long in coming
+_LEAST_ORDINARY_VARIANCE = 0.005**2  # keeps the gate open on exact bearings
+# The search for a second bearing widens with each pulse, but not so far as to take any bearing.
+_FASTEST_DEG, _FARTHEST_DEG = 0.25, 20.0
+_CLIP = 6.0  # variances, so that an outlier hardly widens the gate
 # A track is lost once it has been both this uncertain and unseen for this long.
 _LOST_VARIANCE = 45.0**2
 _LOST_ROUNDS = 256
@@ -33,7 +35,6 @@ _MOST_NOISE = 15.0**2  # a track with more, and no stated sigma to match, lives 
 @kernel
 def learn(tracks: Tracks, pulses: float) -> None:
     """Take in what the last pulse measured, move on by `pulses`, and plan for that pulse."""
-    scratch = tracks.scratch[0]
     for slot in range(SLOTS):
         track = tracks.slots[slot]
         if track.hits == 0.0:
@@ -42,45 +43,45 @@ def learn(tracks: Tracks, pulses: float) -> None:
         track.seen = 0.0
         track.clock += pulses
         if track.hits > 1.0:
-            _run_bank(track, due, pulses, scratch)
+            _run_bank(tracks, track, due, pulses)
         _expect(tracks, track)
         unseen = (track.clock - track.samples[0].time) / track.round_pulses
         lost = unseen > _LOST_ROUNDS and not track.expected_variance < _LOST_VARIANCE
         if lost or track.noise > _MOST_NOISE + 4.0 * track.usual_stated_variance:
             track.hits = 0.0
         else:
-            _look_ahead(track, float(tracks.lead), scratch, track.outlook)
+            _look_ahead(tracks, track, float(tracks.lead), track.outlook)
 
 
 @kernel
 def forecast(tracks: Tracks, out: F64) -> None:
-    """Fill (pulses, rows, 4) with the table of each pulse from the decided one on."""
-    scratch = tracks.scratch[0]
+    """Fill `out` with the table of each pulse from the decided one on."""
+    outlook = tracks.work[0].outlook
     for row in range(out.shape[1]):
         track = tracks.slots[tracks.shown[row]]
         if track.sample_count > 1.0:
             learner.roll(tracks, track, _rounds_to_roll(track, tracks.lead + out.shape[0]))
         for step in range(out.shape[0]):
-            _look_ahead(track, float(tracks.lead + step), scratch, scratch.outlook)
-            fill_row(track, scratch.outlook, out[step], row)
+            _look_ahead(tracks, track, float(tracks.lead + step), outlook)
+            fill_row(track, outlook, out[step], row)
 
 
 @kernel
 def _absorb(tracks: Tracks, track: Track) -> int:
     """Learn from a measurement. Returns how many of the latest samples the bank must now take."""
     bearing = track.expected + track.innovation
-    surprises.review(track)
+    gate.review(track)
     samples.keep(track, bearing)
     track.age += 1.0
-    square = min(track.innovation**2, 6.0 * track.ordinary_variance) + samples.LEAST_NOISE
-    track.mean_square += (square - track.mean_square) / 16 if track.age > 3.0 else 0.0
-    if track.belief == 0.0:
+    square = min(track.innovation**2, _CLIP * track.ordinary_variance) + samples.LEAST_NOISE
+    track.mean_square += (square - track.mean_square) / ERROR_ROUNDS if track.age > 3.0 else 0.0
+    if track.acceptance == 0.0:
         track.held += 1.0
         return 0
-    turned = track.surprised > 0.0 and track.held > 0.0
+    turned = track.outside_gate > 0.0 and track.held > 0.0
     if turned:
         track.sample_count = track.held + 1.0
-    elif track.surprised and track.resumed:  # it moved during a gap of unknown length
+    elif track.outside_gate and track.resumed:  # it moved during a gap of unknown length
         _shift(track, track.innovation)
     track.held = track.resumed = 0.0
     samples.measure_noise(track)
@@ -102,13 +103,13 @@ def _shift(track: Track, offset_deg: float) -> None:
     for age in range(1, SAMPLES):
         track.samples[age].bearing += offset_deg
     for index in range(FILTERS):
-        track.filters[index].mean[0] += offset_deg
+        track.filters[index].state[0] += offset_deg
     for i in range(HISTORY):
         track.history[i] += offset_deg
 
 
 @kernel
-def _run_bank(track: Track, due: int, pulses: float, scratch: Scratch) -> None:
+def _run_bank(tracks: Tracks, track: Track, due: int, pulses: float) -> None:
     """Give the bank its `due` samples, starting it again if they are many, and bring it to now."""
     time = track.clock - pulses
     for age in range(due - 1, -2, -1):
@@ -118,12 +119,12 @@ def _run_bank(track: Track, due: int, pulses: float, scratch: Scratch) -> None:
         if age == due - 1 and due > 1:
             then = track.samples[age - 1]
             rate = (then.bearing - sample.bearing) / (then.time - sample.time) * track.round_pulses
-            bank.start(track, sample.bearing, noise, rate)
+            bank.start(tracks, track, sample.bearing, noise, rate)
         else:
             if until > time:
-                bank.advance(track, (until - time) / track.round_pulses, scratch)
+                bank.advance(tracks, track, (until - time) / track.round_pulses)
             if age >= 0:
-                bank.correct(track, sample.bearing, noise)
+                bank.correct(tracks, track, sample.bearing, noise)
         time = until
 
 
@@ -132,18 +133,18 @@ def _expect(tracks: Tracks, track: Track) -> None:
     """Say what the coming pulse should measure. The learner is fed the rounds that went unseen."""
     if track.hits == 1.0:
         track.expected_variance = track.noise + UNKNOWN_MOTION_VARIANCE * track.clock
-        reach = min(_FASTEST_DEG * track.clock, 20.0)
+        reach = min(_FASTEST_DEG * track.clock, _FARTHEST_DEG)
         track.ordinary_variance = bank.FIRST_RATE_VARIANCE + 2.0 * track.noise + reach**2
         return
     track.bank_next, track.expected_variance, rate = bank.expect(track)
     ordinary = max(track.expected_variance + track.noise, track.mean_square)
     track.ordinary_variance = max(ordinary, _LEAST_ORDINARY_VARIANCE)
     track.learner_clock = max(track.learner_clock, track.clock - 2 * HISTORY * track.round_pulses)
-    weight = learner.say(track)
+    weight = learner.share(track)
     while True:
         since = (track.clock - track.learner_clock) / track.round_pulses
         learner.roll(tracks, track, _rounds_to_roll(track, tracks.lead) if since < 1.5 else 0)
-        if since < 1.5:
+        if since < 1.5:  # to the nearest round, this pulse is its next
             break
         banked = track.bank_next - rate * (since - 1.0)
         learner.remember(track, banked + weight * (track.learner_next - banked))
@@ -154,17 +155,17 @@ def _expect(tracks: Tracks, track: Track) -> None:
 
 @kernel
 def _rounds_to_roll(track: Track, pulses: int) -> int:
-    return math.ceil(pulses / track.round_pulses) + 1 if learner.say(track) > 0.0 else 0
+    return math.ceil(pulses / track.round_pulses) + 1 if learner.share(track) > 0.0 else 0
 
 
 @kernel
-def _look_ahead(track: Track, pulses: float, scratch: Scratch, out: Outlook) -> None:
+def _look_ahead(tracks: Tracks, track: Track, pulses: float, out: Outlook) -> None:
     if track.sample_count < 2.0:
         out.coasted = out.measured = track.expected
         out.measured_variance = track.noise + UNKNOWN_MOTION_VARIANCE * pulses
         out.coasted_variance = track.expected_variance + UNKNOWN_MOTION_VARIANCE * pulses
         out.gain = 1.0
         return
-    bank.look_ahead(track, pulses / track.round_pulses, scratch, out)
-    if learner.say(track) > 0.0:
-        learner.blend(track, pulses / track.round_pulses, scratch, out)
+    bank.look_ahead(tracks, track, pulses / track.round_pulses, out)
+    if learner.share(track) > 0.0:
+        learner.blend(tracks, track, pulses / track.round_pulses, out)

@@ -15,16 +15,18 @@ import numpy as np
 from notchcast_kernels.arrays import C128, F32, F64, I64
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.positions.features import FEATURES, describe
-from notchcast_kernels.positions.follower import SETTLED, USED, Follower, follow, new_follower, row
 from notchcast_kernels.positions.imm import Index, default_tuning, extrapolate, power, variance
+from notchcast_kernels.positions.platform import SETTLED, USED, Platform, follow, new_platform, row
+from notchcast_kernels.state import Scratch
 
 COVERAGE = 0.9
 GAUSSIAN_WIDTH = 1.44  # the radius with that coverage, over the RMS error, in three dimensions
 INPUTS = FEATURES + 1  # the last is 1
-HIDDEN = 96
+HIDDEN = 96  # of all the committee's members together
 BRIDGE_STEPS = 1.75  # between fixes closer than this, the truth is taken as a straight line
-NEAR_STEPS = 0.01
-_WIDTH_RATE, _TRUST_RATE = 0.08, 0.02
+NEAR_STEPS = 0.01  # times this close are the same but for rounding
+_WIDTH_RATE, _TRUST_RATE = 0.08, 0.02  # a check: they adapt over tens of fixes, not to one
+_MOST_TRUST = 1.2  # above 1, since the weight penalty shrinks corrections
 
 
 class Model(NamedTuple):
@@ -41,16 +43,16 @@ class Model(NamedTuple):
 
 
 class Forecaster(NamedTuple):
-    follower: Follower
-    activity: F32  # (INPUTS + HIDDEN,)
-    features: F64
+    platform: Platform
+    activity: Scratch[F32]  # (INPUTS + HIDDEN,)
+    features: Scratch[F64]
     correction: C128  # (K, 2) metres
     extra_trust: F64  # (K, 2) what checking has added to the model's
     extra_width: F64  # (K,) and multiplied it by
     miss_power: F64  # (K, 2) the filter's mean square error
-    made: I64  # (1,) forecasts that await checking, ever
+    filed: I64  # (1,) forecasts that await checking, ever
     checked: I64  # (K,)
-    made_at: F64  # (ring, K, 2) when each falls due, and its bound
+    due: F64  # (ring, K, 2) when each falls due, and its bound
     pending: C128  # (ring, K, 2, 2) for each plane, the filter's forecast and the correction
 
 
@@ -69,42 +71,42 @@ def untrained_model(horizons: Sequence[float]) -> Model:
 
 
 def new_forecaster(horizons: Sequence[float], step: float | None) -> Forecaster:
-    count, ring = len(horizons), 2 * math.ceil(max(horizons)) + 8
+    count, ring = len(horizons), 2 * math.ceil(max(horizons)) + 8  # fixes may come twice a step
     return Forecaster(
-        follower=new_follower(step),
+        platform=new_platform(step),
         activity=np.ones(INPUTS + HIDDEN, np.float32),
         features=np.zeros(FEATURES),
         correction=np.zeros((count, 2), complex),
         extra_trust=np.zeros((count, 2)),
         extra_width=np.ones(count),
         miss_power=np.zeros((count, 2)),
-        made=np.zeros(1, np.int64),
+        filed=np.zeros(1, np.int64),
         checked=np.zeros(count, np.int64),
-        made_at=np.zeros((ring, count, 2)),
+        due=np.zeros((ring, count, 2)),
         pending=np.zeros((ring, count, 2, 2), complex),
     )
 
 
 @kernel
 def take(state: Forecaster, model: Model, time: float, point: complex, z: float) -> int:
-    """Take one fix and bring the corrections up to date. Returns what became of the fix."""
-    fate = follow(state.follower, model.level, model.height, time, point, z)
-    if state.follower.fixes[0] < SETTLED or model.largest_unit_m[0] == 0:
+    """Take one fix and bring the corrections up to date. Returns the fix's status."""
+    status = follow(state.platform, model.level, model.height, time, point, z)
+    if state.platform.fixes[0] < SETTLED or model.largest_unit_m[0] == 0:
         for k in range(len(model.horizons)):
             state.correction[k, 0] = state.correction[k, 1] = 0j
-    elif fate == USED:
+    elif status == USED:
         _run_network(state, model)
-    return fate
+    return status
 
 
 @kernel
 def locate(state: Forecaster, model: Model, steps: float) -> tuple[complex, float]:
     """The forecast for any time after the last fix. Corrections are joined by straight lines."""
-    if state.follower.stopped[0]:
-        recent, last = state.follower.recent, row(state.follower, np.int64(0))
+    if state.platform.stopped[0]:
+        recent, last = state.platform.recent, row(state.platform, np.int64(0))
         return complex(recent[last, 1], recent[last, 2]), recent[last, 3]
-    point = extrapolate(state.follower.level, model.level, steps)
-    height = extrapolate(state.follower.height, model.height, steps)
+    point = extrapolate(state.platform.level, model.level, steps)
+    height = extrapolate(state.platform.height, model.height, steps)
     horizons, before = model.horizons, 0.0
     for k in range(len(horizons)):
         share = min((steps - before) / (horizons[k] - before), 1.0)
@@ -120,33 +122,33 @@ def locate(state: Forecaster, model: Model, steps: float) -> tuple[complex, floa
 @kernel
 def bound(state: Forecaster, model: Model, k: int, steps: float) -> float:
     """The radius in metres that holds the fix with probability COVERAGE, near horizon k."""
-    return model.width[k] * state.extra_width[k] * expected_miss_m(state.follower, model, steps)
+    return model.width[k] * state.extra_width[k] * expected_miss_m(state.platform, model, steps)
 
 
 @kernel
-def expected_miss_m(follower: Follower, model: Model, steps: float) -> float:
-    if follower.fixes[0] < 3 and follower.miss_m[0] == 0:  # no error has been seen yet
+def expected_miss_m(platform: Platform, model: Model, steps: float) -> float:
+    if platform.fixes[0] < 3 and platform.miss_m[0] == 0:  # no error has been seen yet
         return math.inf
-    if follower.fixes[0] == 1 or follower.stopped[0]:  # the filter knows nothing of the speed
-        return follower.miss_m[0] * (1 + steps)
-    total = variance(follower.height, model.height, np.int64(0), steps, 1.0)
+    if platform.fixes[0] == 1 or platform.stopped[0]:  # the filter knows nothing of the speed
+        return platform.miss_m[0] * (1 + steps)
+    total = variance(platform.height, model.height, np.int64(0), steps, 1.0)
     for axis in range(2):
-        total += variance(follower.level, model.level, axis, steps, 1.0)
+        total += variance(platform.level, model.level, axis, steps, 1.0)
     return math.sqrt(total)
 
 
 @kernel
-def review(state: Forecaster, model: Model) -> None:
+def check_forecasts(state: Forecaster, model: Model) -> None:
     """After a fix that was used: check the forecasts now due, and file the new ones."""
-    follower, recent, ring = state.follower, state.follower.recent, len(state.made_at)
-    new, old = row(follower, np.int64(0)), row(follower, np.int64(1))
-    now, step, made = recent[new, 0], follower.step[0], state.made[0]
+    platform, recent, ring = state.platform, state.platform.recent, len(state.due)
+    new, old = row(platform, np.int64(0)), row(platform, np.int64(1))
+    now, step, filed = recent[new, 0], platform.step[0], state.filed[0]
     interval = now - recent[old, 0]
     for k in range(len(model.horizons)):
-        state.checked[k] = max(state.checked[k], made - ring)
-        while state.checked[k] < made:
+        state.checked[k] = max(state.checked[k], filed - ring)
+        while state.checked[k] < filed:
             slot = state.checked[k] % ring
-            ago = now - state.made_at[slot, k, 0]
+            ago = now - state.due[slot, k, 0]
             if ago < -NEAR_STEPS * step:
                 break
             if ago < NEAR_STEPS * step or ago < interval < BRIDGE_STEPS * step:
@@ -156,17 +158,17 @@ def review(state: Forecaster, model: Model) -> None:
                 z = recent[new, 3] + back * (recent[old, 3] - recent[new, 3])
                 _check(state, model, slot, k, complex(x, y), complex(z))
             state.checked[k] += 1
-    if follower.fixes[0] >= SETTLED:
-        slot = made % ring
+    if platform.fixes[0] >= SETTLED:
+        slot = filed % ring
         for k in range(len(model.horizons)):
             steps = model.horizons[k]
-            state.made_at[slot, k, 0] = now + steps * step
-            state.made_at[slot, k, 1] = bound(state, model, k, steps)
-            state.pending[slot, k, 0, 0] = extrapolate(follower.level, model.level, steps)
-            state.pending[slot, k, 1, 0] = extrapolate(follower.height, model.height, steps)
+            state.due[slot, k, 0] = now + steps * step
+            state.due[slot, k, 1] = bound(state, model, k, steps)
+            state.pending[slot, k, 0, 0] = extrapolate(platform.level, model.level, steps)
+            state.pending[slot, k, 1, 0] = extrapolate(platform.height, model.height, steps)
             for plane in range(2):
                 state.pending[slot, k, plane, 1] = state.correction[k, plane]
-        state.made[0] += 1
+        state.filed[0] += 1
 
 
 @kernel
@@ -178,13 +180,14 @@ def _check(state: Forecaster, model: Model, slot: int, k: int, point: complex, z
         correction, trust = state.pending[slot, k, plane, 1], _trust(state, model, k, plane)
         left = miss - trust * correction
         total += power(left)
-        state.miss_power[k, plane] += 0.02 * (power(miss) + 1e-24 - state.miss_power[k, plane])
+        mean_power = state.miss_power[k, plane]
+        state.miss_power[k, plane] += _TRUST_RATE * (power(miss) + 1e-24 - mean_power)
         slope = (left * correction.conjugate()).real / state.miss_power[k, plane]
-        trust += _TRUST_RATE * min(max(slope, -4.0), 4.0)
-        state.extra_trust[k, plane] = min(max(trust, 0.0), 1.2) - model.trust[k, plane]
-    outside = 1.0 if total > state.made_at[slot, k, 1] ** 2 else 0.0
+        trust += _TRUST_RATE * min(max(slope, -4.0), 4.0)  # one wild fix counts little
+        state.extra_trust[k, plane] = min(max(trust, 0.0), _MOST_TRUST) - model.trust[k, plane]
+    outside = 1.0 if total > state.due[slot, k, 1] ** 2 else 0.0
     width = state.extra_width[k] * math.exp(_WIDTH_RATE * (outside - (1 - COVERAGE)))
-    state.extra_width[k] = min(max(width, 0.05), 100.0)
+    state.extra_width[k] = min(max(width, 0.05), 100.0)  # so that it can soon come back
 
 
 @kernel
@@ -195,13 +198,13 @@ def _trust(state: Forecaster, model: Model, k: int, plane: Index) -> float:
 @kernel
 def _run_network(state: Forecaster, model: Model) -> None:
     activity, features = state.activity, state.features
-    level_m, height_m = describe(state.follower, features)
+    level_m, height_m = describe(state.platform, features)
     for i in range(FEATURES):
         activity[i] = features[i] if abs(features[i]) > 1e-12 else 0.0
     for unit in range(HIDDEN):
         u = min(max(_dot(model.hidden, unit, activity), -1.0), 1.0)
         activity[INPUTS + unit] = u * (1.5 - 0.5 * u * u)
-    frame = state.follower.level.heading[0] * min(level_m, model.largest_unit_m[0])
+    frame = state.platform.level.heading[0] * min(level_m, model.largest_unit_m[0])
     height_m, output = min(height_m, model.largest_unit_m[1]), model.output
     for k in range(len(model.horizons)):
         along, across = _dot(output, 3 * k, activity), _dot(output, 3 * k + 1, activity)

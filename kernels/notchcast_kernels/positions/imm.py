@@ -17,31 +17,32 @@ import numpy as np
 
 from notchcast_kernels.arrays import C128, F64
 from notchcast_kernels.jit import kernel
+from notchcast_kernels.state import Fixed, Scratch
 
 Index = int | np.int64  # a constant is passed as np.int64, or Numba compiles a version for it
 
-MODES = 4
+MODES = 4  # from straight flight to a hard manoeuvre
 BLEND = MODES  # the row after the modes: their mixture, and the rates that they share
 # Columns of a tuning, (MODES + 1, RATES). JERK and NOISE are pairs of variances: along, across.
 JERK, NOISE, DRIFT, DECAY, LEAVE, RATES = 0, 2, 4, 5, 6, 7
 ADAPT, TURN = 0, 1  # in the BLEND row, whose DECAY is that of a forecast's acceleration
 PP, PV, PA, VV, VA, AA = range(6)  # the entries of a symmetric covariance
-LEAST_SCALE_M = 1e-6
+LEAST_SCALE_M = 1e-6  # exact fixes would shrink the scale to zero
 _UNKNOWN = 1e6  # the variance of a velocity before the second fix
-_FREEDOM = 7.0  # of the Student's t likelihood
+_FREEDOM = 7.0  # of the Student's t likelihood, whose tails keep one wild fix from ending a mode
 
 
 class Imm(NamedTuple):
-    axes: int
+    axes: Fixed[int]
     mean: C128  # (MODES + 1, 3): position, velocity, acceleration
     cov: F64  # (MODES + 1, 2, 6)
     chance: F64  # (MODES,)
     heading: C128  # (1,) a unit vector
     scale: F64  # (1,) metres
-    mixed_mean: C128  # the rest is scratch
-    mixed_cov: F64
-    share: F64
-    prior: F64
+    mixed_mean: Scratch[C128]
+    mixed_cov: Scratch[F64]
+    share: Scratch[F64]
+    prior: Scratch[F64]
 
 
 def new_imm(axes: int) -> Imm:
@@ -167,7 +168,7 @@ def _turn(velocity: complex, acceleration: complex) -> float:
 @kernel
 def _integrals(x: complex) -> tuple[complex, complex, complex]:
     """eˣ, (eˣ − 1) / x and (eˣ − 1 − x) / x²."""
-    if power(x) < 0.1:
+    if power(x) < 0.1:  # the closed forms cancel near zero, so use the series
         second = 1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x * (1 / 720))))
         first = 1 + x * second
         return 1 + x * first, first, second
@@ -244,7 +245,7 @@ def _rescale(imm: Imm, tuning: F64, point: complex, rate: float) -> None:
             miss = ((point - imm.mixed_mean[mode, 0]) * onto_axis).real
             size += imm.prior[mode] * abs(miss) / math.sqrt(spread)
         onto_axis *= -1j
-    size *= math.sqrt(math.pi / 2) / imm.axes
+    size *= math.sqrt(math.pi / 2) / imm.axes  # a Gaussian's sigma, from its mean size
     imm.scale[0] = max(imm.scale[0] + rate * (size - imm.scale[0]), LEAST_SCALE_M)
 
 

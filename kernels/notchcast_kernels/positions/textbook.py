@@ -15,11 +15,17 @@ SIZE = 9
 
 @kernel
 def run_textbook(
-    positions: F64, kinds: I64, moves: F64, shakes: F64, noise: F64, switch: F64, start: F64
+    positions: F64,
+    kinds: I64,
+    transitions: F64,
+    process_noises: F64,
+    noise: F64,
+    switch: F64,
+    start: F64,
 ) -> tuple[F64, F64]:
     """Each mode's state (N, modes, 9) and probability (N, modes) after every position.
 
-    `moves[kinds[n], mode]` and `shakes[...]` are F and Q on the way to position n. The filter
+    F and Q on the way to position n are at `[kinds[n], mode]`. The filter
     starts afresh, with variances `start`, where `kinds[n]` is negative.
     """
     count, modes = len(positions), len(switch)
@@ -39,7 +45,13 @@ def run_textbook(
                     share[source] = chances[n - 1, source] * switch[source, mode]
                     prior += share[source]
                 _mix(states[n - 1], cov, share, prior, state, mixed[mode])
-                _predict(state, mixed[mode], moves[kinds[n], mode], shakes[kinds[n], mode], work)
+                _predict(
+                    state,
+                    mixed[mode],
+                    transitions[kinds[n], mode],
+                    process_noises[kinds[n], mode],
+                    work,
+                )
                 likelihood = _update(state, mixed[mode], positions[n], noise, work)
                 chances[n, mode] = prior * max(likelihood, 1e-290)
             total += chances[n, mode]
@@ -71,27 +83,27 @@ def _mix(states: F64, covs: F64, share: F64, total: float, state: F64, cov: F64)
 
 
 @kernel
-def _predict(state: F64, cov: F64, move: F64, shake: F64, work: F64) -> None:
+def _predict(state: F64, cov: F64, transition: F64, process_noise: F64, work: F64) -> None:
     """x ← F·x and P ← F·P·Fᵀ + Q. Most of F is zero."""
     for i in range(SIZE):
         work[0, i], state[i] = state[i], 0.0
     for i in range(SIZE):
         for k in range(SIZE):
-            state[i] += move[i, k] * work[0, k]
+            state[i] += transition[i, k] * work[0, k]
     for i in range(SIZE):
         for j in range(SIZE):
             work[i, j] = 0.0
         for k in range(SIZE):
-            if move[i, k] != 0.0:
+            if transition[i, k] != 0.0:
                 for j in range(SIZE):
-                    work[i, j] += move[i, k] * cov[k, j]
+                    work[i, j] += transition[i, k] * cov[k, j]
     for i in range(SIZE):
         for j in range(SIZE):
-            cov[i, j] = shake[i, j]
+            cov[i, j] = process_noise[i, j]
         for k in range(SIZE):
-            if move[i, k] != 0.0:
+            if transition[i, k] != 0.0:
                 for j in range(SIZE):
-                    cov[i, j] += move[i, k] * work[j, k]
+                    cov[i, j] += transition[i, k] * work[j, k]
 
 
 @kernel

@@ -88,7 +88,7 @@ class _Bearing(ComparedModel):
         self._tracker = Tracker(config)
 
     def observe(self, value: F64) -> None:
-        self._tracker.learn()
+        self._tracker.advance()
         self._tracker.track(1, value, None, None)
 
     def forecast(self, steps: int) -> F64:

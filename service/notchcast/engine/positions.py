@@ -1,8 +1,4 @@
-"""Emitters reported by position, forecast and turned into bearings.
-
-Positions are metres from the array: x along its axis, y towards broadside, z completing the frame.
-The phase towards a position, at p wavelengths along the axis, is −2π·p·x / range.
-"""
+"""Emitters reported by position, forecast and turned into bearings."""
 
 from typing import Any
 
@@ -10,17 +6,17 @@ import numpy as np
 
 from notchcast.config import Config
 from notchcast.engine.decision import Decision
+from notchcast.engine.geometry import convention
 from notchcast.engine.parcel import Parcel
 from notchcast.engine.stage import Forecast, Stage
-from notchcast_kernels.arrays import F64, I64
 from notchcast_kernels.positions import emitters
-from notchcast_kernels.positions.emitters import COLUMNS, HISTORY, NOBODY, SLOTS
+from notchcast_kernels.positions.emitters import COLUMNS, HISTORY, NOBODY, SLOTS, X
 from notchcast_kernels.positions.forecaster import new_forecaster, untrained_model
 from notchcast_kernels.state import learned_arrays, view
+from notchcast_protocol.limits import MAX_POSITIONS
 
 KINDS = tuple(f"positions{slot}" for slot in range(SLOTS))
-_BROADSIDE_AND_SENSE = {"broadside": (0.0, 1.0), "matlab": (0.0, -1.0), "endfire": (90.0, -1.0)}
-_NO_POSITIONS, _ROW_ORDER = np.zeros((0, 3)), np.arange(SLOTS)
+_NO_POSITIONS, _ROW_ORDER = np.zeros((0, 3)), np.arange(MAX_POSITIONS)
 
 
 def horizons(config: Config) -> tuple[int, ...]:
@@ -32,15 +28,15 @@ class PositionTracker(Stage):
     def __init__(self, config: Config) -> None:
         settings, blank = config.positions, new_forecaster(horizons(config), step=None)
         stacked = {name: np.stack([array] * SLOTS) for name, array in learned_arrays(blank).items()}
-        self._train = settings.train
-        self._roster = emitters.new_roster()
+        self._train, angles = settings.train, convention(config.array)
+        self._slots = emitters.new_slots()
         self._models = [untrained_model(horizons(config)) for _ in range(SLOTS + 1)]
         self._trained_for = np.full(SLOTS, NOBODY)
         self._seen = np.zeros(1, np.bool_)
-        self.arrays = learned_arrays(self._roster) | stacked | {"seen": self._seen}
+        self.arrays = learned_arrays(self._slots) | stacked | {"seen": self._seen}
         self._view = view(
             emitters.Emitters(
-                self._roster,
+                self._slots,
                 tuple(view(_in_slot(blank, stacked, slot)) for slot in range(SLOTS)),
                 tuple(map(view, self._models)),
                 self._trained_for,
@@ -48,7 +44,8 @@ class PositionTracker(Stage):
                 float(settings.coast_pulses),
                 float(settings.first_coast_pulses),
                 settings.first_sigma_deg,
-                *_BROADSIDE_AND_SENSE[config.array.convention],
+                angles.broadside_deg,
+                angles.sense,
             )
         )
 
@@ -57,36 +54,26 @@ class PositionTracker(Stage):
         return bool(self._seen[0])
 
     def observe(self, decision: Decision) -> None:
-        seen = decision.observation
-        if self._seen[0] or seen.positions_m is not None:
-            located, decision.positions_m = self.locate(
-                decision.elapsed, seen.positions_m, seen.position_ids
-            )
-            decision.tracks = np.concatenate((decision.tracks, located))
+        positions_m, ids = decision.observation.positions_m, decision.observation.position_ids
+        if positions_m is None:
+            if not self._seen[0]:
+                return
+            positions_m = _NO_POSITIONS
+        self._seen[0] = True
+        # A copy is contiguous and writable, whatever came: one signature.
+        positions_m, ids = positions_m.copy(), _ROW_ORDER if ids is None else ids.copy()
+        out = np.empty((1, SLOTS, COLUMNS))
+        rows = out[0, : emitters.observe(self._view, decision.elapsed, positions_m, ids, out)]
+        decision.tracks = np.concatenate((decision.tracks, rows[:, :X]))
+        decision.positions_m = rows[:, X:].copy()
 
     def forecast(self, forecast: Forecast) -> None:
         if self._seen[0]:
-            located = self.tables(forecast.pulses)
-            forecast.tracks = np.concatenate((forecast.tracks, located), axis=1)
+            out = np.empty((forecast.pulses, SLOTS, COLUMNS))
+            tables = out[:, : emitters.tabulate(self._view, out), :X]
+            forecast.tracks = np.concatenate((forecast.tracks, tables), axis=1)
 
-    def locate(self, elapsed: int, positions_m: F64 | None, ids: I64 | None) -> tuple[F64, F64]:
-        """For the decided pulse: rows of id, bearing, sigma and power, and the positions."""
-        self._seen[0] = True
-        if positions_m is None:
-            positions_m, ids = _NO_POSITIONS, _ROW_ORDER
-        elif ids is None:
-            positions_m, ids = positions_m[:SLOTS].copy(), _ROW_ORDER
-        else:  # a copy is contiguous and writable, whatever came: one signature
-            positions_m, ids = positions_m.copy(), ids.copy()
-        out = np.empty((1, SLOTS, COLUMNS))
-        count = emitters.observe(self._view, elapsed, positions_m, ids, out)
-        return out[0, :count, :4].copy(), out[0, :count, 4:].copy()
-
-    def tables(self, pulses: int) -> F64:
-        out = np.empty((pulses, SLOTS, COLUMNS))
-        return out[:, : emitters.tabulate(self._view, out), :4].copy()
-
-    def learn(self, decision: Decision | None = None) -> None:
+    def learn(self, decision: Decision) -> None:
         if self._seen[0]:
             emitters.learn(self._view)
 
@@ -95,11 +82,11 @@ class PositionTracker(Stage):
         slot = emitters.due_for_training(self._view) if self._train and self._seen[0] else NOBODY
         if slot == NOBODY:
             return None
-        roster, logged = self._roster, self._roster.logged[slot]
-        roster.train_at[slot] = 4 * logged
-        samples, oldest = roster.history[slot, :logged], logged % HISTORY
+        slots, logged = self._slots, self._slots.logged[slot]
+        slots.train_at[slot] = 4 * logged
+        samples, oldest = slots.history[slot, :logged], logged % HISTORY
         in_order = np.concatenate((samples[oldest:], samples[:oldest]))
-        return Parcel(KINDS[slot], {"id": roster.ids[[slot]], "samples": in_order})
+        return Parcel(KINDS[slot], {"id": slots.ids[[slot]], "samples": in_order})
 
     def install(self, parcel: Parcel) -> None:
         slot = KINDS.index(parcel.kind)
@@ -112,11 +99,11 @@ class PositionTracker(Stage):
 
 
 def _in_slot(state: Any, stacked: dict[str, np.ndarray], slot: int, prefix: str = "") -> Any:
-    """`state`, with each array replaced by its row of the stack."""
+    """`state`, with each learned array replaced by its row of the stack. Scratch is shared."""
     parts = {}
     for name, value in state._asdict().items():
         if isinstance(value, tuple):
             parts[name] = _in_slot(value, stacked, slot, f"{prefix}{name}.")
-        elif isinstance(value, np.ndarray):
+        elif prefix + name in stacked:
             parts[name] = stacked[prefix + name][slot]
     return state._replace(**parts)

@@ -13,12 +13,12 @@ from scipy.optimize import least_squares
 
 from notchcast.trajectory.track import Track
 from notchcast_kernels.arrays import F64, I64
-from notchcast_kernels.positions.follower import GAP_STEPS
+from notchcast_kernels.positions.platform import GAP_STEPS
 from notchcast_kernels.positions.textbook import SIZE, run_textbook
 
 KALMAN_FILTERS = (("cruise",), ("manoeuvre",))
 IMM_FILTERS = (("cruise", "manoeuvre"), ("cruise", "manoeuvre", "left", "right"))
-TUNING_SAMPLES = 4000  # the latest ones
+TUNING_SAMPLES = 4000  # the latest ones, which bounds the time
 
 
 class Settings(NamedTuple):
@@ -65,12 +65,12 @@ class Textbook(NamedTuple):
     def matrices(self, steps: F64) -> tuple[F64, F64]:
         """F and Q, each (intervals, modes, 9, 9)."""
         pairs = [_matrices(mode, self.settings, steps) for mode in self.modes]
-        moves, shakes = (np.stack(part, axis=1) for part in zip(*pairs, strict=True))
-        return moves, shakes
+        transitions, process_noises = (np.stack(part, axis=1) for part in zip(*pairs, strict=True))
+        return transitions, process_noises
 
     def extrapolate(self, states: F64, chances: F64, horizons: Sequence[int]) -> F64:
-        moves = self.matrices(np.array(horizons, float))[0][:, :, :3]
-        return np.tensordot(states * chances[..., None], moves, axes=([1, 2], [1, 3]))
+        transitions = self.matrices(np.array(horizons, float))[0][:, :, :3]
+        return np.tensordot(states * chances[..., None], transitions, axes=([1, 2], [1, 3]))
 
     def forecast(self, track: Track, horizons: Sequence[int]) -> F64:
         steps, kinds = self.intervals(track)
@@ -139,7 +139,7 @@ def _best(filters: Sequence[tuple[str, ...]], track: Track, horizons: Sequence[i
 
 def _starts(track: Track) -> list[F64]:
     """Logs of settings, sized by the track's third differences, which are mostly noise."""
-    roughness = np.mean(np.diff(track.position_m, 3, axis=0) ** 2, axis=0) / 20 + 1e-12
+    roughness = np.mean(np.diff(track.position_m, 3, axis=0) ** 2, axis=0) / 20 + 1e-12  # 1+9+9+1
     r = np.array([roughness[:2].mean(), roughness[2]])
     return [
         np.log([*r * trust, *r * agility / 10, *r * agility, 0.1, 0.1, r[0] * agility, turn, 0.03])
@@ -163,8 +163,8 @@ def _matrices(mode: str, settings: Settings, steps: F64) -> tuple[F64, F64]:
         level = settings.cruise if mode == "cruise" else settings.turning
         powers, up, used = np.array([1, 0, 0]), settings.cruise_up, np.array([1.0, 1.0, 0.0])
     orders = powers[:, None] + powers + 1
-    shake = np.kron(np.outer(used, used) * t**orders / orders, np.diag([level, level, up]))
-    move = expm(rates * t)
+    process_noise = np.kron(np.outer(used, used) * t**orders / orders, np.diag([level, level, up]))
+    transition = expm(rates * t)
     if mode != "manoeuvre":
-        move[:, 6:] = 0.0
-    return move, shake
+        transition[:, 6:] = 0.0
+    return transition, process_noise

@@ -11,9 +11,9 @@ from notchcast.trajectory.baselines import straight_on
 from notchcast.trajectory.model import Forecast, TrackModel, checked_horizons
 from notchcast.trajectory.track import Track
 from notchcast_kernels.arrays import F64
-from notchcast_kernels.positions.follower import GLITCH, REPEAT, RESTART, STOP, USED
+from notchcast_kernels.positions.platform import GLITCH, REPEAT, RESTART, STOP, USED
 
-_ROUNDING_STEPS = 0.1
+_ROUNDING_STEPS = 0.1  # recorders round their times
 
 
 def parse_horizons(text: str) -> tuple[int, ...]:
@@ -62,7 +62,7 @@ class Evaluation:
     @cached_property
     def usable(self) -> np.ndarray:
         """Origins whose own sample is neither a glitch nor a stale repeat. Only these score."""
-        return np.isin(self.forecast.fates, (USED, RESTART))
+        return np.isin(self.forecast.statuses, (USED, RESTART))
 
     @cached_property
     def truth_m(self) -> F64:
@@ -84,16 +84,16 @@ class Evaluation:
         return bool((np.abs(steps - np.diff(self.origins.rows)) < _ROUNDING_STEPS).all())
 
     def summary(self) -> dict[str, Any]:
-        fates, model = self.forecast.fates, self.model
+        statuses, model = self.forecast.statuses, self.model
         return {
             "samples": len(self.track),
             "trained_samples": self.trained,
-            "origins": len(fates),
+            "origins": len(statuses),
             "step_s": model.step_s,
             "even": self.even,
-            "repeats": int(np.isin(fates, (REPEAT, STOP)).sum()),
-            "glitches": int((fates == GLITCH).sum()),
-            "restarts": int((fates[1:] == RESTART).sum()),
+            "repeats": int(np.isin(statuses, (REPEAT, STOP)).sum()),
+            "glitches": int((statuses == GLITCH).sum()),
+            "restarts": int((statuses[1:] == RESTART).sum()),
             "anchor_deg": self.track.anchor,
             "notes": list(self.track.notes),
             "horizons": [self._horizon(k) for k in range(len(model.horizons))],

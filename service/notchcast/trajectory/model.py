@@ -21,13 +21,13 @@ from notchcast_kernels.state import view
 
 KIND, VERSION = "track model", 1
 HORIZONS = (1, 2, 4, 6)
-MAX_HORIZONS, MAX_HORIZON = 32, 1000
+MAX_HORIZONS, MAX_HORIZON = 32, 1000  # these bound the memory of forecasts that await checking
 
 
 class Forecast(NamedTuple):
     position_m: F64  # (origins, horizons, 3)
     radius_m: F64  # (origins, horizons): the position lies within it nine times in ten
-    fates: I64  # (origins,) what became of each origin's own sample; see motion.follower
+    statuses: I64  # (origins,) of each origin's own sample; see positions.platform
 
 
 @dataclass(frozen=True)
@@ -57,13 +57,13 @@ class TrackModel:
     def forecast(self, track: Track, start: int = 0) -> Forecast:
         """From each sample, `start` and later. Earlier ones only settle the filter."""
         state, model = new_forecaster(self.horizons, self.step_s), view(self.weights)
-        samples, fates = track.samples, np.empty(len(track), np.int64)
+        samples, statuses = track.samples, np.empty(len(track), np.int64)
         out = np.empty((len(track), len(self.horizons), 4))
-        replay(view(state), model, samples[:start], fates[:start], out[:start])
+        replay(view(state), model, samples[:start], statuses[:start], out[:start])
         # The model has seen those samples, so its success on them says nothing.
-        state.extra_trust[:], state.extra_width[:], state.checked[:] = 0.0, 1.0, state.made
-        replay(view(state), model, samples[start:], fates[start:], out[start:])
-        return Forecast(out[start:, :, :3], out[start:, :, 3], fates[start:])
+        state.extra_trust[:], state.extra_width[:], state.checked[:] = 0.0, 1.0, state.filed
+        replay(view(state), model, samples[start:], statuses[start:], out[start:])
+        return Forecast(out[start:, :, :3], out[start:, :, 3], statuses[start:])
 
     def stream(self) -> "Stream":
         return Stream(self)

@@ -1,6 +1,6 @@
 """Fits the network that corrects the filter: clamped cubic units and a linear skip.
 
-It is a committee. Each member is taught without a share of the track, and its errors on that share
+It is a committee. Each member is trained without a share of the track, and its errors on that share
 say how far the committee can be trusted and how wide its bounds must be.
 """
 
@@ -14,24 +14,25 @@ from notchcast_kernels.arrays import F32, F64, I64
 from notchcast_kernels.positions.features import FEATURES, MIRROR, VECTORS
 from notchcast_kernels.positions.forecaster import HIDDEN, INPUTS
 
-MEMBERS = 6
+MEMBERS = 6  # so that each is trained on most of the track
 UNITS = HIDDEN // MEMBERS
-ITERATIONS = 120
-_STRETCHES = 4  # left out by each member
+ITERATIONS = 120  # bounds the time of training
+_STRETCHES = 4  # left out by each member; whole ones, since neighbouring samples are alike
 _DECAY, _SKIP_DECAY = 18.0, 300.0  # weight penalties, against a loss summed over the samples
-_BACKWARDS = 0.6  # the weight of a lesson from the track flown backwards
+_BACKWARDS = 0.6  # the weight of a sample from the track flown backwards: similar, but not real
+_USUAL = 0.995  # the quantile beyond which a sample is taken for a glitch
 _ACROSS = np.array([1.0, -1.0, 1.0])
 
 
-class Lessons(NamedTuple):
+class TrainingSet(NamedTuple):
     features: F64  # (N, FEATURES)
     units_m: F64  # (N, 1, 3)
     misses: F64  # (N, horizons, 3) metres along, across and up; NaN where unknown
 
 
-class Taught(NamedTuple):
+class Trained(NamedTuple):
     weights: dict[str, np.ndarray]  # fields of a Model
-    left: F64  # the misses after correction by the member that did not see them
+    residuals: F64  # the misses after correction by the member that did not see them
 
 
 class Member(NamedTuple):
@@ -44,16 +45,16 @@ class Member(NamedTuple):
         return (u * (1.5 - 0.5 * u * u)) @ self.output + inputs @ self.skip
 
 
-def teach(
-    forwards: Lessons, backwards: Lessons, places: I64, progress: Callable[[float], None]
-) -> Taught:
+def train(
+    forwards: TrainingSet, backwards: TrainingSet, places: I64, progress: Callable[[float], None]
+) -> Trained:
     """`places` says which forward sample each backward one is. Both are also mirrored."""
     count = len(forwards.features)
     features, units_m, misses = map(np.concatenate, zip(forwards, backwards, strict=True))
     is_backward = np.arange(len(features)) >= count
-    largest_m = np.quantile(units_m, 0.995, axis=0)
+    largest_m = np.quantile(units_m, _USUAL, axis=0)
     units_m = np.minimum(units_m, largest_m)
-    wildest_m = 3 * np.nanquantile(np.abs(misses), 0.995, axis=0)
+    wildest_m = 3 * np.nanquantile(np.abs(misses), _USUAL, axis=0)
     misses = misses.clip(-wildest_m, wildest_m)
     size, scaled, emphasis = _targets(units_m, misses)
     emphasis[is_backward] *= _BACKWARDS
@@ -71,8 +72,8 @@ def teach(
 
     members, unseen = [], np.empty((count, targets.shape[1]))
     for fold in range(MEMBERS):
-        taught, tested = folds != fold, np.flatnonzero(folds[:count] == fold)
-        members.append(_fit(inputs[taught], targets[taught], weights[taught], seed=fold))
+        used, tested = folds != fold, np.flatnonzero(folds[:count] == fold)
+        members.append(_fit(inputs[used], targets[used], weights[used], seed=fold))
         unseen[tested] = members[-1](inputs[tested])
         progress((fold + 1) / MEMBERS)
     corrections = unseen.reshape(forwards.misses.shape) * size * units_m[:count]
@@ -87,7 +88,7 @@ def teach(
         "largest_unit_m": largest_m[0, 1:],
         "trust": trust,
     }
-    return Taught(fields, forwards.misses - trust[:, [0, 0, 1]] * corrections)
+    return Trained(fields, forwards.misses - trust[:, [0, 0, 1]] * corrections)
 
 
 def _targets(units_m: F64, misses: F64) -> tuple[F64, F64, F64]:
@@ -119,7 +120,7 @@ def _fit(inputs: F32, targets: F32, weights: F32, seed: int) -> Member:
     (count, width), outputs = inputs.shape, targets.shape[1]
     shapes = [(width, UNITS), (UNITS, outputs), (width, outputs)]
     sizes = [rows * columns for rows, columns in shapes]
-    decay = np.repeat([_DECAY, _DECAY, _SKIP_DECAY], sizes) * outputs / 12
+    decay = np.repeat([_DECAY, _DECAY, _SKIP_DECAY], sizes) * outputs / 12  # as at four horizons
 
     def member(flat: F64) -> Member:
         parts = np.split(flat.astype(np.float32), np.cumsum(sizes)[:-1])

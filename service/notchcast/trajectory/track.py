@@ -10,7 +10,7 @@ from notchcast.errors import InputError
 from notchcast_kernels.arrays import F64, I64
 from notchcast_kernels.positions.forecaster import BRIDGE_STEPS, NEAR_STEPS
 
-FARTHEST_M = 1e12
+FARTHEST_M = 1e12  # beyond any platform, and its squares stay finite
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Track:
     def require_step(self, step_s: float) -> None:
         if len(self) < 2:
             raise InputError("the track is too short: it has one sample")
-        if not 0.75 < self.step_s / step_s < 1.33:
+        if not 0.75 < self.step_s / step_s < 1.33:  # beyond, horizons mean other times
             raise InputError(
                 f"the track's samples are {self.step_s:g} s apart; the model's are {step_s:g} s"
             )

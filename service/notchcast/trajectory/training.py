@@ -1,4 +1,4 @@
-"""Training the default model: tune the filter, then teach the network the filter's errors."""
+"""Training the default model: tune the filter, then train the network on the filter's errors."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -12,19 +12,20 @@ from notchcast.trajectory.track import Track
 from notchcast.trajectory.tuning import Plane, tune
 from notchcast_kernels.arrays import F64, I64
 from notchcast_kernels.positions.features import FEATURES
-from notchcast_kernels.positions.follower import GAP_STEPS, RESTART, SETTLED, USED, new_follower
 from notchcast_kernels.positions.forecaster import (
     COVERAGE,
     NEAR_STEPS,
     Model,
     untrained_model,
 )
-from notchcast_kernels.positions.replay import survey
+from notchcast_kernels.positions.platform import GAP_STEPS, RESTART, SETTLED, USED, new_platform
+from notchcast_kernels.positions.replay import replay_filter
 from notchcast_kernels.state import view
 
-LEAST_SAMPLES = 24  # beyond the longest horizon
-LEAST_FOR_NETWORK = 150
-MOST_FOR_FILTER, MOST_FOR_NETWORK = 6000, 12000  # the latest samples
+LEAST_SAMPLES = 24  # beyond the longest horizon, so that the filter settles and is scored
+LEAST_FOR_NETWORK = 150  # with fewer, each member is checked on too little
+LEAST_FOR_FILTER = 8  # scored samples; fewer say less than the default tuning
+MOST_FOR_FILTER, MOST_FOR_NETWORK = 6000, 12000  # the latest samples, which bounds the time
 
 
 class Run(NamedTuple):
@@ -36,11 +37,13 @@ class Run(NamedTuple):
     out: F64  # (N, horizons, 4): the filter's forecast and RMS error
     seen: F64  # (N, FEATURES + 4)
 
-    def lessons(self) -> network.Lessons:
+    def training_set(self) -> network.TrainingSet:
         miss = self.truth - self.out[..., :3]
         level = _complex(miss) * _complex(self.seen[:, None, -2:]).conj()
         misses = np.stack([level.real, level.imag, miss[..., 2]], axis=-1)
-        return network.Lessons(self.seen[:, :FEATURES], self.seen[:, None, [-4, -4, -3]], misses)
+        return network.TrainingSet(
+            self.seen[:, :FEATURES], self.seen[:, None, [-4, -4, -3]], misses
+        )
 
 
 def require_trainable(track: Track, horizons: Sequence[int]) -> None:
@@ -70,7 +73,7 @@ def fit(
     """What there is too little data to train stays untrained."""
     model = untrained_model(horizons)
     run = _run(model, track[-MOST_FOR_NETWORK:], step)
-    if _scored(run) < 8:
+    if _scored(run) < LEAST_FOR_FILTER:
         return model
     with threadpool_limits(1):  # small matrices: threads only slow them, and change the sums
         level = tune(_plane(run, step, model.horizons, axes=2))
@@ -78,31 +81,31 @@ def fit(
         model = model._replace(level=level, height=tune(_plane(run, step, model.horizons, axes=1)))
         progress(0.4)
         run = _run(model, run.track, step)
-        lessons = run.lessons()
-        left = lessons.misses
+        training_set = run.training_set()
+        residuals = training_set.misses
         if _scored(run) >= LEAST_FOR_NETWORK:
             backwards = Track.of(-run.track.time_s[::-1], run.track.position_m[::-1])
             reversed_run = _run(model, backwards, step)
-            taught = network.teach(
-                lessons,
-                reversed_run.lessons(),
+            trained = network.train(
+                training_set,
+                reversed_run.training_set(),
                 len(backwards) - 1 - reversed_run.track.rows,
                 lambda share: progress(0.4 + 0.6 * share),
             )
-            model, left = model._replace(**taught.weights), taught.left
+            model, residuals = model._replace(**trained.weights), trained.residuals
     progress(1.0)
-    return model._replace(width=_widths(np.linalg.norm(left, axis=-1) / run.out[..., 3]))
+    return model._replace(width=_widths(np.linalg.norm(residuals, axis=-1) / run.out[..., 3]))
 
 
 def _run(model: Model, track: Track, step: float) -> Run:
-    state = new_follower(step)
+    state = new_platform(step)
     count, horizons = len(track), model.horizons
-    fates, out = np.empty(count, np.int64), np.empty((count, len(horizons), 4))
+    statuses, out = np.empty(count, np.int64), np.empty((count, len(horizons), 4))
     seen = np.empty((count, FEATURES + 4))
-    survey(view(state), view(model), track.samples, fates, out, seen)
-    usable = (fates == USED) | (fates == RESTART)
+    replay_filter(view(state), view(model), track.samples, statuses, out, seen)
+    usable = (statuses == USED) | (statuses == RESTART)
     track, index = track[usable], np.arange(usable.sum())
-    stretch = np.cumsum(fates[usable] == RESTART)
+    stretch = np.cumsum(statuses[usable] == RESTART)
     first = np.searchsorted(stretch, stretch)
     last = np.searchsorted(stretch, stretch, side="right") - 1
     due = track.time_s[:, None] + horizons * step

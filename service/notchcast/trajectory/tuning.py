@@ -23,9 +23,9 @@ from notchcast_kernels.positions.imm import (
 from notchcast_kernels.positions.replay import replay_plane
 from notchcast_kernels.state import view
 
-ROUNDS = 14
+ROUNDS = 14  # bounds the time: each runs the filter once for every rate
 _STRIDE = 3.0  # the first step may change the log rates by this much
-_WILD = 3.0  # RMS errors
+_WILD = 3.0  # RMS errors, beyond which Gaussian noise seldom goes
 _PULL = 0.5  # of each log rate towards its start, so that rates that hardly matter stay sensible
 
 

@@ -6,30 +6,32 @@ from notchcast.config import Config
 from notchcast.engine.bearings.baselines import BASELINES
 from notchcast.engine.decision import Decision
 from notchcast.engine.stage import Forecast, Stage
+from notchcast.engine.timeline import UNKNOWN
 from notchcast_kernels.arrays import F64
 from notchcast_kernels.bearings import association, track
-from notchcast_kernels.bearings.records import MAX_FORECAST, new_tracks
+from notchcast_kernels.bearings.records import new_tracks
 from notchcast_kernels.jit import specialised
-from notchcast_kernels.state import view
+from notchcast_kernels.state import learned_arrays, view
+from notchcast_kernels.tracks import TRACK_COLUMNS
+from notchcast_protocol.limits import MAX_BEARINGS, MAX_HOLD_PULSES
 
 _NOTHING = np.zeros(0)
 _LONGEST_GAP = 10**9  # pulses; keeps a track's clock exact
 
 
 class Tracker(Stage):
-    """Each pulse: `observe`, perhaps `forecast`, then `learn`.
+    """Outside an engine, each pulse is `track`, perhaps `tables`, then `advance`.
 
     Every model shares the tracks, with their ids and uncertainties. A baseline then puts its own
     bearings in the table, so that models differ in their predictions alone.
     """
 
     def __init__(self, config: Config) -> None:
-        lead = config.prediction.lead
-        tracks = new_tracks(lead, config.bearings.drop_after_misses)
-        self._tracks, self._table, self._rows = view(tracks), tracks.table, 0
+        lead, misses = config.prediction.lead, config.bearings.drop_after_misses
+        tracks = new_tracks(lead, misses, MAX_BEARINGS, MAX_HOLD_PULSES)
+        self._state, self._tracks, self._table, self._rows = tracks, view(tracks), tracks.table, 0
         self._associate = specialised(association.observe, self._tracks, True, *[_NOTHING] * 3)
-        self._slots = tracks.slots
-        self.arrays = {"slots": tracks.slots.view(float), "scene": tracks.scene.view(float)}
+        self.arrays = learned_arrays(tracks)
         baseline = BASELINES.get(config.bearings.model or config.prediction.model)
         self._baseline = baseline(tracks, config.prediction.seed) if baseline else None
         if self._baseline:
@@ -47,13 +49,15 @@ class Tracker(Stage):
     def track(
         self, elapsed: int, doa_deg: F64 | None, sigma_deg: F64 | None, power: F64 | None
     ) -> F64:
-        """A fresh row of id, bearing, sigma and power for each track, at this pulse + lead.
+        """A fresh table of the tracks at this pulse + lead.
 
         `elapsed` counts the pulses since the previous observation, and is 0 if that is unknown.
         `doa_deg` is None if bearings were not measured, and empty if none was seen.
         """
-        if elapsed != 1:
-            self._skip(elapsed)
+        if elapsed > 1:
+            self.advance(float(min(elapsed - 1, _LONGEST_GAP)))
+        elif elapsed == UNKNOWN:
+            self._state.slots["resumed"] = 1.0
         self._rows = rows = self._associate(
             self._tracks,
             doa_deg is not None,
@@ -69,19 +73,17 @@ class Tracker(Stage):
 
     def tables(self, pulses: int) -> F64:
         """The table of each of `pulses` pulses. The first is the one that `observe` returned."""
-        if pulses > MAX_FORECAST:
-            raise ValueError(f"a forecast covers at most {MAX_FORECAST} pulses")
-        tables = np.empty((pulses, self._rows, 4))
+        if pulses > MAX_HOLD_PULSES:
+            raise ValueError(f"a forecast covers at most {MAX_HOLD_PULSES} pulses")
+        tables = np.empty((pulses, self._rows, TRACK_COLUMNS))
         track.forecast(self._tracks, tables)
         if self._baseline:
             self._baseline.predict(tables)
         return tables
 
-    def learn(self, decision: Decision | None = None) -> None:
-        track.learn(self._tracks, 1.0)
+    def learn(self, decision: Decision) -> None:
+        self.advance()
 
-    def _skip(self, elapsed: int) -> None:
-        if elapsed > 1:
-            track.learn(self._tracks, float(min(elapsed - 1, _LONGEST_GAP)))
-        else:
-            self._slots["resumed"] = 1.0
+    def advance(self, pulses: float = 1.0) -> None:
+        """Learn from the last bearings, and move every track on."""
+        track.learn(self._tracks, pulses)

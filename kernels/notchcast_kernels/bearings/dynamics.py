@@ -20,26 +20,27 @@ from notchcast_kernels.bearings.records import (
     TURNING,
     WEAVING,
     Filter,
-    Scratch,
+    Model,
+    Workspace,
 )
 from notchcast_kernels.jit import kernel
 
 _DEGREE = math.pi / 180
-_ROAMING_ROUNDS = 1.0
+_ROAMING_ROUNDS = 1.0  # the time constant of a roaming rate
 
 
 @kernel
-def move(model: Filter, t: float, out: Scratch) -> None:
+def move(model: Model, kalman: Filter, t: float, out: Workspace) -> None:
     """Set `out.moved` to the state after t rounds, and `out.jacobian` to its derivative."""
-    x, moved, jacobian = model.mean, out.moved, out.jacobian
+    x, moved, jacobian = kalman.state, out.moved, out.jacobian
     for i in range(STATES):
         moved[i] = x[i]
         for j in range(STATES):
             jacobian[i, j] = 1.0 if i == j else 0.0
     if model.family == PASSING:
-        _pass(model, t, out)
+        _pass(kalman, t, out)
     elif model.family == ROAMING:
-        kept = math.exp(-min(t / _ROAMING_ROUNDS, 50.0))
+        kept = math.exp(-min(t / _ROAMING_ROUNDS, 50.0))  # short of the denormal numbers
         jacobian[0, 1], jacobian[1, 1] = _ROAMING_ROUNDS * (1.0 - kept), kept
         moved[0] += x[1] * jacobian[0, 1]
         moved[1] *= kept
@@ -51,14 +52,14 @@ def move(model: Filter, t: float, out: Scratch) -> None:
         moved[1] += x[2] * t
         jacobian[0, 2], jacobian[1, 2] = t * t / 2, t
     elif model.family == WEAVING:
-        _weave(model, t, out)
+        _weave(kalman, t, out)
 
 
 @kernel
-def _pass(model: Filter, t: float, out: Scratch) -> None:
+def _pass(kalman: Filter, t: float, out: Workspace) -> None:
     """The relative position is multiplied by g = 1 + z·t, and z becomes z / g."""
     moved, jacobian = out.moved, out.jacobian
-    rate, closing = model.mean[1] * _DEGREE, model.mean[2]
+    rate, closing = kalman.state[1] * _DEGREE, kalman.state[2]
     real, imaginary = 1.0 + closing * t, rate * t
     norm = real * real + imaginary * imaginary + 1e-12
     u, v = real / norm, -imaginary / norm  # 1 / g
@@ -71,10 +72,10 @@ def _pass(model: Filter, t: float, out: Scratch) -> None:
 
 
 @kernel
-def _weave(model: Filter, t: float, out: Scratch) -> None:
+def _weave(kalman: Filter, t: float, out: Workspace) -> None:
     """Add the swing to a steady drift. θ and ω include it, as they do in every family."""
     moved, jacobian = out.moved, out.jacobian
-    a, b, frequency = model.mean[2], model.mean[3], model.mean[4]
+    a, b, frequency = kalman.state[2], kalman.state[3], kalman.state[4]
     cos, sin = math.cos(frequency * t), math.sin(frequency * t)
     new_a, new_b = a * cos + b * sin, b * cos - a * sin
     moved[0] += new_a - a - frequency * b * t
@@ -88,16 +89,16 @@ def _weave(model: Filter, t: float, out: Scratch) -> None:
 
 
 @kernel
-def wander(model: Filter, t: float, i: int, j: int) -> float:
+def process_covariance(model: Model, t: float, i: int, j: int) -> float:
     """Covariance of states i and j after t rounds of white noise on the p-th derivative.
 
-    Q = agility · t^n / (n·(p − i)!·(p − j)!), with n = 2p + 1 − i − j, in measurement variances.
+    Q = q · t^n / (n·(p − i)!·(p − j)!), with n = 2p + 1 − i − j, for process noise q.
     """
     p = int(model.family) if model.family <= TURNING else STEADY
     if i > p or j > p:
         return 0.0
     n = 2 * p + 1 - i - j
-    total = model.agility / (n * max(p - i, 1) * max(p - j, 1))
+    total = model.process_noise / (n * max(p - i, 1) * max(p - j, 1))
     span = min(t, _ROAMING_ROUNDS) if model.family == ROAMING else t
     for _ in range(n - 1):
         total *= span
