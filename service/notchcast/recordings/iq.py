@@ -12,16 +12,8 @@ from typing import Any
 import numpy as np
 
 from notchcast.errors import InputError
-from notchcast.recordings.reading import (
-    BLOCK_CELLS,
-    Band,
-    Hints,
-    Reading,
-    Rows,
-    Timing,
-    scratch_folder,
-    unpack,
-)
+from notchcast.recordings.reading import BLOCK_CELLS, Band, Hints, Reading, Rows, Timing
+from notchcast.tables.source import scratch_folder, unpack
 from notchcast_kernels.arrays import F64
 
 _NAME = re.compile(r"(.*)\.sigmf(-meta|-data)?(\.gz)?", re.IGNORECASE)

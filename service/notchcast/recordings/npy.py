@@ -11,17 +11,9 @@ from notchcast.errors import InputError
 from notchcast.recordings import slots
 from notchcast.recordings.clock import guess_timing
 from notchcast.recordings.columns import leading_columns
-from notchcast.recordings.reading import (
-    BLOCK_CELLS,
-    Hints,
-    Reading,
-    Rows,
-    Timing,
-    scratch_folder,
-    unpack,
-)
+from notchcast.recordings.reading import BLOCK_CELLS, Hints, Reading, Rows, Timing
 from notchcast.recordings.units import NAMES, guess_units, to_power
-from notchcast.tables import open_source
+from notchcast.tables.source import open_source, scratch_folder, unpack
 from notchcast_kernels.arrays import F64
 
 

@@ -1,15 +1,10 @@
 """What the reader of any format hands over."""
 
-import shutil
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Literal, NamedTuple
 
-from notchcast.errors import InputError
-from notchcast.tables import open_source
 from notchcast_kernels.arrays import F64
 
 Units = Literal["db", "linear", "bits"]
@@ -67,21 +62,3 @@ class Reading:
     threshold_db: float | None = None  # if the format has one
     artefact_power: float = 0.0  # summed over bins, the most that the format itself may add
     has_bearings: bool = False
-
-
-def scratch_folder(files: ExitStack) -> Path:
-    return Path(files.enter_context(TemporaryDirectory(prefix="notchcast-")))
-
-
-def unpack(path: Path, target: Path) -> Path:
-    """Make the plain bytes of `path` available at `target`, for a reader that must seek."""
-    with open_source(path) as source:
-        if not source.packed:
-            target.symlink_to(path.absolute())
-            return target
-        with target.open("xb") as plain:
-            try:
-                shutil.copyfileobj(source.stream, plain)
-            except EOFError:
-                raise InputError(f"{path}: the gzip data is cut short") from None
-    return target

@@ -1,12 +1,14 @@
 """A file's bytes, gzipped or not."""
 
 import gzip
+import shutil
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from io import BufferedReader
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from notchcast.errors import InputError
 
@@ -38,3 +40,21 @@ def open_source(path: Path) -> Iterator[Source]:
             yield Source(stream, stored, path.stat().st_size)
         except (gzip.BadGzipFile, zlib.error) as error:
             raise InputError(f"{path}: the gzip data is damaged ({error})") from None
+
+
+def scratch_folder(files: ExitStack) -> Path:
+    return Path(files.enter_context(TemporaryDirectory(prefix="notchcast-")))
+
+
+def unpack(path: Path, target: Path) -> Path:
+    """Make the plain bytes of `path` available at `target`, for a reader that must seek."""
+    with open_source(path) as source:
+        if not source.packed:
+            target.symlink_to(path.absolute())
+            return target
+        with target.open("xb") as plain:
+            try:
+                shutil.copyfileobj(source.stream, plain)
+            except EOFError:
+                raise InputError(f"{path}: the gzip data is cut short") from None
+    return target
