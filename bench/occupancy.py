@@ -161,7 +161,7 @@ def read(path: Path, channels: int | None = None) -> I8:
 def read_as_waterfall(path: Path) -> I8:
     """An InSecTT file with each frame as a pulse, and each slot as a sub-channel."""
     dbm = pd.read_csv(path, index_col=0).to_numpy()
-    return np.where(np.isnan(dbm), -1, dbm > -90).astype(np.int8)
+    return np.where(np.isnan(dbm), -1, dbm > -90).astype(np.int8, order="C")  # rows for kernels
 
 
 def baselines(sensed: I8) -> Iterator[F64]:
