@@ -1,7 +1,14 @@
 import gzip
+import signal
 
 import numpy as np
 import pytest
+
+# Tests stop their children with these. A child inherits an ignored signal, as under nohup, but not
+# a handler; so go on ignoring them with one.
+for number in signal.SIGINT, signal.SIGHUP:
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture

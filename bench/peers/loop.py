@@ -6,15 +6,15 @@ from time import perf_counter_ns
 import zmq
 
 from notchcast import Config
-from notchcast.server.machine import patient_context
-from notchcast.server.publisher import queue_messages
+from notchcast.server.endpoints import batch_context
+from notchcast.server.zeromq import queue_messages
 from notchcast_protocol.sockets import Waiter, readable, receive
 
 
 def run(make_handler):
     """`make_handler(config, decisions, arguments)` gives the function that answers one frame."""
     config = Config.load(sys.argv[1])
-    context = zmq.Context() if "blocking" in sys.argv else patient_context()
+    context = zmq.Context() if "blocking" in sys.argv else batch_context()
     observations, decisions = context.socket(zmq.PULL), context.socket(zmq.XPUB)
     decisions.sndhwm = queue_messages(config)
     observations.bind(config.sockets.observations)

@@ -9,7 +9,7 @@ import msgpack
 import zmq
 
 from notchcast_protocol.codec import encode_observation
-from notchcast_protocol.decision import DECISION_TOPICS, Decision
+from notchcast_protocol.decision import DECISION_TOPICS, PAYLOAD_FRAMES, Decision
 from notchcast_protocol.errors import ServiceError
 from notchcast_protocol.limits import HEARTBEAT_INTERVAL_S, VERSION, pulses_between
 from notchcast_protocol.messages import Observation
@@ -19,7 +19,6 @@ _SILENCE_S = 10 * HEARTBEAT_INTERVAL_S  # without a heartbeat, the service count
 _SPIN_NS = 2_000_000  # a decision that takes longer is not worth a core
 _QUEUE_MESSAGES = 256  # every topic of a lead of 64
 _HELD_DECISIONS = 80  # the longest lead, and a few to fall back on
-_PAYLOAD_FRAMES = {"state": 0, "matrix": 1, "factors": 2, "int16": 1, "welcome": 0}
 
 
 class Keys(NamedTuple):
@@ -196,10 +195,11 @@ class Client:
         socket, held = self._decisions, self._held
         topic = receive(socket).decode()
         fields = msgpack.unpackb(receive(socket))
-        payloads = [receive(socket, 0, topic == "factors") for _ in range(_PAYLOAD_FRAMES[topic])]
         if topic == "welcome":
             self._welcomed = True
-        elif self._answers_this_count(fields):
+            return None
+        payloads = [receive(socket, 0, topic == "factors") for _ in range(PAYLOAD_FRAMES[topic])]
+        if self._answers_this_count(fields):
             decision = held.get(fields["pulse"])
             if decision is None or topic in decision.payloads:
                 held.pop(fields["pulse"], None)

@@ -4,28 +4,14 @@ from collections.abc import Callable
 from typing import Any
 
 import msgpack
+from numpy import ndarray
 
 from notchcast_protocol.errors import ObservationError
-from notchcast_protocol.fields import NOT_SENSED
 from notchcast_protocol.limits import MAX_LIST_ITEMS, MAX_OBSERVATION_BYTES, VERSION
 from notchcast_protocol.messages import Observation
 
-_KEYS = Observation._fields
-
-
-def _plain_bits(bits: Any) -> list[int | None]:
-    return [None if bit == NOT_SENSED else bit for bit in bits.tolist()]
-
-
-_TO_PLAIN: dict[str, Callable[[Any], Any]] = {
-    "spectrum": memoryview,
-    "busy": _plain_bits,
-    "transmitted": _plain_bits,
-    **dict.fromkeys(
-        ("doa_deg", "doa_sigma_deg", "doa_power", "positions_m", "position_ids"),
-        lambda array: array.tolist(),
-    ),
-}
+_TO_WIRE = {key: field.to_wire for key, field in Observation.FIELDS.items()}
+_KEYS = tuple(_TO_WIRE)
 
 
 def encode_observation(observation: Observation, run: int | None = None) -> bytes:
@@ -33,7 +19,7 @@ def encode_observation(observation: Observation, run: int | None = None) -> byte
     message: dict[str, Any] = {"v": VERSION} if run is None else {"v": VERSION, "run": run}
     for key, value in zip(_KEYS, observation, strict=True):
         if value is not None:
-            message[key] = _TO_PLAIN[key](value) if key in _TO_PLAIN else value
+            message[key] = _TO_WIRE[key](value) if type(value) is ndarray else value
     return msgpack.packb(message, buf_size=8192)
 
 
@@ -44,7 +30,7 @@ def decode_observation(frame: bytes) -> Observation:
         )
     get: Callable[[str], Any] = decode_map(frame).get
     try:
-        if type(get("spectrum")) not in (bytes, type(None)):
+        if type(spectrum := get("spectrum")) is not bytes and spectrum is not None:
             raise ObservationError("type", "spectrum must be a bin of little-endian float32")
         return Observation(*map(get, _KEYS))
     except ObservationError as error:

@@ -7,7 +7,11 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-DECISION_TOPICS = ("state", "matrix", "factors", "int16")
+from notchcast_protocol.fields import NOT_SENSED
+
+PAYLOAD_FRAMES = {"state": 0, "matrix": 1, "factors": 2, "int16": 1}  # after the topic and its map
+DECISION_TOPICS = tuple(PAYLOAD_FRAMES)
+TOPICS = (*DECISION_TOPICS, "heartbeat", "refusal", "welcome")
 
 Value = TypeVar("Value")
 
@@ -50,7 +54,7 @@ class Decision:
     energy_kept = _Key[float]()
     look_gain = _Key(lambda pair: complex(*pair))
     depth_db = _Key[float]()
-    busy = _Key(lambda bits: np.array([-1 if bit is None else bit for bit in bits], np.int8))
+    busy = _Key(lambda bits: np.array([NOT_SENSED if b is None else b for b in bits], np.int8))
     p_busy = _Key(_floats)
     p_busy_ahead = _Key(_floats)
     notched = _Key(_bits)

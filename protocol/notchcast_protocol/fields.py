@@ -11,6 +11,7 @@ from notchcast_protocol.errors import ObservationError
 from notchcast_protocol.limits import MAX_BEARINGS, MAX_BINS, MAX_POSITIONS
 
 NOT_SENSED = -1
+_MOST_BITS = 256  # one for each sub-channel of the finest band
 
 _FLOAT32, _FLOAT64 = np.dtype("<f4"), np.dtype(np.float64)  # NumPy takes these fastest
 _LISTED_BITS = {0: 0, 1: 1, None: NOT_SENSED & 0xFF}
@@ -32,14 +33,15 @@ METRES = Range(-1e9, 1e9, "within ±1e9 metres")
 
 
 def integer(name: str, value: Any, low: int, high: int) -> int:
+    whole: Any = value
     if type(value) is not int:
         # MATLAB sends whole numbers as doubles.
         if isinstance(value, bool) or not isinstance(value, Real) or value % 1 != 0:
             raise _wrong("type", name, "a whole number", value)
-        value = int(value)  # type: ignore[call-overload]
-    if not low <= value <= high:
+        whole = int(value)  # type: ignore[call-overload]
+    if not low <= whole <= high:
         raise _wrong("value", name, f"from {low} to {high}", value)
-    return value
+    return whole
 
 
 def number(name: str, value: Any, allowed: Range) -> float:
@@ -71,39 +73,52 @@ def one_per_bearing(name: str, values: Any, allowed: Range, bearings: Any) -> ND
 
 def bits(name: str, values: Any) -> NDArray[np.int8]:
     codes = _ARRAY_BITS if isinstance(values, np.ndarray) else _LISTED_BITS
+    listed = _listed(name, values, _MOST_BITS)
     try:
-        return np.frombuffer(bytearray(map(codes.__getitem__, _listed(name, values, 256))), np.int8)
+        return np.frombuffer(bytearray(map(codes.__getitem__, listed)), np.int8)
     except (KeyError, TypeError):
         raise _wrong("value", name, "a list of 0, 1 or nil", values) from None
 
 
-def powers(values: Any) -> NDArray[np.float32]:
+def sensed_bits(name: str, values: Any, spectrum: Any) -> NDArray[np.int8]:
+    if spectrum is not None:
+        raise ObservationError("value", f"give spectrum or {name}, not both")
+    return bits(name, values)
+
+
+def plain_bits(values: NDArray[np.int8]) -> list[Any]:
+    """As on the wire, where nil stands for NOT_SENSED."""
+    listed = values.tolist()
+    return [None if b == NOT_SENSED else b for b in listed] if NOT_SENSED in listed else listed
+
+
+def powers(name: str, values: Any) -> NDArray[np.float32]:
     """A read-only spectrum. Its values are checked as it is sensed, in the same pass."""
     if type(values) is not bytes:
         array = np.asarray(values)
         if array.ndim != 1 or array.dtype.kind not in "fiu":
-            raise _wrong("type", "spectrum", "one row of real powers", values)
+            raise _wrong("type", name, "one row of real powers", values)
         values = array.astype(_FLOAT32, copy=False).tobytes()
     if len(values) % 4:
-        raise ObservationError("length", f"spectrum has {len(values)} bytes: not whole float32s")
+        raise ObservationError("length", f"{name} has {len(values)} bytes: not whole float32s")
     if len(values) > 4 * MAX_BINS:
-        raise ObservationError("size", f"spectrum has more than {MAX_BINS} bins")
+        raise ObservationError("size", f"{name} has more than {MAX_BINS} bins")
     return np.frombuffer(values, _FLOAT32)
 
 
-def points(values: Any) -> NDArray[np.float64]:
-    rows = _listed("positions_m", values, MAX_POSITIONS)
-    checked = [numbers("positions_m", row, METRES) for row in rows]
+def points(name: str, values: Any) -> NDArray[np.float64]:
+    rows = _listed(name, values, MAX_POSITIONS)
+    checked = [numbers(name, row, METRES) for row in rows]
     if any(len(row) != 3 for row in checked):
-        raise ObservationError("length", "each of positions_m must be [x, y, z]")
+        raise ObservationError("length", f"each of {name} must be [x, y, z]")
     return np.array(checked).reshape(-1, 3)
 
 
-def point_ids(values: Any, positions: Any) -> NDArray[np.int64]:
-    listed = _listed("position_ids", values, MAX_POSITIONS)
-    ids = [integer("position_ids", value, 0, 2**32 - 1) for value in listed]
+def point_ids(name: str, values: Any, positions: Any) -> NDArray[np.int64]:
+    listed = _listed(name, values, MAX_POSITIONS)
+    ids = [integer(name, value, 0, 2**32 - 1) for value in listed]
     if not len(ids) == len(set(ids)) == (0 if positions is None else len(positions)):
-        raise ObservationError("length", "position_ids must give each position an id of its own")
+        raise ObservationError("length", f"{name} must give each position an id of its own")
     return np.array(ids, np.int64)
 
 

@@ -2,6 +2,7 @@
 
 VERSION = 1
 PULSE_MASK = 2**64 - 1  # the counter wraps here
+ANY_64_BITS = -(2**63), PULSE_MASK  # signed or unsigned, as the controller's language has it
 
 MAX_BINS = 2**20
 MAX_OBSERVATION_BYTES = 5 * 2**20  # the largest spectrum, and room for everything else

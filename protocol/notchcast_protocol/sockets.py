@@ -1,8 +1,8 @@
 """Waiting, and ZeroMQ's calls without pyzmq's conveniences, which cost more than they do."""
 
-from os import sched_yield
+import os
 from select import select
-from time import perf_counter_ns
+from time import perf_counter_ns, sleep
 
 import zmq
 from zmq.backend import Socket as _Socket
@@ -10,6 +10,7 @@ from zmq.backend import Socket as _Socket
 get_option = _Socket.get
 receive = _Socket.recv
 send = _Socket.send
+_yield_core = getattr(os, "sched_yield", lambda: sleep(0))  # the latter is how Windows yields
 
 EVENTS, POLLIN, RCVMORE = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.RCVMORE)
 NOBLOCK, SNDMORE = int(zmq.NOBLOCK), int(zmq.SNDMORE)
@@ -17,9 +18,9 @@ NOBLOCK, SNDMORE = int(zmq.NOBLOCK), int(zmq.SNDMORE)
 
 _LOST_CORE_NS = 500_000  # far longer than ZeroMQ's thread needs, and less than a time slice
 _QUIET_NS = 5_000_000  # of polling undisturbed, after which the core no longer counts as crowded
-_LONGEST_BACKOFF_NS = 10**9
+_LONGEST_BACKOFF_NS = 10**9  # so a core that has become free is noticed within a second
 _OVERSLEEP_NS = 80_000  # Linux's timer slack, and a wake-up
-_FD_SETSIZE = 1024
+_FD_SETSIZE = 1024  # `select` takes no higher descriptor
 
 
 def readable(socket: zmq.Socket) -> bool:
@@ -52,7 +53,7 @@ class Waiter:
                     select(self._signal, (), (), sleep_ns / 1e9)  # ZeroMQ's poll counts in ms
                 now_ns = perf_counter_ns()
             else:
-                sched_yield()
+                _yield_core()
                 if (now_ns := perf_counter_ns()) - before_ns > _LOST_CORE_NS:
                     self._back_off(before_ns, now_ns)
         return True

@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 
@@ -134,3 +135,19 @@ def test_a_controller_does_not_import_the_service():
         "import sys, notchcast_protocol; print({'numba', 'scipy', 'notchcast'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+def test_the_client_waits_where_there_is_no_sched_yield_as_on_windows():
+    program = (
+        "import os; del os.sched_yield; from notchcast_protocol import Client\n"
+        "with Client('inproc://a', 'inproc://b', 'inproc://c') as c: print(c.decision(1, 0.01))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "None\n"
+
+
+def test_an_observation_is_a_named_tuple_that_needs_its_pulse():
+    copied = pickle.loads(pickle.dumps(Observation(1, 2, look_deg=3)))
+    assert (copied[:2], copied.look_deg, copied.horizon) == ((1, 2), 3.0, 0)
+    assert repr(copied).startswith("Observation(pulse=1, run=2, t_ns=None")
+    with pytest.raises(TypeError, match="pulse"):
+        Observation(run=2)

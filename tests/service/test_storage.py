@@ -105,7 +105,7 @@ def test_any_damage_to_a_checkpoint_is_caught_or_harmless(tmp_path):
             except InputError:
                 continue
             for name, array in engine.snapshot().arrays.items():
-                if not name.startswith("transmitter."):
+                if not name.startswith("transmit."):
                     np.testing.assert_array_equal(array, saved.arrays[name])
 
 

@@ -9,10 +9,12 @@ from notchcast_kernels.jit import kernel
 
 METHODS = ("predict", "react")
 MEASURES = ("scored", "squared_error", "collisions", "wasted")
+_PREDICT, _REACT = range(len(METHODS))
+_SCORED, _SQUARED_ERROR, _COLLISIONS, _WASTED = range(len(MEASURES))
 _SLOTS = 128  # more than the longest lead
 
 
-class Ledger(NamedTuple):
+class Scores(NamedTuple):
     pulses: I64  # the pulse that each slot was decided for
     p_busy: F64  # (slots, methods, channels)
     notched: U8
@@ -21,8 +23,8 @@ class Ledger(NamedTuple):
     lead: int
 
 
-def new_ledger(channels: int, lead: int) -> Ledger:
-    return Ledger(
+def new_scores(channels: int, lead: int) -> Scores:
+    return Scores(
         pulses=np.full(_SLOTS, -1),
         p_busy=np.zeros((_SLOTS, len(METHODS), channels)),
         notched=np.zeros((_SLOTS, len(METHODS), channels), np.uint8),
@@ -33,28 +35,31 @@ def new_ledger(channels: int, lead: int) -> Ledger:
 
 
 @kernel
-def enter(ledger: Ledger, pulse: int, busy: I8, p_busy: F64, notched: U8) -> None:
+def update(scores: Scores, pulse: int, busy: I8, p_busy: F64, notched: U8) -> None:
     """Score what was decided for `pulse`, and note what is now decided for `pulse + lead`."""
-    if ledger.pulses[pulse % _SLOTS] == pulse:
-        ledger.pulses[pulse % _SLOTS] = -1
-        _score(ledger, pulse % _SLOTS, busy)
-    slot = (pulse + ledger.lead) % _SLOTS
-    ledger.pulses[slot] = pulse + ledger.lead
-    chances, notches, last_sensed = ledger.p_busy, ledger.notched, ledger.last_sensed
+    if scores.pulses[pulse % _SLOTS] == pulse:
+        scores.pulses[pulse % _SLOTS] = -1
+        _score(scores, pulse % _SLOTS, busy)
+    slot = (pulse + scores.lead) % _SLOTS
+    scores.pulses[slot] = pulse + scores.lead
+    chances, notches, last_sensed = scores.p_busy, scores.notched, scores.last_sensed
     for channel in range(busy.size):
         if busy[channel] >= 0:
             last_sensed[channel] = busy[channel]
-        chances[slot, 0, channel], notches[slot, 0, channel] = p_busy[channel], notched[channel]
-        chances[slot, 1, channel] = notches[slot, 1, channel] = last_sensed[channel]
+        chances[slot, _PREDICT, channel] = p_busy[channel]
+        notches[slot, _PREDICT, channel] = notched[channel]
+        chances[slot, _REACT, channel] = notches[slot, _REACT, channel] = last_sensed[channel]
 
 
 @kernel
-def _score(ledger: Ledger, slot: int, busy: I8) -> None:
-    chances, notches, totals = ledger.p_busy, ledger.notched, ledger.totals
+def _score(scores: Scores, slot: int, busy: I8) -> None:
+    chances, notches, totals = scores.p_busy, scores.notched, scores.totals
     for method in range(len(METHODS)):
         for channel in range(busy.size):
             if busy[channel] >= 0:
-                totals[method, 0] += 1.0
-                totals[method, 1] += (chances[slot, method, channel] - busy[channel]) ** 2
-                totals[method, 2] += busy[channel] > notches[slot, method, channel]
-                totals[method, 3] += busy[channel] < notches[slot, method, channel]
+                totals[method, _SCORED] += 1.0
+                totals[method, _SQUARED_ERROR] += (
+                    chances[slot, method, channel] - busy[channel]
+                ) ** 2
+                totals[method, _COLLISIONS] += busy[channel] > notches[slot, method, channel]
+                totals[method, _WASTED] += busy[channel] < notches[slot, method, channel]

@@ -8,12 +8,12 @@ def monitor(config: ConfigFile = None) -> None:
     from rich.console import Console, RenderableType
     from rich.live import Live
 
-    from notchcast.server.machine import step_aside
+    from notchcast.server.machine import lower_priority
     from notchcast.tools.launch import connect
     from notchcast.tools.monitor import Sampler, render, waterfall_rows
 
     settings, console = load_config(config), Console()
-    step_aside(settings.realtime)
+    lower_priority(settings.realtime)
     with connect(settings, topics=()) as client, suppress(KeyboardInterrupt):
         sampler = Sampler(client)
 

@@ -1,4 +1,4 @@
-"""Where an observation falls in the controller's count of pulses."""
+"""Where an observation falls in the controller's count of pulses. Only this judges order."""
 
 from dataclasses import dataclass
 
@@ -6,9 +6,9 @@ from notchcast_protocol.limits import pulses_between
 
 UNKNOWN = 0  # the elapsed pulses, when the count starts again
 
-REORDER_PULSES = 64  # further behind than this is a new count, not a late message
+_REORDER_PULSES = 64  # further behind than this is a new count, not a late message
 _LATE_IN_A_ROW = 2  # and so is a longer rising series of late pulses
-_LONGEST_GAP = 2**62
+_LONGEST_GAP = 2**62  # the kernels count in int64
 
 
 @dataclass(slots=True)
@@ -25,12 +25,34 @@ class Timeline:
         ahead = pulses_between(self.pulse, pulse)
         if ahead > 0:
             return min(ahead, _LONGEST_GAP)
-        if ahead < -REORDER_PULSES:
+        if ahead < -_REORDER_PULSES:
             return UNKNOWN
         return UNKNOWN if self._count_late(pulse) > _LATE_IN_A_ROW else None
 
     def accept(self, pulse: int, run: int | None) -> None:
         self.pulse, self.run, self.late_count = pulse, run, 0
+
+    def is_late(self, pulse: int, run: int | None) -> bool:
+        """Whether this is a duplicate, or was overtaken."""
+        if self.pulse is None or run != self.run:
+            return False
+        return 0 <= pulses_between(pulse, self.pulse) <= _REORDER_PULSES
+
+    def has_passed(self, pulse: int) -> bool:
+        return self.pulse is not None and pulses_between(self.pulse, pulse) <= 0
+
+    def reaches(self, target: int, pulse: int) -> bool:
+        """One absurd `pulse` does not reach `target`. After a real jump, the second pulse does."""
+        follows_on = (
+            self.pulse is not None and 0 < pulses_between(self.pulse, pulse) <= _REORDER_PULSES
+        )
+        past = pulses_between(target, pulse)
+        return past >= 0 and (past <= _REORDER_PULSES or follows_on)
+
+    @staticmethod
+    def split_gap(missing: int) -> tuple[int, int]:
+        """Pulses lost for sure, and pulses lost only if the next one follows on."""
+        return (missing, 0) if missing <= _REORDER_PULSES else (0, missing)
 
     def _count_late(self, pulse: int) -> int:
         rising = pulses_between(self.late_pulse, pulse) > 0

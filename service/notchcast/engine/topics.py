@@ -1,11 +1,44 @@
-"""The maps that a decision is published with. Each is a pure rendering of the decision."""
+"""The messages that a decision is published as, whichever transport carries them."""
 
+from collections.abc import Callable, Container
 from typing import Any
+
+import msgpack
 
 from notchcast.engine.decision import Decision
 from notchcast_kernels.tracks import BEARING_DEG, ID, SIGMA_DEG
-from notchcast_protocol import NOT_SENSED
+from notchcast_protocol.fields import plain_bits
 from notchcast_protocol.limits import VERSION
+
+Frames = tuple[Any, ...]  # the topic, its map, and its payloads
+Fill = Callable[[str, Callable[[Any], object]], Any]  # renders a topic's samples into a frame
+
+_pack = msgpack.Packer().pack
+
+
+def messages(
+    decision: Decision, shape: tuple[int, int], wanted: Container[str], fill: Fill
+) -> list[Frames]:
+    keys, sent = header(decision, shape), decision.transmission
+    made: list[Frames] = []
+    if "state" in wanted:
+        made.append((b"state", _pack(keys | state(decision))))
+    if "factors" in wanted:
+        if sent.weights is None:  # a full-rank matrix has none
+            zeros = (bytes(8 * length) for length in shape)
+            made.append((b"factors", _pack(keys | {"valid": False}), *zeros))
+        else:
+            made.append((b"factors", _pack(keys), sent.weights, sent.samples))
+    if "matrix" in wanted:
+        made.append((b"matrix", _pack(keys), fill("matrix", sent.matrix)))
+    if "int16" in wanted:
+        made.append((b"int16", _pack(keys), fill("int16", sent.matrix_int16)))
+    return made
+
+
+def notice(topic: str, keys: dict[str, Any]) -> Frames:
+    """A message that is no decision."""
+    return topic.encode(), _pack({"v": VERSION} | keys)
 
 
 def header(decision: Decision, shape: tuple[int, int]) -> dict[str, Any]:
@@ -33,11 +66,10 @@ def header(decision: Decision, shape: tuple[int, int]) -> dict[str, Any]:
 def state(decision: Decision) -> dict[str, Any]:
     """The keys that the `state` topic adds."""
     columns = decision.tracks.T.tolist()
-    busy = decision.busy.tolist()
     keys = {
         "p_busy": decision.p_busy.tolist(),
         "notched": decision.transmission.notched.tolist(),
-        "busy": [None if b == NOT_SENSED else b for b in busy] if NOT_SENSED in busy else busy,
+        "busy": plain_bits(decision.busy),
         "doa_deg": columns[BEARING_DEG],
         "doa_sigma_deg": columns[SIGMA_DEG],
         "track_ids": list(map(int, columns[ID])),

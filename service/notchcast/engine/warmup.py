@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from notchcast_protocol import Observation
+from notchcast_protocol import Observation, encode_observation
+
+_WARMUP_PULSES = 32  # Python specialises code within a few runs
 
 
 def warmup_observations(channels: int) -> Iterator[Observation]:
@@ -21,3 +23,10 @@ def warmup_observations(channels: int) -> Iterator[Observation]:
     yield Observation(7, positions_m=point)
     yield Observation(8, positions_m=point, position_ids=[0], hold_pulses=2)
     yield Observation(10)
+
+
+def warmup_frames(channels: int) -> Iterator[bytes]:
+    """Ordinary pulses, as they come from the wire."""
+    seen = next(o for o in warmup_observations(channels) if o.spectrum is not None)
+    for pulse in range(_WARMUP_PULSES):
+        yield encode_observation(seen._replace(pulse=pulse, doa_deg=[30.0]))

@@ -1,20 +1,14 @@
-"""Reading observations that have piled up, and choosing which are still worth the time."""
+"""Choosing which of the observations that have piled up are still worth the time."""
 
 from collections.abc import Iterator
 from enum import Enum, auto
 
-import zmq
-
-from notchcast.engine.timeline import REORDER_PULSES
+from notchcast.engine.timeline import Timeline
 from notchcast_protocol import Observation, ObservationError, decode_observation
-from notchcast_protocol.limits import pulses_between
-from notchcast_protocol.sockets import RCVMORE, get_option, readable, receive
 
-QUEUE_OBSERVATIONS = 128  # from each sender
-_LEARNED_PULSES = 8  # of those too old to publish
+_LEARNED_PULSES = 8  # of those too old to publish: more would delay the newest
 
-Decoded = Observation | ObservationError
-Arrival = tuple[bytes, Decoded]
+Arrival = tuple[bytes, Observation | ObservationError]
 
 
 class Fate(Enum):
@@ -24,48 +18,29 @@ class Fate(Enum):
     STALE = auto()  # a duplicate, or overtaken
 
 
-def decode(frame: bytes) -> Decoded:
+def decode(frame: bytes | None) -> Arrival:
+    """None stands for a message of several frames."""
+    if frame is None:
+        return b"", ObservationError("frames", "an observation is one frame")
     try:
-        return decode_observation(frame)
+        return frame, decode_observation(frame)
     except ObservationError as error:
-        return error
+        return frame, error
 
 
-def read_backlog(socket: zmq.Socket, frame: bytes) -> list[Arrival]:
-    """From `frame` on. It stops at a limit, so that a flood cannot keep it from deciding."""
-    arrivals: list[Arrival] = []
-    while True:
-        if get_option(socket, RCVMORE):
-            socket.recv_multipart(copy=False)
-            arrivals.append((b"", ObservationError("frames", "an observation is one frame")))
-        else:
-            arrivals.append((frame, decode(frame)))
-        if len(arrivals) == 2 * QUEUE_OBSERVATIONS or not readable(socket):
-            return arrivals
-        frame = receive(socket)
-
-
-def triage(
-    arrivals: list[Arrival], latest: Observation | None, in_time: int
-) -> Iterator[tuple[Fate, bytes, Decoded]]:
-    """`latest` is the last that the engine took. A pulse is of use behind `in_time` newer ones."""
+def triage(arrivals: list[Arrival], timeline: Timeline, in_time: int) -> Iterator[Fate]:
+    """A pulse is of use behind `in_time` newer ones."""
     newer = sum(isinstance(decoded, Observation) for _, decoded in arrivals)
     dropped = None  # the engine never sees it, so it cannot tell what is stale beside it
-    for frame, decoded in arrivals:
+    for _, decoded in arrivals:
         fate = Fate.PUBLISH
         if isinstance(decoded, Observation):
             newer -= 1
             too_old = newer > in_time + _LEARNED_PULSES and not decoded.hold_pulses
-            if _is_stale(decoded, dropped or (latest if too_old else None)):
+            if (dropped or too_old) and (dropped or timeline).is_late(decoded.pulse, decoded.run):
                 fate = Fate.STALE
             elif too_old:
-                fate, dropped = Fate.DROP, decoded
+                fate, dropped = Fate.DROP, Timeline(decoded.pulse, decoded.run)
             elif newer > in_time:
                 fate = Fate.LEARN
-        yield fate, frame, decoded
-
-
-def _is_stale(observation: Observation, earlier: Observation | None) -> bool:
-    if earlier is None or observation.run != earlier.run:
-        return False
-    return 0 <= pulses_between(observation.pulse, earlier.pulse) <= REORDER_PULSES
+        yield fate

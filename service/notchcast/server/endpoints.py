@@ -2,8 +2,10 @@
 
 import errno
 import ipaddress
+import os
 import socket
-from contextlib import ExitStack
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import zmq
@@ -12,7 +14,6 @@ from zmq.utils import z85
 from notchcast.config import Config
 from notchcast.errors import InputError
 from notchcast.server.keys import load_keys
-from notchcast.server.machine import patient_context
 
 
 def check_exposure(config: Config) -> None:
@@ -46,12 +47,26 @@ def _is_loopback(host: str) -> bool:
         return host in ("localhost", "lo")
 
 
+def batch_context() -> zmq.Context:
+    """A context whose thread waits for this one to yield, instead of interrupting each send.
+
+    A thread inherits its maker's policy. libzmq's own option for this aborts where it is refused.
+    """
+    context = zmq.Context()
+    with suppress(OSError, AttributeError):
+        if os.sched_getscheduler(0) == os.SCHED_OTHER:
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+            context.socket(zmq.PAIR).close()  # the first socket starts the thread
+            os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+    return context
+
+
 class Endpoints(ExitStack):
     """Makes the service's sockets, and closes them when it exits."""
 
     def __init__(self, config: Config) -> None:
         super().__init__()
-        self.context = patient_context()
+        self.context = batch_context()
         self.callback(self.context.destroy, linger=0)
         key_file = config.security.key_file
         self._keys = load_keys(key_file) if key_file else None
@@ -83,6 +98,10 @@ class Endpoints(ExitStack):
             raise InputError(f"cannot bind {endpoint}: {cause}") from None
         return made.get_string(zmq.LAST_ENDPOINT)
 
+    def sleep(self, sockets: list[zmq.Socket], timeout_ms: int) -> None:
+        """Until any of them, or the gate, has a message."""
+        zmq.zmq_poll([(each, zmq.POLLIN) for each in (*sockets, self.gate)], timeout_ms)
+
     def admit(self) -> bool:
         """Answer one question at the gate (ZAP, RFC 27)."""
         version, request_id, *_, key = self.gate.recv_multipart()
@@ -106,6 +125,21 @@ class Endpoints(ExitStack):
             listener.listen()
             listener.setblocking(False)
             return listener.detach()
+
+
+class ControlSocket:
+    def __init__(self, endpoints: Endpoints, config: Config) -> None:
+        # Room for a waveform of twice the right size, so that it is refused with a reason.
+        self.socket = endpoints.socket(
+            zmq.ROUTER, hwm=16, maxmsgsize=2**24 + 2 * config.matrix_bytes
+        )
+
+    def receive(self) -> tuple[list[bytes], Callable[[bytes], object]]:
+        """A request's frames, and the way to answer it, now or later."""
+        frames = self.socket.recv_multipart()
+        body = frames.index(b"") + 1 if b"" in frames[:-1] else 1
+        envelope = frames[:body]
+        return frames[body:], lambda answer: self.socket.send_multipart([*envelope, answer])
 
 
 def _is_abandoned(path: Path) -> bool:

@@ -10,32 +10,43 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from typing import Any, ClassVar
+from typing import Any
 
-import numpy as np
 import zmq
 
 from notchcast.config import Config
-from notchcast.engine.snapshot import Snapshot
-from notchcast.server.machine import step_aside
+from notchcast.server.machine import lower_priority
 from notchcast_protocol.sockets import NOBLOCK
 
-_QUEUE_MESSAGES = 64
-_BULKY_BYTES = 2**18
+_QUEUE_MESSAGES = 64  # bounds what a stalled worker makes the pulse process keep
+_BULKY_BYTES = 2**18  # below this, a copy costs less than a frame of its own
 
 
-def post(socket: zmq.Socket, method: str, *arguments: Any, flags: int = 0) -> None:
-    """Large arrays get frames of their own, so that the pulse process need not copy them."""
-    frames: list[Any] = []
+class Line:
+    """Either end. It has an I/O thread of its own, so that pulses do not queue behind it."""
 
-    def stays_inline(buffer: pickle.PickleBuffer) -> bool:
-        if buffer.raw().nbytes < _BULKY_BYTES:
-            return True
-        frames.append(_frame_behind(buffer.raw()))
-        return False
+    def __init__(self, folder: str, context: zmq.Context | None = None) -> None:
+        """The worker listens; the pulse process, which brings its context, connects."""
+        self.socket = socket = (context or zmq.Context()).socket(zmq.PAIR)
+        socket.hwm, socket.reconnect_ivl, socket.linger = _QUEUE_MESSAGES, 20, 0
+        (socket.connect if context else socket.bind)(f"ipc://{folder}/worker")
 
-    head = pickle.dumps((method, arguments), protocol=5, buffer_callback=stays_inline)
-    socket.send_multipart([head, *frames], flags)
+    def post(self, method: str, *arguments: Any, flags: int = 0) -> None:
+        """Large arrays get frames of their own, so that the pulse process need not copy them."""
+        frames: list[Any] = []
+
+        def stays_inline(buffer: pickle.PickleBuffer) -> bool:
+            if buffer.raw().nbytes < _BULKY_BYTES:
+                return True
+            frames.append(_frame_behind(buffer.raw()))
+            return False
+
+        head = pickle.dumps((method, arguments), protocol=5, buffer_callback=stays_inline)
+        self.socket.send_multipart([head, *frames], flags)
+
+    def fetch(self) -> tuple[str, tuple[Any, ...]]:
+        head, *frames = self.socket.recv_multipart(copy=False)
+        return pickle.loads(head.buffer, buffers=[frame.buffer for frame in frames])
 
 
 def _frame_behind(data: memoryview) -> zmq.Frame | memoryview:
@@ -46,64 +57,27 @@ def _frame_behind(data: memoryview) -> zmq.Frame | memoryview:
     return owner if isinstance(owner, zmq.Frame) and len(owner) == data.nbytes else data
 
 
-class Bundle:
-    """A copy of many arrays, made in one pass. It arrives as their dict.
-
-    Pickling a snapshot's arrays one by one would hold up the pulse path for a millisecond.
-    """
-
-    _layouts: ClassVar[dict[tuple[str, ...], bytes]] = {}  # an engine's arrays keep their shapes
-
-    def __init__(self, arrays: dict[str, Any]) -> None:
-        names = tuple(arrays)
-        if names not in self._layouts:
-            fields = [(name, array.dtype, array.shape) for name, array in arrays.items()]
-            self._layouts[names] = pickle.dumps(np.dtype(fields))
-        self._layout, self._data = self._layouts[names], b"".join(arrays.values())
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _unbundle, (self._layout, pickle.PickleBuffer(self._data))
-
-
-def _unbundle(layout: bytes, data: Any) -> dict[str, np.ndarray]:
-    whole = np.frombuffer(data, pickle.loads(layout))
-    return {name: whole[name][0, ...] for name in whole.dtype.names or ()}
-
-
-def bundled(snapshot: Snapshot) -> Snapshot:
-    arrays: Any = Bundle(snapshot.arrays) if snapshot.arrays else {}
-    return snapshot._replace(arrays=arrays)
-
-
-def fetch(socket: zmq.Socket) -> tuple[str, tuple[Any, ...]]:
-    head, *frames = socket.recv_multipart(copy=False)
-    return pickle.loads(head.buffer, buffers=[frame.buffer for frame in frames])
-
-
-def new_socket(context: zmq.Context) -> zmq.Socket:
-    socket = context.socket(zmq.PAIR)
-    socket.hwm, socket.reconnect_ivl, socket.linger = _QUEUE_MESSAGES, 20, 0
-    return socket
-
-
 class WorkerLink:
     """The pulse process's end. It never waits for the worker while pulses flow."""
 
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._context = zmq.Context()  # its own I/O thread, so that pulses do not queue behind it
+        self._context = zmq.Context()
         self._start()
 
     def tell(self, method: str, *arguments: Any) -> bool:
         """False if the worker is too far behind to take it."""
         try:
-            post(self.socket, method, *arguments, flags=NOBLOCK)
+            self.line.post(method, *arguments, flags=NOBLOCK)
         except zmq.Again:
             return False
         return True
 
     def log(self, level: str, event: str, **keys: Any) -> None:
         self.tell("log", level, event, keys)
+
+    def wait_for_room(self, timeout_ms: int = 5000) -> None:
+        self.line.socket.poll(timeout_ms, zmq.POLLOUT)
 
     @property
     def alive(self) -> bool:
@@ -112,7 +86,7 @@ class WorkerLink:
     def restart(self) -> None:
         self._hang_up()
         self._start()
-        step_aside(self._config.realtime, self._process.pid)  # at once: it inherits the pulse core
+        lower_priority(self._config.realtime, self._process.pid)  # it inherits the pulse core
 
     def close(self, timeout_s: float = 20.0) -> int:
         """Let the worker finish what it was told. Returns its exit code."""
@@ -134,11 +108,10 @@ class WorkerLink:
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
             process_group=0,  # Ctrl-C is for the pulse process, which then stops the worker
         )
-        self.socket = new_socket(self._context)
-        self.socket.connect(f"ipc://{self._folder}/worker")
+        self.line = Line(self._folder, self._context)
         self.tell("start", self._config)
 
     def _hang_up(self) -> None:
-        self.socket.close()
+        self.line.socket.close()
         self._process.communicate()
         shutil.rmtree(self._folder, ignore_errors=True)

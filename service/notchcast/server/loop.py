@@ -1,115 +1,150 @@
-"""The one thread of the pulse process: pulses first, and brief chores between them."""
+"""The one thread of the pulse process, and its clock: pulses first, and brief chores between."""
 
 import math
 from time import perf_counter_ns
 
-import zmq
-
 from notchcast.engine.engine import Engine
-from notchcast.server.control import Control, new_control_socket
-from notchcast.server.endpoints import Endpoints
-from notchcast.server.errands import Errands
+from notchcast.engine.topics import messages
+from notchcast.engine.warmup import warmup_frames
+from notchcast.server.control import Control
+from notchcast.server.endpoints import ControlSocket, Endpoints
 from notchcast.server.link import WorkerLink
 from notchcast.server.machine import notify_systemd
-from notchcast.server.publisher import Publisher
-from notchcast.server.pulses import Pulses
+from notchcast.server.sequencer import Sequencer
+from notchcast.server.zeromq import ZeroMqTransport
+from notchcast_protocol import ObservationError
 from notchcast_protocol.limits import HEARTBEAT_INTERVAL_S
 from notchcast_protocol.sockets import readable
 
-_CHORES_INTERVAL_NS = 1_000_000
+_ONE_YIELD_NS = 2000  # lets ZeroMQ's thread run, if it shares the core
+_DELIVERY_NS = 300_000  # by when it has delivered the decision
+_CHORES_INTERVAL_NS = 1_000_000  # prompt for a command, and rare beside fast pulses
 _HEARTBEAT_INTERVAL_NS = int(HEARTBEAT_INTERVAL_S * 1e9)
-_BEATS_PER_REPORT = 5  # to the worker and to systemd
+_BEATS_PER_REPORT = 5  # to the worker and to systemd, which need no more than two a second
+_LOG_INTERVAL_NS = 10**9  # for each reason of refusal, so that a flood cannot fill the log
 
 
 class Loop:
     def __init__(self, engine: Engine, endpoints: Endpoints, worker: WorkerLink) -> None:
-        self._config, self._endpoints, self._worker = engine.config, endpoints, worker
-        self.publisher = Publisher(endpoints, engine.config)
-        self.pulses = Pulses(engine, endpoints, self.publisher, worker)
-        control_socket = new_control_socket(endpoints, engine)
-        self._errands = Errands(engine, self.pulses, worker, control_socket)
-        self.control = Control(control_socket, engine, self.pulses, self._errands)
-        self._heartbeat_due_ns = self._beats = self._strangers = 0
-        self._checkpoint_due_ns = perf_counter_ns() + self._checkpoint_interval_ns()
-        self.stopping = False
-
-    def bind(self) -> dict[str, str]:
-        sockets = {
-            "control": self.control.socket,
-            "decisions": self.publisher.socket,
-            "observations": self.pulses.socket,
+        self._engine, self._endpoints, self._worker = engine, endpoints, worker
+        self._config, self._shape = engine.config, engine.config.matrix_shape
+        self._transport = ZeroMqTransport(endpoints, engine.config)
+        self._sequencer = Sequencer(engine, worker, self._report_refusal)
+        self._control = Control(engine, self._sequencer)
+        self._commands = ControlSocket(endpoints, engine.config)
+        self._sockets = {
+            "control": self._commands.socket,
+            "decisions": self._transport.decisions,
+            "observations": self._transport.observations,
         }
-        named = self._config.sockets
-        return {name: self._endpoints.bind(s, getattr(named, name)) for name, s in sockets.items()}
+        self._next_log_ns: dict[str, int] = {}
+        self._finished_ns = self._heartbeat_due_ns = self._beats = self._unknown_peers = 0
+        self._checkpoint_interval_ns = int(self._config.storage.checkpoint_interval_s * 1e9)
+        self._checkpoint_due_ns = perf_counter_ns() + self._checkpoint_interval_ns
+        self._stopping = False
 
     def run(self) -> None:
-        wait, serve = self.pulses.wait, self.pulses.serve
-        spin_ns = int(self._config.realtime.spin_ms * 1e6)
+        wait, spin_ns = self._transport.wait, int(self._config.realtime.spin_ms * 1e6)
         awake_until_ns = chores_due_ns = 0
-        while not self.stopping:
+        while not self._stopping:
             # Chores are best done just after a pulse, so the wait for one may run over their time.
             if wait(min(awake_until_ns, chores_due_ns + _CHORES_INTERVAL_NS)):
-                serve()
+                self._serve_pulses(self._sequencer)
                 now_ns = perf_counter_ns()
                 awake_until_ns = now_ns + spin_ns
             elif (now_ns := perf_counter_ns()) >= awake_until_ns:
                 self._sleep(now_ns)
                 now_ns = chores_due_ns = perf_counter_ns()
             if now_ns >= chores_due_ns:
-                if self.publisher.read_subscriptions():  # a controller is about to start
+                if self._transport.read_subscriptions():  # a controller is about to start
                     awake_until_ns = now_ns + spin_ns
                 self._do_chores(now_ns)
                 chores_due_ns = now_ns + _CHORES_INTERVAL_NS
 
+    def _serve_pulses(self, sequencer: Sequencer) -> None:
+        """The pulse path: receive, decide, publish, and only then learn and count."""
+        transport, read_ns = self._transport, perf_counter_ns()
+        for decision in sequencer.decide(transport.receive()):
+            transport.send(messages(decision, self._shape, transport.wanted, transport.fill))
+            sent_ns = perf_counter_ns()
+            # Learning can wait, if pulses leave time, while the decision is delivered.
+            spare_ns = (read_ns - self._finished_ns) // 4
+            transport.wait(sent_ns + min(_ONE_YIELD_NS + spare_ns, _DELIVERY_NS))
+            transport.make_ready()  # first, since a large frame sweeps the models from the cache
+            sequencer.published(decision, (sent_ns - read_ns) / 1e3)
+            self._finished_ns = perf_counter_ns()
+        sequencer.catch_up()
+
+    def warm_up(self) -> None:
+        """Serve some pulses and forget them: code is slow at first, and memory not yet mapped."""
+        before = self._engine.snapshot()
+        scratch = Sequencer(self._engine, self._worker, self._report_refusal)
+        frames = warmup_frames(self._config.band.channels)
+        self._transport.warm_up(frames, lambda: self._serve_pulses(scratch))
+        self._engine.restore(before)
+
+    def bind(self) -> dict[str, str]:
+        named, bind = self._config.sockets, self._endpoints.bind
+        return {name: bind(socket, getattr(named, name)) for name, socket in self._sockets.items()}
+
+    def stop(self) -> None:
+        self._stopping = True
+
     def finish(self) -> None:
-        self._errands.replace_dead_worker()
-        if self.pulses.recorder:
-            self.pulses.recorder.stop()
-        self._worker.socket.poll(5000, zmq.POLLOUT)
+        self._replace_dead_worker()
+        self._sequencer.stop_recording()
+        self._worker.wait_for_room()
         if self._config.storage.state_file:
-            self._errands.checkpoint(None)
-        self._worker.log("info", "stopped", **self.pulses.tally.status()["pulses"])
+            self._sequencer.checkpoint()
+        self._worker.log("info", "stopped", **self._sequencer.status()["pulses"])
 
     def _sleep(self, now_ns: int) -> None:
-        sockets = (self.pulses, self.publisher, self.control, self._worker)
-        watched = [owner.socket for owner in sockets] + [self._endpoints.gate]
         due_ns = min(self._heartbeat_due_ns, self._checkpoint_due_ns)
         timeout_ms = max(0, math.ceil((due_ns - now_ns) / 1e6))
-        zmq.zmq_poll([(socket, zmq.POLLIN) for socket in watched], timeout_ms)
+        self._endpoints.sleep([*self._sockets.values(), self._worker.line.socket], timeout_ms)
 
     def _do_chores(self, now_ns: int) -> None:
-        if readable(self.control.socket):
-            self.control.serve()
-        if readable(self._worker.socket):
-            self._errands.receive()
+        if readable(self._commands.socket):
+            self._control.serve(*self._commands.receive())
+        if readable(self._worker.line.socket):
+            self._sequencer.worker_said(*self._worker.line.fetch())
         if readable(self._endpoints.gate) and not self._endpoints.admit():
-            self._strangers += 1
-        self._errands.prepare_for_engine()
+            self._unknown_peers += 1
+        self._sequencer.start_engine_job()
         if now_ns >= self._heartbeat_due_ns:
             self._heartbeat_due_ns = now_ns + _HEARTBEAT_INTERVAL_NS
             self._beat()
         elif now_ns >= self._checkpoint_due_ns:
-            self._checkpoint_due_ns = now_ns + self._checkpoint_interval_ns()
+            self._checkpoint_due_ns = now_ns + self._checkpoint_interval_ns
             if self._config.storage.state_file:
-                self._errands.checkpoint_periodically()
+                self._sequencer.checkpoint_if_changed()
 
     def _beat(self) -> None:
-        status = self.control.status()
-        self.publisher.announce("heartbeat", status)
+        status = self._sequencer.status()
+        self._transport.announce("heartbeat", status)
         self._beats += 1
         if self._beats % _BEATS_PER_REPORT == 1:
             self._report(status)
 
     def _report(self, status: dict[str, object]) -> None:
         notify_systemd(b"WATCHDOG=1")
-        self._errands.replace_dead_worker()
+        self._replace_dead_worker()
         if self._config.metrics.port:
             self._worker.tell("status", status)
-        if self.pulses.recorder:
-            self.pulses.recorder.flush()
-        if self._strangers:
-            self._worker.log("warning", "peers with unknown keys refused", count=self._strangers)
-            self._strangers = 0
+        self._sequencer.flush_recording()
+        if count := self._unknown_peers:
+            self._worker.log("warning", "peers with unknown keys refused", count=count)
+            self._unknown_peers = 0
 
-    def _checkpoint_interval_ns(self) -> int:
-        return int(self._config.storage.checkpoint_interval_s * 1e9)
+    def _report_refusal(self, error: ObservationError, count: int) -> None:
+        keys = {"reason": error.reason, "detail": str(error), "pulse": error.pulse}
+        self._transport.announce("refusal", keys)
+        if (now_ns := perf_counter_ns()) >= self._next_log_ns.get(error.reason, 0):
+            self._next_log_ns[error.reason] = now_ns + _LOG_INTERVAL_NS
+            self._worker.log("warning", "observation refused", **keys, count=count)
+
+    def _replace_dead_worker(self) -> None:
+        if not self._worker.alive:
+            self._worker.restart()
+            self._worker.log("error", "the worker died and was replaced")
+            self._sequencer.worker_died()

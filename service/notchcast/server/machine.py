@@ -7,45 +7,29 @@ import socket
 from collections.abc import Callable
 from contextlib import suppress
 
-import zmq
-
 from notchcast.config.service import Realtime
 
-_MCL_CURRENT, _MCL_FUTURE = 1, 2
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_MCL_CURRENT, _MCL_FUTURE = 1, 2  # from sys/mman.h
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
 def tune(realtime: Realtime) -> dict[str, str]:
     """Apply the settings to this thread and those it starts. Returns why any could not be had."""
     gc.collect()
     gc.freeze()  # a full collection of what start-up made would take tens of milliseconds
-    wishes: dict[str, Callable[[], None]] = {
+    settings: dict[str, Callable[[], None]] = {
         "cpus": lambda: _pin(set(realtime.cpus)),
         "fifo_priority": lambda: _run_first(realtime.fifo_priority or 0),
         "lock_memory": _lock_memory,
     }
     denied = {}
-    for setting, apply in wishes.items():
+    for setting, apply in settings.items():
         try:
             if getattr(realtime, setting):
                 apply()
         except (OSError, AttributeError) as error:  # AttributeError: not on this platform
             denied[f"realtime.{setting}"] = str(error)
     return denied
-
-
-def patient_context() -> zmq.Context:
-    """A context whose thread waits for this one to yield, instead of interrupting each send.
-
-    A thread inherits its maker's policy. libzmq's own option for this aborts where it is refused.
-    """
-    context = zmq.Context()
-    with suppress(OSError, AttributeError):
-        if os.sched_getscheduler(0) == os.SCHED_OTHER:
-            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
-            context.socket(zmq.PAIR).close()  # the first socket starts the thread
-            os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
-    return context
 
 
 def keep_freed_memory(matrix_bytes: int) -> None:
@@ -56,7 +40,7 @@ def keep_freed_memory(matrix_bytes: int) -> None:
             ctypes.CDLL(None).mallopt(option, kept_bytes)
 
 
-def step_aside(realtime: Realtime, pid: int = 0) -> None:
+def lower_priority(realtime: Realtime, pid: int = 0) -> None:
     """Make a process, by default this one, the last to get a core."""
     with suppress(OSError, AttributeError):
         os.setpriority(os.PRIO_PROCESS, pid, 19)

@@ -1,7 +1,5 @@
 """The pulse process's side of a capture: it notes events, and the worker writes them."""
 
-import secrets
-from datetime import UTC, datetime
 from typing import Any
 
 import msgpack
@@ -10,7 +8,8 @@ import numpy as np
 from notchcast.engine.decision import Decision
 from notchcast.engine.engine import Engine
 from notchcast.engine.fingerprint import fingerprint
-from notchcast.server.link import WorkerLink, bundled
+from notchcast.server.bundle import bundled
+from notchcast.server.requests import Worker
 from notchcast.store.capture import Record
 from notchcast_protocol import Observation
 
@@ -19,19 +18,18 @@ _BATCH_BYTES = 2**16  # small enough that passing one on delays no pulse
 
 class Recorder:
     def __init__(
-        self, engine: Engine, worker: WorkerLink, pulses: int, samples: np.ndarray | None
+        self, engine: Engine, worker: Worker, name: str, pulses: int, samples: np.ndarray | None
     ) -> None:
         """`samples` are those of the config's waveform file, which a replay may not have."""
         self._engine, self._worker, self._wanted, self._samples = engine, worker, pulses, samples
         self._shape = engine.config.matrix_shape
         self._pack = msgpack.Packer().pack
-        self._unprinted: list[tuple[bytes, Decision | None]] = []
+        self._unfingerprinted: list[tuple[bytes, Decision | None]] = []
         self._batch: list[Record] = []
         self._batch_bytes = self._pulses = 0
         self._started = self._written = False
         self._problem: str | None = None
-        self.name = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}.capture"
-        self.running = True
+        self.name, self.running = name, True
 
     def before(self, observation: Observation | None) -> None:
         """Start here, unless that would be in the middle of a held notch."""
@@ -46,7 +44,7 @@ class Recorder:
         """This comes before publishing, so the work is left to `catch_up`."""
         if self._started and self.running and self._pulses < self._wanted:
             self._pulses += 1
-            self._unprinted.append((frame, decision))
+            self._unfingerprinted.append((frame, decision))
 
     def note(self, *record: Any) -> None:
         if self._started and self.running:
@@ -87,8 +85,8 @@ class Recorder:
         }
 
     def _fingerprint(self) -> None:
-        for frame, decision in self._unprinted:
+        for frame, decision in self._unfingerprinted:
             outcome = self._pack(fingerprint(decision, self._shape)) if decision else None
             self._batch.append(("observation", frame, outcome))
             self._batch_bytes += len(frame) + len(outcome or b"")
-        self._unprinted.clear()
+        self._unfingerprinted.clear()

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from notchcast.config import Config
 from notchcast.errors import InputError
-from notchcast.server import link
 from notchcast.server.endpoints import Endpoints, check_exposure
+from notchcast.server.link import WorkerLink
 from notchcast.server.logs import new_logger
 from notchcast.server.machine import keep_freed_memory, notify_systemd, tune
 
@@ -23,7 +23,7 @@ def serve(config: Config, warm_start: "Callable[[Engine], object] | None" = None
     """Run until SIGINT or SIGTERM. Returns 0, or 1 if the last checkpoint could not be written."""
     check_exposure(config)
     _on_stop_signal(lambda: os._exit(0))  # nothing to save yet, and Numba swallows exceptions
-    worker = link.WorkerLink(config)  # first, so that it starts while Numba loads
+    worker = WorkerLink(config)  # first, so that it starts while Numba loads
     try:
         _run(config, worker, warm_start)
     finally:
@@ -31,11 +31,11 @@ def serve(config: Config, warm_start: "Callable[[Engine], object] | None" = None
     return int(exit_code != 0)
 
 
-def _run(config: Config, worker: link.WorkerLink, warm_start: Any) -> None:
+def _run(config: Config, worker: WorkerLink, warm_start: Any) -> None:
     log = new_logger()
     log.info("starting", note="the first start compiles kernels, which takes up to a minute")
     from notchcast.server.loop import Loop
-    from notchcast.server.warmup import warm_engine, warm_loop
+    from notchcast.server.warmup import warm_engine
 
     with ExitStack() as stack:
         if state_file := config.storage.state_file:
@@ -53,9 +53,9 @@ def _run(config: Config, worker: link.WorkerLink, warm_start: Any) -> None:
         keep_freed_memory(config.matrix_bytes)
         endpoints = stack.enter_context(Endpoints(config))
         loop = Loop(engine, endpoints, worker)
-        warm_loop(loop, engine, endpoints.context)
+        loop.warm_up()
         bound = loop.bind()
-        _on_stop_signal(lambda: setattr(loop, "stopping", True))
+        _on_stop_signal(loop.stop)
         log.info("ready", **bound, setup=engine.setup)
         notify_systemd(b"READY=1")
         loop.run()
@@ -88,10 +88,10 @@ def _resume(state_file: Path, engine: "Engine") -> None:
         raise InputError(f"{error}. It is left as it is; move it away to start afresh") from None
 
 
-def _wait_for(worker: link.WorkerLink) -> None:
-    while not worker.socket.poll(100):
+def _wait_for(worker: WorkerLink) -> None:
+    while not worker.line.socket.poll(100):
         if not worker.alive:
             raise OSError("the worker process could not start")
-    _, (problem,) = link.fetch(worker.socket)
+    _, (problem,) = worker.line.fetch()
     if problem:
         raise InputError(problem)

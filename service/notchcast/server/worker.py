@@ -10,20 +10,22 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-import zmq
-
 from notchcast.config import Config
 from notchcast.engine.parcel import Parcel
 from notchcast.engine.snapshot import Snapshot
 from notchcast.errors import InputError
-from notchcast.server import link
+from notchcast.server.link import Line
 from notchcast.server.logs import new_logger
-from notchcast.server.machine import step_aside
+from notchcast.server.machine import lower_priority
 from notchcast.store.capture import CaptureWriter, Record
 from notchcast.store.checkpoint import save_checkpoint
 
+_QUEUED_LOGS = 1000  # a blocked log loses lines, and takes no more memory
+_QUEUED_JOBS = 16  # each may hold a whole matrix
+_RESULTS_POLL_MS = 20  # short beside any job
 
-class _Lane:
+
+class _JobThread:
     """A thread with a bounded queue, for work that must not hold up the other kinds."""
 
     def __init__(self, size: int) -> None:
@@ -51,10 +53,10 @@ class _Lane:
 class Worker:
     """Each public method is a message that the pulse process may send."""
 
-    def __init__(self, socket: zmq.Socket, config: Config) -> None:
-        self._socket, self._config = socket, config
+    def __init__(self, line: Line, config: Config) -> None:
+        self._line, self._config = line, config
         self._logger = new_logger()
-        self._logs, self._jobs = _Lane(1000), _Lane(16)
+        self._logs, self._jobs = _JobThread(_QUEUED_LOGS), _JobThread(_QUEUED_JOBS)
         self._finished: queue.SimpleQueue[tuple[Any, ...]] = queue.SimpleQueue()
         self._exporter: Any = None
         self._capture: CaptureWriter | None = None
@@ -74,7 +76,7 @@ class Worker:
 
     def send_finished(self) -> None:
         while not self._finished.empty():
-            link.post(self._socket, *self._finished.get())
+            self._line.post(*self._finished.get())
             self.preparing -= 1
 
     def log(self, level: str, event: str, keys: dict[str, Any]) -> None:
@@ -84,7 +86,7 @@ class Worker:
         if self._exporter:
             self._exporter.status = status
 
-    def checkpoint(self, ticket: Any, snapshot: Snapshot) -> None:
+    def checkpoint(self, number: int, snapshot: Snapshot) -> None:
         path, problem = self._config.storage.state_file, None
         assert path is not None
         try:
@@ -93,13 +95,13 @@ class Worker:
             problem = f"cannot write {path}: {error.strerror}"
             self.log("error", "checkpoint failed", {"cause": problem})
         self._saved = problem is None
-        link.post(self._socket, "checkpointed", ticket, problem)
+        self._line.post("answer", number, problem)
 
-    def prepare(self, ticket: Any, parcel: Parcel) -> None:
-        if self._jobs.offer(lambda: self._prepare(ticket, parcel)):
+    def prepare(self, number: int, parcel: Parcel) -> None:
+        if self._jobs.offer(lambda: self._prepare(number, parcel)):
             self.preparing += 1
         else:
-            link.post(self._socket, "prepared", ticket, None, "the worker has too much to prepare")
+            self._line.post("answer", number, None, "the worker has too much to prepare")
 
     def capture(self, name: str, records: list[Record]) -> None:
         """Append to the capture of this name, which a "start" record opens and an "end" closes."""
@@ -120,20 +122,20 @@ class Worker:
         self._logs.drain(timeout_s=1.0)
         os._exit(0 if self._saved else 1)  # without waiting for a blocked log or a long job
 
-    def _prepare(self, ticket: Any, parcel: Parcel) -> None:
+    def _prepare(self, number: int, parcel: Parcel) -> None:
         try:
             from notchcast.jobs import prepare  # needs Numba, which most workers never do
 
-            self._finished.put(("prepared", ticket, prepare(self._config, parcel), None))
+            self._finished.put(("answer", number, prepare(self._config, parcel), None))
         except Exception as error:  # whatever went wrong, the pulse process waits for an answer
-            self._finished.put(("prepared", ticket, None, str(error) or type(error).__name__))
+            self._finished.put(("answer", number, None, str(error) or type(error).__name__))
 
     def _close_capture(self, name: str, problem: str | None) -> None:
         if self._capture:
             with suppress(OSError):
                 self._capture.close()
         self._capture = None
-        link.post(self._socket, "captured", name, problem)
+        self._line.post("captured", name, problem)
 
 
 def _exit_with_parent(folder: str) -> None:
@@ -147,20 +149,19 @@ def main(folder: str) -> None:
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGTTOU:
         signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, args=[folder], daemon=True).start()
-    socket = link.new_socket(zmq.Context())
-    socket.bind(f"ipc://{folder}/worker")
-    _, (config,) = link.fetch(socket)
+    line = Line(folder)
+    _, (config,) = line.fetch()
     shutil.rmtree(folder)
-    step_aside(config.realtime)
-    worker, problem = Worker(socket, config), None
+    lower_priority(config.realtime)
+    worker, problem = Worker(line, config), None
     try:
         worker.open()
     except InputError as error:
         problem = str(error)
-    link.post(socket, "started", problem)
+    line.post("started", problem)
     while True:
-        if socket.poll(20 if worker.preparing else None):
-            method, arguments = link.fetch(socket)
+        if line.socket.poll(_RESULTS_POLL_MS if worker.preparing else None):
+            method, arguments = line.fetch()
             getattr(worker, method)(*arguments)
         worker.send_finished()
 

@@ -6,36 +6,38 @@ from typing import Any
 
 from notchcast.config import Config
 from notchcast.engine.decision import Decision
-from notchcast.engine.timeline import REORDER_PULSES, UNKNOWN
+from notchcast.engine.timeline import UNKNOWN, Timeline
 from notchcast_kernels import quality
 from notchcast_kernels.state import view
 
+# From the smallest pulse's time to a scheduler's time slices, in steps of about two.
 LATENCY_BOUNDS_US = (10, 15, 20, 30, 50, 75, 100, 200, 500, 1000, 2000, 5000, 20000)
-_LEDGER_MASK = 2**62 - 1  # keeps a pulse number, plus the lead, within int64
+_SCORED_MASK = 2**62 - 1  # keeps a pulse number, plus the lead, within int64
+_RECENT_PULSES = 200  # enough for a p99, and quick to sort for each heartbeat
 
 
-class Tally:
+class PulseStatistics:
     def __init__(self, config: Config) -> None:
         self._deadline_us = config.metrics.deadline_us
-        self._ledger = quality.new_ledger(config.band.channels, config.prediction.lead)
-        self._ledger_view = view(self._ledger)
+        self._scores = quality.new_scores(config.band.channels, config.prediction.lead)
+        self._scores_view = view(self._scores)
         self._pulses = dict.fromkeys(("decided", "skipped", "refused", "stale", "lost"), 0)
         self._refused: Counter[str] = Counter()
         self._latency_counts = [0] * (len(LATENCY_BOUNDS_US) + 1)
         self._latency_sum_us = 0.0
-        self._recent_us: deque[float] = deque(maxlen=200)
+        self._recent_us: deque[float] = deque(maxlen=_RECENT_PULSES)
         self._restarts = self._missed_deadlines = self._doubtful = 0
         self._unused = 0  # messages since the last decision that the engine did not take
-        self.latest: Decision | None = None
+        self._latest: Decision | None = None
 
     def taken(self, decision: Decision) -> None:
         """The engine took an observation. Its decision is then `published` or `skipped`."""
-        pulse = decision.observation.pulse & _LEDGER_MASK
+        pulse = decision.observation.pulse & _SCORED_MASK
         notched = decision.transmission.notched
-        quality.enter(self._ledger_view, pulse, decision.busy, decision.p_busy, notched)
+        quality.update(self._scores_view, pulse, decision.busy, decision.p_busy, notched)
         if decision.elapsed != 1 or self._doubtful:
             self._count_gap(decision.elapsed)
-        self._unused, self.latest = 0, decision
+        self._unused, self._latest = 0, decision
 
     def skipped(self) -> None:
         self._pulses["skipped"] += 1
@@ -62,7 +64,7 @@ class Tally:
         return self._refused[reason]
 
     def status(self) -> dict[str, Any]:
-        recent_us, latest = sorted(self._recent_us), self.latest
+        recent_us, latest = sorted(self._recent_us), self._latest
         percentiles = {"p50": 0.5, "p99": 0.99, "max": 1.0} if recent_us else {}
         return {
             "run": latest.run if latest else None,
@@ -83,16 +85,16 @@ class Tally:
             "quality": {
                 method: dict(zip(quality.MEASURES, totals, strict=True))
                 for method, totals in zip(
-                    quality.METHODS, self._ledger.totals.tolist(), strict=True
+                    quality.METHODS, self._scores.totals.tolist(), strict=True
                 )
             },
         }
 
     def _count_gap(self, elapsed: int) -> None:
         """A long gap may be one absurd number, so it counts once the next pulse follows on."""
-        missing = max(0, elapsed - 1 - self._unused)
+        lost, doubtful = Timeline.split_gap(max(0, elapsed - 1 - self._unused))
         if elapsed == UNKNOWN:
-            self._restarts += self.latest is not None
+            self._restarts += self._latest is not None
         else:
-            self._pulses["lost"] += self._doubtful + (missing if missing <= REORDER_PULSES else 0)
-        self._doubtful = missing if missing > REORDER_PULSES else 0
+            self._pulses["lost"] += self._doubtful + lost
+        self._doubtful = doubtful

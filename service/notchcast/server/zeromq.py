@@ -1,0 +1,121 @@
+"""Moving bytes over ZeroMQ: observations in, and messages out to those who listen."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import zmq
+
+from notchcast.config import Config
+from notchcast.engine.topics import Frames, notice
+from notchcast.server.endpoints import Endpoints
+from notchcast_protocol.decision import TOPICS
+from notchcast_protocol.sockets import RCVMORE, SNDMORE, Waiter, get_option, readable, receive, send
+
+# libzmq silently drops a sender, and what it has queued, for a frame above this. It is far above
+# the decoder's limit, so that a frame which is merely too long is refused with a reason.
+_MAX_FRAME_BYTES = 32 * 2**20
+_QUEUE_OBSERVATIONS = 128  # from each sender: twice the longest lead
+_QUEUE_BYTES = 32 * 2**20  # of matrices: the most that a stalled subscriber can cost
+
+
+def queue_messages(config: Config) -> int:
+    # At 16 or fewer, libzmq drops messages even for a reader that keeps up.
+    return min(max(_QUEUE_BYTES // config.matrix_bytes, 48), 512)
+
+
+class ZeroMqTransport:
+    def __init__(self, endpoints: Endpoints, config: Config) -> None:
+        self.observations = endpoints.socket(
+            zmq.PULL, rcvhwm=_QUEUE_OBSERVATIONS, maxmsgsize=_MAX_FRAME_BYTES
+        )
+        self.decisions = endpoints.socket(
+            zmq.XPUB, sndhwm=queue_messages(config), xpub_verbose=1, maxmsgsize=4096
+        )
+        self.wait = Waiter(self.observations).wait
+        self.wanted: set[str] = set()  # the topics that anyone listens to
+        self._prefixes: set[bytes] = set()
+        self._blanks: dict[str, np.ndarray] = {
+            "matrix": np.zeros(config.matrix_shape, np.complex64),
+            "int16": np.zeros((*config.matrix_shape, 2), np.int16),
+        }
+        self._fresh: dict[str, tuple[zmq.Frame, np.ndarray]] = {}
+        self.make_ready()
+
+    def receive(self) -> bytes | Iterable[bytes | None]:
+        """The observation that waits, or a backlog, where None is a message of several frames."""
+        frame = receive(self.observations)
+        return self._backlog(frame) if readable(self.observations) else frame
+
+    def fill(self, topic: str, render: Callable[[Any], object]) -> zmq.Frame:
+        """Render samples straight into a frame. Once sent, it is never written again."""
+        frame, samples = self._fresh.pop(topic)
+        render(samples)
+        return frame
+
+    def send(self, messages: list[Frames]) -> None:
+        """All are rendered by now, so ZeroMQ's thread wakes once for every topic."""
+        socket = self.decisions
+        for frames in messages:
+            for frame in frames[:-1]:
+                send(socket, frame, SNDMORE)
+            send(socket, frames[-1])
+
+    def announce(self, topic: str, keys: dict[str, Any]) -> None:
+        if topic in self.wanted:
+            self.send([notice(topic, keys)])
+
+    def make_ready(self) -> None:
+        """Between pulses: replace the frames that were sent, and catch up with subscribers."""
+        for topic, blank in self._blanks.items():
+            if topic not in self._fresh:
+                # ZeroMQ's own memory. Lending it ours would start a Python thread to take it back.
+                frame = zmq.Frame(blank, copy=True)
+                self._fresh[topic] = frame, np.ndarray(blank.shape, blank.dtype, frame.buffer)
+        self.read_subscriptions()
+
+    def read_subscriptions(self) -> bool:
+        """Returns whether anyone was welcomed."""
+        welcomed = False
+        # Asking also tells libzmq how far each reader has got, which it needs before a send.
+        while readable(self.decisions):
+            event, *_ = self.decisions.recv_multipart()
+            subscribed, prefix = event[:1] == b"\x01", event[1:]
+            if not any(topic.encode().startswith(prefix) for topic in TOPICS):
+                continue
+            if subscribed:
+                self._prefixes.add(prefix)
+            elif event[:1] == b"\x00":
+                self._prefixes.discard(prefix)
+            self.wanted = {t for t in TOPICS if t.encode().startswith(tuple(self._prefixes))}
+            if subscribed and prefix == b"welcome":
+                self.announce("welcome", {})
+                welcomed = True
+        return welcomed
+
+    def warm_up(self, frames: Iterable[bytes], serve: Callable[[], None]) -> None:
+        """Have `serve` answer each frame through the real sockets, on every topic."""
+        context = self.observations.context
+        with context.socket(zmq.PUSH) as sender, context.socket(zmq.SUB) as reader:
+            for own, peer in (self.observations, sender), (self.decisions, reader):
+                own.bind(address := f"inproc://warm-{id(own)}")
+                peer.connect(address)
+            reader.subscribe("")
+            self.decisions.poll()
+            self.read_subscriptions()
+            for index, frame in enumerate(frames):
+                sender.send(frame)
+                serve()
+                while index % 2 and reader.poll(0):  # every other time, so that frames overlap
+                    reader.recv_multipart(copy=False)
+
+    def _backlog(self, frame: bytes) -> Iterator[bytes | None]:
+        """From `frame` on. It stops at a limit, so that a flood cannot put off every decision."""
+        socket = self.observations
+        for left in reversed(range(2 * _QUEUE_OBSERVATIONS)):
+            if several := get_option(socket, RCVMORE):
+                socket.recv_multipart(copy=False)
+            yield None if several else frame
+            if not left or not readable(socket):
+                return
+            frame = receive(socket)
