@@ -3,11 +3,16 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numba
+
 from notchcast_kernels.arrays import F64, I8, I64
 from notchcast_kernels.occupancy.chains import Chains
 from notchcast_kernels.occupancy.cycles import Cycles
 from notchcast_kernels.occupancy.history import I32, History
 from notchcast_kernels.state import Scratch
+
+# For a kernel that does little but call others. As a `kernel`, it would compile them all once more.
+inlined = numba.njit(inline="always")
 
 
 class Scene(NamedTuple):

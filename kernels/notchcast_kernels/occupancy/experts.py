@@ -1,9 +1,8 @@
 """The list of experts. The first is the blends' default, and each comes after its prior."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from notchcast_kernels.jit import kernel
 from notchcast_kernels.occupancy import (
     clock,
     comb,
@@ -15,6 +14,7 @@ from notchcast_kernels.occupancy import (
     simple,
     sweep,
 )
+from notchcast_kernels.occupancy.expert import Expert, inlined
 
 # These can speak of any pulse, and so their `predict` must change nothing learned.
 FAR = (simple.CHAIN, periods.EXPERT, repeats.QUICK, repeats.SLOW, sweep.EXPERT)
@@ -34,7 +34,7 @@ NAMES = [expert.name for expert in ALL]
 States = NamedTuple("States", [(name, tuple) for name in NAMES])  # type: ignore[misc]
 
 
-def _each(experts: tuple[Any, ...], method: str, parameters: str, arguments: str) -> Callable:
+def _each(experts: tuple[Expert, ...], method: str, parameters: str, arguments: str) -> Callable:
     """A kernel with one line for each expert: Numba cannot inline a loop over functions."""
     source = f"def _{method}_each(states, scene, {parameters}):"
     for expert in experts:
@@ -46,7 +46,7 @@ def _each(experts: tuple[Any, ...], method: str, parameters: str, arguments: str
             )
     scope = {expert.name: getattr(expert, method) for expert in experts} | {"__name__": __name__}
     exec(source, scope)
-    return kernel(scope[f"_{method}_each"])
+    return inlined(scope[f"_{method}_each"])
 
 
 ask_far = _each(FAR, "predict", "ahead, opinions", "ahead, opinions[{prior}], opinions[{row}]")

@@ -14,7 +14,7 @@ from notchcast_kernels.arrays import F64, I8, I64
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.occupancy import TINY, chains, cycles
 from notchcast_kernels.occupancy.cycles import LONGEST_PERIOD, NO_SLOT, SLOTS, TRUSTED, Cycles
-from notchcast_kernels.occupancy.expert import Expert, Scene
+from notchcast_kernels.occupancy.expert import Expert, Scene, inlined
 from notchcast_kernels.occupancy.history import DEPTH, I32, U32, History, best_index, common_bits
 from notchcast_kernels.state import Fixed, Scratch
 
@@ -72,7 +72,7 @@ def _predict(_: Finders, scene: Scene, ahead: int, prior: F64, out: F64) -> None
         out[channel] = scheduled[channel] + (1.0 - scheduled[channel]) * min(rest, 1.0)
 
 
-@kernel
+@inlined
 def _learn(finders: Finders, scene: Scene, judged: bool) -> None:
     history, now, restarted_at = scene.history, scene.history.now[0], scene.restarted_at[0]
     cycles.explain(scene.cycles, now, NO_SLOT, TRUSTED, finders.explained)

@@ -12,7 +12,7 @@ import numpy as np
 
 from notchcast_kernels.arrays import F64, I64
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.occupancy.expert import Expert, Scene
+from notchcast_kernels.occupancy.expert import Expert, Scene, inlined
 from notchcast_kernels.occupancy.history import DEPTH, I32, best_index, common_bits
 from notchcast_kernels.state import Fixed
 
@@ -83,7 +83,7 @@ def _learn(voters: Voters, scene: Scene, judged: bool) -> None:
         weights[block] = closeness**voters.sharpness if is_peak and closeness > 0.0 else 0.0
 
 
-@kernel
+@inlined
 def _learn_slow(voters: Voters, scene: Scene, judged: bool) -> None:
     _learn(voters, scene, judged)
     scene.best_lag[0] = voters.best[0]

@@ -5,11 +5,11 @@ import numpy as np
 from notchcast_kernels.arrays import F64
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.occupancy import chains, tables
-from notchcast_kernels.occupancy.expert import Expert, Scene, Stateless
+from notchcast_kernels.occupancy.expert import Expert, Scene, Stateless, inlined
 from notchcast_kernels.occupancy.history import DEPTH, LONGEST_RUN
 
 
-@kernel
+@inlined
 def _chain(_: Stateless, scene: Scene, ahead: int, prior: F64, out: F64) -> None:
     chains.predict(scene.chains, scene.history, ahead, out)
 
