@@ -51,8 +51,8 @@ def record(history: History, skipped: int, busy: I8) -> bool:
             for channel in range(32 * word, min(32 * word + 32, busy.size)):
                 run = 0
                 if pulse == now and busy[channel] >= 0:
-                    sign = 2 * np.int64(busy[channel]) - 1
-                    run = sign * min(max(sign * latest[channel], 0) + 1, LONGEST_RUN)
+                    sign = 2 * busy[channel] - 1
+                    run = sign * min(max(int(sign * latest[channel]), 0) + 1, LONGEST_RUN)
                     latest[channel], history.sensed_at[channel] = run, now
                     sensed |= 1 << channel % 32
                     anything = True

@@ -57,7 +57,7 @@ class ArticleRule(RecursiveLeastSquares):
         self,
         untrained: oselm.OsElm,
         slots: int = 1,
-        solve: Callable[[F64, F64], F64] = lambda h, y: np.linalg.lstsq(h, y)[0],
+        solve: Callable[[F64, F64], np.ndarray] = lambda h, y: np.linalg.lstsq(h, y)[0],
     ) -> None:
         super().__init__(untrained, slots)
         outputs, features = untrained.readout.shape
