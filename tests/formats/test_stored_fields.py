@@ -54,15 +54,6 @@ def test_fields_are_matched_by_name_not_by_place():
     np.testing.assert_equal(split_records(other.snapshot().arrays), split_records(snapshot.arrays))
 
 
-def test_a_stage_with_a_field_missing_is_refused():
-    engine = engine_in_use()
-    snapshot = engine.snapshot()
-    name = next(name for name in snapshot.arrays if name.startswith("occupancy."))
-    del snapshot.arrays[name]
-    with pytest.raises(InputError, match=name):
-        engine.restore(snapshot)
-
-
 def test_a_later_version_of_a_stage_is_refused(tmp_path, monkeypatch):
     engine = engine_in_use()
     monkeypatch.setattr(checkpoint, "VERSIONS", VERSIONS | {"bearings": VERSIONS["bearings"] + 1})

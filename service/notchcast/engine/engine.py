@@ -124,9 +124,12 @@ class Engine:
         return Snapshot(arrays, tuple(self._parcels.values()), asdict(self._timeline))
 
     def restore(self, snapshot: Snapshot) -> None:
-        """Take the stages that `snapshot` has; any others return to their untrained state."""
+        """Take the fields that `snapshot` has; any others return to their untrained values."""
         fields = split_records(snapshot.arrays)
-        self._check_fit(fields)
+        for name, field in fields.items():
+            own = self._fields.get(name)
+            if own is None or (own.shape, own.dtype) != (field.shape, field.dtype):
+                raise InputError(f"its array {name} does not fit this config")
         self._unlearned = self._hold = None
         self._parcels = {kind: p for kind, p in self._parcels.items() if not p.learned}
         for stage in self._stages.values():
@@ -161,14 +164,6 @@ class Engine:
             if every or stage.in_use
             for name, array in stage.arrays.items()
         }
-
-    def _check_fit(self, fields: dict[str, np.ndarray]) -> None:
-        """A stage is taken whole or not at all."""
-        stages = tuple({name.partition(".")[0] + "." for name in fields})
-        for name in sorted({*fields, *(own for own in self._fields if own.startswith(stages))}):
-            own, given = self._fields.get(name), fields.get(name)
-            if own is None or given is None or (own.shape, own.dtype) != (given.shape, given.dtype):
-                raise InputError(f"its array {name} does not fit this config")
 
     def _name_setup(self) -> str:
         return f"{self._config_id}-{self._transmitter.waveform_id}"

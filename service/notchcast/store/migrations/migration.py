@@ -12,7 +12,10 @@ Fields = dict[str, np.ndarray]  # of one stage, without its name before theirs
 
 
 class Migration(NamedTuple):
-    """It spells out both versions' names and sizes, since the kernels' own will change again."""
+    """It spells out both versions' names and sizes, since the kernels' own will change again.
+
+    A field that it does not give starts untrained, so one that only adds fields is `Migration()`.
+    """
 
     fields: Callable[[Fields, Config], Fields] = lambda fields, _: fields
     parcel: Callable[[Parcel, Config], Parcel] = lambda parcel, _: parcel
