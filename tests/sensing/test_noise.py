@@ -82,3 +82,12 @@ def test_a_stated_level_far_above_the_floor_is_flagged(rig, air):
     sensing = rig()
     sensing.feed(air.floor(3), 1024.0)
     assert "noise_untrusted" in sensing.flags[-1]
+
+
+def test_priming_finds_the_floor_of_a_recording_that_starts_under_barrage(rig, air):
+    spectra, sensing = air.floor(200), rig()
+    spectra[:120] *= 100
+    spectra[::7, 100:200] = np.nan
+    sensing.sensor.prime(spectra)
+    assert sensing.sensor.floor == pytest.approx(np.ones(1024), rel=0.15)
+    assert sensing.feed(spectra[1:7]).all()

@@ -5,7 +5,7 @@ import numpy as np
 from notchcast.config import Config
 from notchcast.engine.decision import Decision
 from notchcast.engine.stage import Stage
-from notchcast_kernels.arrays import F32
+from notchcast_kernels.arrays import F32, F64
 from notchcast_kernels.jit import specialised
 from notchcast_kernels.sensing import detector, flags, thresholds
 from notchcast_kernels.state import learned_arrays, view
@@ -28,6 +28,7 @@ class Sensor(Stage):
         self._view = view(state)
         self._sense = specialised(detector.sense, self._view, np.frombuffer(b"", np.float32), 0.0)
         self._noise_level = state.noise.level
+        self._bins = state.cells.bins
         self.arrays = learned_arrays(state)
         self.busy = state.busy
 
@@ -35,6 +36,19 @@ class Sensor(Stage):
     def noise_power(self) -> float:
         """The mean noise power per bin that is in use; 0 before the first spectrum."""
         return float(self._noise_level[0])
+
+    @property
+    def floor(self) -> F64:
+        """The noise power that is in use at each bin of the latest spectrum."""
+        return np.full(self._bins[0], self.noise_power)
+
+    def prime(self, spectra: F32 | F64) -> None:
+        """Start the floor from a sample of a recording's spectra, one in each row."""
+        rows = np.ascontiguousarray(spectra, np.float32)
+        loudness = np.nansum(rows, axis=1, dtype=float)
+        for row in rows[np.argsort(-loudness)]:  # the level falls at once, so the quietest go last
+            self.sense(row, None)
+            detector.learn(self._view)
 
     @staticmethod
     def check_masks(observation: Observation, channels: int) -> None:
