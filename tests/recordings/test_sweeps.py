@@ -82,9 +82,67 @@ def test_a_spreadsheets_copy(read, write):
     np.testing.assert_allclose(got.levels_db, LEVELS_DB)
 
 
-def test_a_gap_between_scanned_ranges_is_not_sensed(read, write):
-    text = sweeps().replace("7009000, 7012000", "7021000, 7024000")
-    assert (read(write(text), channels=8).busy[0] == -1).tolist() == [0, 0, 0, 1, 1, 1, 1, 0]
+def test_separate_ranges_share_the_sub_channels(read, write):
+    got = read(write(sweeps().replace("7009000, 7012000", "9021000, 9024000")))
+    assert got.ranges_hz == [(7e6, 7.009e6), (9.021e6, 9.024e6)]
+    np.testing.assert_allclose(got.levels_db, LEVELS_DB)
+
+
+def hackrf(hops, stamp, rows):
+    """Rows come at 1600 a second. `stamp` gives a row's time from its number."""
+    lows = [2_400_000_000 + 5_000_000 * (hop & ~3 | [0, 2, 1, 3][hop % 4]) for hop in range(hops)]
+    return "".join(
+        f"2021-03-04, 10:00:{stamp(n):09.6f}, {lows[n % hops]}, {lows[n % hops] + 5_000_000}, "
+        "2500000.00, 8, -70.5, -71.5\n"
+        for n in rows
+    )
+
+
+def transfer_s(row):
+    return 1 + row // 32 * 0.02 + 0.002 * np.sin(row // 32)
+
+
+@pytest.mark.parametrize("hops", [4, 12, 32, 40, 72])
+@pytest.mark.parametrize("per_sweep", [False, True])
+def test_hackrf_stamps_transfers_not_sweeps(read, write, hops, per_sweep):
+    def stamp(n):
+        return transfer_s(n - n % hops) + n % 32 // hops * 3e-5 if per_sweep else transfer_s(n)
+
+    got = read(write(hackrf(hops, stamp, range(100 * hops))))
+    assert (got.numbers, got.bins_without_reading) == (list(range(100)), 0)
+    assert got.rate_hz == pytest.approx(1600 / hops, rel=0.02)
+
+
+def test_transfers_that_hackrf_drops_are_lost_sweeps(read, write):
+    rows = [*range(320), *range(384, 800)]
+    got = read(write(hackrf(8, transfer_s, rows)))
+    assert got.numbers == [row // 8 for row in rows[::8]]
+
+
+@pytest.mark.parametrize("rows_a_second", [57, 84.3, 150])
+def test_a_second_that_ticks_within_a_sweep_does_not_split_it(read, write, rows_a_second):
+    got = read(write(hackrf(4, lambda n: n // rows_a_second, range(800))))
+    assert (got.numbers, got.bins_without_reading) == (list(range(200)), 0)
+    assert got.rate_hz == pytest.approx(rows_a_second / 4, rel=0.01)
+
+
+@pytest.mark.parametrize(("scale", "units"), [(1e-6, None), (1e6, "linear")])
+def test_soapy_power_may_write_linear_power(read, write, scale, units):
+    power = scale * 10 ** (LEVELS_DB / 10)
+    rows = [
+        ["2021-03-04", f"10:00:0{n}", 1e6, 1.012e6, 1e3, 8, *row] for n, row in enumerate(power)
+    ]
+    got = read(write(rows), units=units)
+    np.testing.assert_allclose(got.levels_db, 10 * np.log10(power))
+
+
+@pytest.mark.parametrize("span_hz", [1_000_000, 1_200_000, 2_800_000])
+@pytest.mark.parametrize("repeat", [True, False])
+def test_a_step_rounded_to_two_decimals(read, write, span_hz, repeat):
+    bins = 2**15
+    start = f"2021-03-04, 10:00:00, 7000000, {7_000_000 + span_hz}, {span_hz / bins:.2f}, 8"
+    got = read(write(start + ", -50.5, -51.5" * (bins // 2) + ", -51.5" * repeat + "\n"))
+    assert (got.bins, got.band_hz) == (bins, pytest.approx((7e6, 7e6 + span_hz), abs=1))
 
 
 @pytest.mark.parametrize(

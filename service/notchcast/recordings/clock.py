@@ -43,8 +43,9 @@ def named_stamps(table: Table) -> list[list[int]]:
 def find_stamps(table: Table) -> StampColumns:
     """The column of times or counts that the header names, or that holds dates."""
     head = table.head
-    dated = [column for column in range(min(table.width, 8)) if head.is_time(column)]
     sent, timed, numbered = named_stamps(table)
+    columns = range(table.width)
+    dated = list(filter(head.is_time, sorted({*columns[:8], *columns[-8:], *timed})))
     times = StampColumns()
     if dated:
         pair = len(dated) > 1 and ":" not in head.text(dated[0])[0]
@@ -56,8 +57,11 @@ def find_stamps(table: Table) -> StampColumns:
         times = StampColumns((timed[0],), Timing(_UNIT_S.get(unit, 1.0), False) if unit else timing)
     if not sent:
         return times if times.columns else StampColumns(tuple(numbered[:1]))
-    counts, spans = (np.ptp(each.read(head, 0)) for each in (StampColumns((sent[0],)), times))
-    unit_s = spans * (times.timing.unit_s or 0) / counts if counts else 0
+    counts, clock = (np.diff(each.read(head, 0)) for each in (StampColumns((sent[0],)), times))
+    onward = (counts >= 0) & (clock >= 0)
+    whole = _whole_batches(clock[onward])
+    count, span = counts[onward][whole].sum(), clock[onward][whole].sum()
+    unit_s = span * (times.timing.unit_s or 0) / count if count else 0
     return StampColumns((sent[0],), Timing(float(unit_s) if unit_s > 0 else None))
 
 
@@ -76,6 +80,17 @@ def guess_timing(stamps: F64) -> Timing:
     return Timing(counts=bool(np.any(np.diff(stamps) == 1)))
 
 
+def _ticks(steps: F64) -> I64:
+    """The steps at which the clock moves on. Rows stamped as one batch lie much closer."""
+    return np.flatnonzero(steps > 0.1 * np.percentile(steps, 99, method="lower"))
+
+
+def _whole_batches(steps: F64) -> slice:
+    """The first and last batches are partial, and would bias a rate."""
+    ticks = _ticks(steps) if len(steps) else steps
+    return slice(ticks[0] + 1, ticks[-1] + 1) if 2 < len(ticks) < 0.7 * len(steps) else slice(None)
+
+
 class Clock:
     """Numbers rows as pulses at a uniform interval, so that a gap in the stamps is lost pulses."""
 
@@ -87,17 +102,21 @@ class Clock:
             raise InputError(f"{reading.path}: time runs backwards; sort the rows oldest first")
         timing, steps = reading.timing, steps[steps >= 0]
         self.step, self._longest = np.nan, np.inf  # the usual step, and the longest without a loss
+        self._tick = np.nan  # the usual step from one batch of rows to the next
         if steps.any() and timing.counts:
             self.step = float(np.gcd.reduce(steps.clip(max=2**53).astype(np.int64)) or 1)
-            self._longest = self.step
+            self._longest = self._tick = self.step
         elif steps.any():
             low, usual, high = np.percentile(steps, [25, 50, 75], method="lower")
             # A clock that shows whole seconds, or the same time twice, is only that precise.
-            tick = steps[steps > 0].min() if not steps.all() else 0.0
+            tick = 0.0 if steps.all() else np.percentile(steps[steps > 0], 25, method="lower")
             if timing.unit_s == 1 and first_stamps[0] > 1e4 and not np.any(steps % 1):
                 tick = max(tick, 1.0)
-            self._longest = max(1.5 * usual, usual + 1.01 * max(tick, high - low))
-            self.step = float(steps[steps <= self._longest].mean())
+            doubt = 1.01 * max(tick, high - low, timing.late)
+            self._longest = max(1.5 * max(usual, tick), usual + doubt)
+            steps = steps[steps <= self._longest]
+            self.step = float(steps[_whole_batches(steps)].mean())
+            self._tick = float(steps[_ticks(steps)].mean())
         known = timing.unit_s and self.step > 0
         self.interval_s = self.step * timing.unit_s if timing.unit_s and known else None
 
@@ -105,7 +124,9 @@ class Clock:
         steps = np.diff(stamps, prepend=self._stamp)
         elapsed = np.ones(len(stamps), np.int64)
         gaps = steps > self._longest
-        elapsed[gaps] = np.rint(steps[gaps] / self.step).clip(1, _LONGEST_GAP)
+        elapsed[gaps] += (
+            np.rint((steps[gaps] - self._tick) / self.step).clip(0, _LONGEST_GAP).astype(int)
+        )
         pulses = self._pulse + np.cumsum(elapsed)
         self.lost += int(elapsed.sum()) - len(stamps)
         self.set_back += int(np.sum(steps < 0))

@@ -82,7 +82,7 @@ class SubChannels:
     """Equal parts of a band. Each holds the bins centred in it, or else the bin that covers it."""
 
     def __init__(self, count: int, bins: int, band: Band | None) -> None:
-        band = band or Band(np.arange(0.5, bins, dtype=float), 1.0)
+        band = band.without_gaps() if band else Band(np.arange(0.5, bins, dtype=float), 1.0)
         edges = np.linspace(*band.edges_hz, count + 1)
         # A centre on an edge goes to the upper sub-channel, however the file rounded it.
         bounds = np.searchsorted(band.centers_hz, edges - 0.01 * band.bin_hz)

@@ -33,7 +33,7 @@ def _read(path: Path, hints: Hints, files: ExitStack) -> Reading:
         return npy.read(path, hints, files)
     table = files.enter_context(open_table(path))
     if sweeps.recognises(table):
-        return sweeps.read(table)
+        return sweeps.read(table, hints)
     if bearings.is_kraken(table):
         return bearings.read(table)
     return waterfall.read(table, hints)

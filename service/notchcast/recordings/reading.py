@@ -5,10 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from notchcast_kernels.arrays import F64
 
 Units = Literal["db", "linear", "bits"]
 BLOCK_CELLS = 1 << 18  # read at a time
+_WIDEST_STEP_BINS = 2.1  # within a range: rounded labels may lie two steps apart
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Timing(NamedTuple):
 
     unit_s: float | None = None
     counts: bool = True  # whole steps of a counter, rather than readings of a clock
+    late: float = 0.0  # the most by which the format may stamp a row late, in the stamps' unit
 
 
 class Band(NamedTuple):
@@ -46,6 +50,20 @@ class Band(NamedTuple):
     def edges_hz(self) -> tuple[float, float]:
         half = self.bin_hz / 2
         return float(self.centers_hz[0] - half), float(self.centers_hz[-1] + half)
+
+    @property
+    def ranges_hz(self) -> list[tuple[float, float]]:
+        """The edges of each stretch that was scanned."""
+        parts = np.split(self.centers_hz, np.flatnonzero(self._gaps_hz()))
+        return [Band(part, self.bin_hz).edges_hz for part in parts]
+
+    def without_gaps(self) -> "Band":
+        """Its ranges side by side, so that no sub-channel is spent on what lies between them."""
+        return Band(self.centers_hz - np.cumsum(self._gaps_hz()), self.bin_hz)
+
+    def _gaps_hz(self) -> F64:
+        steps = np.diff(self.centers_hz, prepend=self.centers_hz[0])
+        return np.where(steps > _WIDEST_STEP_BINS * self.bin_hz, steps - self.bin_hz, 0)
 
 
 @dataclass

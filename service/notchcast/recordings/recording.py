@@ -81,6 +81,7 @@ class Recording:
             "files": [file.path.name for file in files],
             "format": " with ".join(file.format for file in files),
             "band_hz": reading.band.edges_hz if reading.band else None,
+            "ranges_hz": reading.band.ranges_hz if reading.band else [],
             "bins": reading.bins,
             "channels": self.channels,
             "units": reading.units,

@@ -11,14 +11,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from notchcast.recordings.reading import BLOCK_CELLS, Band, Reading, Rows, Timing
-from notchcast.recordings.units import from_db
+from notchcast.recordings.reading import BLOCK_CELLS, Band, Hints, Reading, Rows, Timing, Units
+from notchcast.recordings.units import NAMES, guess_units, to_power
 from notchcast.tables import Block, Table
 from notchcast_kernels.arrays import F64
 
 MAX_BINS = 1 << 24
 _HEAD_SWEEPS = 32  # read ahead to learn the hops and their order
 _EXTRA_CELLS = 3  # the repeated bin, and one on each side when rtl_power crops
+_STEP_ROUNDING_HZ = 0.005  # rtl_power prints two decimals, which adds up over many fine bins
+# hackrf_sweep stamps a USB transfer of 16 blocks, not a sweep. One comes every 20 ms, with jitter.
+_HACKRF_HOP_HZ, _HACKRF_LATE_S = 5e6, 0.03
 
 
 class _Hop(NamedTuple):
@@ -53,8 +56,11 @@ def recognises(table: Table) -> bool:
     return bool(np.mean(fits & (high >= 1000)) > 0.5)
 
 
-def read(table: Table) -> Reading:
-    hops = _hops(table)
+def read(table: Table, hints: Hints) -> Reading:
+    readings = range(len(_date_columns(table)) + 4, table.width)
+    guess = hints.units or guess_units(table.head.numbers(readings), table.notes)
+    units: Units = "linear" if guess == "linear" else "db"
+    hops = _hops(table, units)
     head = _read_ahead(hops)
     plan = {hop.low_hz: hop.step_hz for hop in head}
     lows = sorted(plan)
@@ -62,16 +68,17 @@ def read(table: Table) -> Reading:
     centers_hz = np.concatenate([low + plan[low] * offsets for low in lows])
     order = np.argsort(centers_hz, kind="stable")  # hops may overlap
     sweeps = _sweeps(chain(head, hops), _choose_rule(head))
+    is_hackrf = abs(head[0].step_hz * len(offsets) - _HACKRF_HOP_HZ) < 1e3
     return Reading(
         table.path,
         f"rtl_power-style sweeps of {len(lows)} hop{'s' * (len(lows) > 1)}",
         _rows(sweeps, lows, order, table.notes),
         lambda: table.progress,
-        Timing(1.0, counts=False),
+        Timing(1.0, counts=False, late=_HACKRF_LATE_S * is_hackrf),
         table.notes,
         bins=len(order),
         band=Band(centers_hz[order], head[0].step_hz),
-        units="dB",
+        units=NAMES[units],
     )
 
 
@@ -79,22 +86,24 @@ def _date_columns(table: Table) -> range:
     return range(2 if table.head.is_time(1) else table.head.is_time(0))
 
 
-def _hops(table: Table) -> Iterator[_Hop]:
+def _hops(table: Table, units: Units) -> Iterator[_Hop]:
     dates, bins = _date_columns(table), 0
     clock = list(filter(table.head.is_time, dates))  # a spreadsheet may make a number of the date
     for block in table.blocks():
         values = block.numbers(range(len(dates), table.width))
         low, high, step = values[:, :3].T
+        cells, rounding = values.shape[1] - 4, np.array([[1], [-1]]) * _STEP_ROUNDING_HZ
         with np.errstate(all="ignore"):
-            counts = np.rint((high - low) / step)
-        cells = values.shape[1] - 4
-        for row in np.flatnonzero(~((counts >= max(1, cells - _EXTRA_CELLS)) & (counts <= cells))):
+            fewest, most = np.rint((high - low) / (step + rounding))
+        for row in np.flatnonzero(~((most >= max(1, cells - _EXTRA_CELLS)) & (fewest <= cells))):
             span = f"{low[row]:.0f} to {high[row]:.0f} Hz in steps of {step[row]:g} Hz"
             raise block.error(row, f"{span} does not fit its {cells} readings")
-        bins = bins or int(counts[0])
-        for row in np.flatnonzero(counts != bins):
-            raise block.error(row, f"{counts[row]:.0f} bins, where the first hop has {bins}")
-        power = from_db(values[:, 4 : 4 + bins], block.error)
+        repeats = np.array_equal(values[:, -1], values[:, -2], equal_nan=True)
+        bins = bins or int(np.clip(cells - repeats, fewest[0], most[0]))
+        for row in np.flatnonzero((bins < fewest) | (bins > most)):
+            raise block.error(row, f"{most[row]:.0f} bins, where the first hop has {bins}")
+        step = np.clip((high - low) / bins, *(step - rounding))
+        power = to_power(values[:, 4 : 4 + bins], units, block.error)
         lows, times = np.rint(low).astype(int).tolist(), block.seconds(*clock).tolist()
         yield from map(_Hop, lows, times, step.tolist(), power, repeat(block), range(len(block)))
 
@@ -128,13 +137,14 @@ def _choose_rule(head: list[_Hop]) -> Rule:
     """A repeated hop always starts a sweep, but after a missing hop that comes a row too late.
 
     A new time, or a step back in the order of hops, is exact. Use as many of these signs as do not
-    break this file's sweeps into pieces.
+    break this file's sweeps into pieces. A clock slower than the sweeps ticks anywhere in them.
     """
     fewest = list(_sweeps(head, Rule()))
     usual = [hop.low_hz for hop in max(fewest, key=len)]
     lowest, ascending = usual.index(min(usual)), sorted({hop.low_hz for hop in head})
     orders = [ascending, ascending[::-1], usual[lowest:] + usual[:lowest], usual, []]
-    for by_time, order in product((True, False), orders):
+    timed = len({hop.time_s for hop in head}) >= len(fewest)
+    for by_time, order in product((timed, False), orders):
         rule = Rule(by_time, {low: place for place, low in enumerate(order)})
         if len(list(_sweeps(head, rule))) <= len(fewest) + len(fewest) // 12:
             break

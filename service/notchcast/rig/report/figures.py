@@ -30,12 +30,13 @@ def waterfall(scores: SpectrumScores, summary: Summary) -> Figure:
     figure = Figure((_WIDTH_IN, 5.6), layout="constrained")
     panels = figure.subplots(1, 5, sharex=True, sharey=True)
     pulses, busy = recent["pulses"], recent["busy"]
-    scale_hz = 1e6 if read["band_hz"] else 1
-    left, right = np.divide(read["band_hz"] or (-0.5, read["channels"] - 0.5), scale_hz)
+    band_hz = read["band_hz"] if len(read["ranges_hz"]) == 1 else None
+    scale_hz = 1e6 if band_hz else 1
+    left, right = np.divide(band_hz or (-0.5, read["channels"] - 0.5), scale_hz)
 
     def show(axes: Axes, title: str, cells: np.ndarray, **style: Any) -> Any:
-        axes.set(title=title, xlabel="MHz" if read["band_hz"] else "sub-channel")
-        axes.xaxis.set_major_locator(MaxNLocator(3, integer=not read["band_hz"], min_n_ticks=1))
+        axes.set(title=title, xlabel="MHz" if band_hz else "sub-channel")
+        axes.xaxis.set_major_locator(MaxNLocator(3, integer=not band_hz, min_n_ticks=1))
         axes.ticklabel_format(axis="x", useOffset=False)
         extent = (left, right, len(cells) - 0.5, -0.5)
         return axes.imshow(cells, aspect="auto", interpolation="nearest", extent=extent, **style)

@@ -37,7 +37,8 @@ def facts(summary: Summary) -> list[tuple[str, str]]:
     read, service = summary["recording"], summary["service"]
     lines = [("format", read["format"])]
     if read["channels"]:
-        band = " to ".join(map(hertz, read["band_hz"])) if read["band_hz"] else "not stated"
+        ranges = [" to ".join(map(hertz, edges)) for edges in read["ranges_hz"]]
+        band = ", ".join(ranges[:4]) + ", …" * (len(ranges) > 4) or "not stated"
         lines += [("band", band), ("bins", _bins(read)), ("units", read["units"])]
     if read["noise_db"] is not None:
         level = f"{read['noise_db']:.1f} dB a bin" if read["noise_db"] > -1000 else "none"
