@@ -86,3 +86,36 @@ def test_a_placeholder_is_not_taken_for_a_bearing(read, write):
 def test_bearings_under_other_names_are_no_waterfall(read, write, header):
     rows = [f"{n},{degrees}" + ",9" * bool(header) for n, degrees in enumerate([358, 359, 360, 1])]
     assert read(write("\n".join([header, *rows]))).doa_deg == [[-2], [-1], [0], [1]]
+
+
+@pytest.mark.parametrize(("name", "delay_s"), [("station_id", 0.003), ("remark", 0.003)])
+def test_emitters_stamped_one_after_the_other(read, write, name, delay_s):
+    rows = [[n / 4 + k * delay_s, "AB"[k], 20 + 50 * k] for n in range(30) for k in range(2)]
+    del rows[20]
+    got = read(write([["time", name, "doa"], *rows]))
+    assert got.doa_deg == [[20, 70]] * 10 + [[70]] + [[20, 70]] * 19
+    assert got.rate_hz == pytest.approx(4, rel=0.02)
+
+
+def test_named_emitters_may_take_even_turns(read, write):
+    got = read(
+        write([["time", "Emitter", "doa"], *([n / 8, "AB"[n % 2], n % 2] for n in range(60))])
+    )
+    assert (got.doa_deg, got.rate_hz) == ([[0, 1]] * 30, 4)
+
+
+def test_names_part_the_pulses_of_one_second(read, write):
+    rows = [[f"10:00:{n // 3:02}", k, 20 + 50 * k] for n in range(30) for k in range(2)]
+    got = read(write([["time", "id", "doa"], *rows]))
+    assert (got.doa_deg, got.rate_hz) == ([[20, 70]] * 30, pytest.approx(3))
+
+
+@pytest.mark.parametrize("ids", [range(30), [7] * 30])
+def test_an_id_that_names_no_second_emitter_joins_nothing(read, write, ids):
+    got = read(write([["time", "id", "doa"], *([n / 4, id_, n] for n, id_ in enumerate(ids))]))
+    assert got.doa_deg == [[n] for n in range(30)]
+
+
+def test_too_many_bearings_at_one_time(read, write):
+    with pytest.raises(InputError, match="line 71: over 64 bearings"):
+        read(write("pulse,doa\n" + "5,10\n" * 70))

@@ -83,15 +83,59 @@ def test_labels_give_the_band_and_its_order(read, write, hops, in_db, label):
     np.testing.assert_array_equal(got.busy, hops(PULSES)[:, ::-1])
 
 
-def test_ath9k_has_four_columns_before_its_bins(read, write, hops, in_db):
+@pytest.mark.parametrize(
+    "host", [[], [1.7e9 + COUNT // 9 / 70], [[f"2021-03-04 10:00:00.{n // 9}" for n in COUNT]]]
+)
+def test_ath9k_is_timed_by_the_card(read, write, hops, in_db, host):
     leading = [18_432_827_688 + 1500 * COUNT, [2437] * PULSES, [-95] * PULSES, COUNT % 7]
-    rows = table(None, leading, in_db(hops(PULSES, 7), bins_each=8))
+    rows = table(None, host + leading, in_db(hops(PULSES, 7), bins_each=8))
     got = read(write(rows), channels=7)
     assert (got.bins, got.band_hz, round(got.rate_hz)) == (56, (2428.25e6, 2445.75e6), 667)
     np.testing.assert_array_equal(got.busy, hops(PULSES, 7))
-    rows[9][1] = 2412
+    rows[9][len(host) + 1] = 2412
     with pytest.raises(InputError, match="line 10: the receiver moves from 2437 to 2412"):
         read(write(rows))
+
+
+@pytest.mark.parametrize("name", ["w.csv", "w.npy"])
+@pytest.mark.parametrize("corner", [0, np.nan])
+def test_axes_stored_with_the_readings(read, write, hops, in_db, name, corner):
+    rows = np.column_stack([1.7e9 + COUNT / 2, in_db(hops(PULSES))])
+    got = read(write(np.vstack([[corner, *(5e8 + 1e6 * np.arange(5))], rows]), name))
+    assert (got.band_hz, got.rate_hz, got.bins) == ((499.5e6, 504.5e6), 2, 5)
+    np.testing.assert_allclose(got.levels_db, rows[:, 1:], atol=0.01)
+
+
+@pytest.mark.parametrize("named", [True, False])
+@pytest.mark.parametrize("times", [1.7e9 + COUNT, [f"2021-03-04 10:00:{n:02}" for n in COUNT]])
+def test_the_time_may_come_last(read, write, hops, in_db, named, times):
+    rows = [[*row, time] for row, time in zip(in_db(hops(PULSES, 20)), times, strict=True)]
+    got = read(write([[*(f"ch{m}" for m in range(20)), "time"]] * named + rows))
+    assert (got.numbers, got.bins, got.rate_hz) == (list(COUNT), 20, 1)
+
+
+@pytest.mark.parametrize(
+    ("title", "band_hz"),
+    [("From 433 MHz, every 1000 kHz", (432.5e6, 437.5e6)), ("RBW 3 kHz", None)],
+)
+def test_a_title_gives_the_unit_of_bare_labels(read, write, hops, in_db, title, band_hz):
+    leading = [COUNT, [f"10:00:{(n + 3) // 5:02}" for n in COUNT]]
+    rows = table(["Sweep", "Time", *range(433, 438)], leading, in_db(hops(PULSES)))
+    got = read(write([[title], *rows]))
+    assert (got.band_hz, got.rate_hz) == (band_hz, 5)
+
+
+@pytest.mark.parametrize(
+    ("title", "kind"),
+    [
+        ("# rtl-power-fftw output\n# frequency [Hz] power [dB/Hz]\n", "rtl_power_fftw"),
+        ("", "a list"),
+    ],
+)
+def test_a_row_for_each_frequency_is_named(read, write, title, kind):
+    sweep = title + "".join(f"{1e8 + 1e5 * n:e} -70.5\n" for n in range(16))
+    with pytest.raises(InputError, match=f"seems to be {kind}"):
+        read(write(sweep * 5))
 
 
 def test_time_slots_of_one_channel(read, write):

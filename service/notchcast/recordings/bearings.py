@@ -8,6 +8,7 @@ import numpy as np
 
 from notchcast.errors import InputError
 from notchcast.recordings.clock import StampColumns, find_stamps, guess_timing
+from notchcast.recordings.emitters import Emitters
 from notchcast.recordings.reading import Reading, Rows, Timing
 from notchcast.recordings.units import from_db
 from notchcast.tables import Block, Table
@@ -104,15 +105,10 @@ def read(table: Table) -> Reading:
             stamps, columns = _unnamed_columns(table, stamps)
         elif used := [table.header[i] for i in (*stamps.columns, *columns.columns)]:
             table.notes.append(f"Columns used: {', '.join(used)}.")
-    rows = _rows(table, stamps, columns)
-    # A clock that shows only whole seconds cannot say that two rows are simultaneous.
-    coarse = stamps.timing == Timing(1.0, False) and not np.any(stamps.read(table.head, 0) % 1)
-    if not coarse or table.find("id", "emitter", "track", "source") is not None:
-        rows = _join_simultaneous(rows, table)
     return Reading(
         table.path,
         name,
-        rows,
+        Emitters(table, stamps).join(_rows(table, stamps, columns)),
         lambda: table.progress,
         stamps.timing,
         table.notes,
@@ -130,33 +126,10 @@ def _unnamed_columns(table: Table, stamps: StampColumns) -> tuple[StampColumns, 
     return stamps, BearingColumns([column], [], [])
 
 
-def _rows(table: Table, stamps: StampColumns, columns: BearingColumns) -> Iterator[Rows]:
+def _rows(
+    table: Table, stamps: StampColumns, columns: BearingColumns
+) -> Iterator[tuple[Block, Rows]]:
     done = 0
     for block in table.blocks():
-        yield Rows(stamps.read(block, done), np.empty((len(block), 0)), columns.read(block))
+        yield block, Rows(stamps.read(block, done), np.empty((len(block), 0)), columns.read(block))
         done += len(block)
-
-
-def _join_simultaneous(blocks: Iterator[Rows], table: Table) -> Iterator[Rows]:
-    """Rows with one stamp are several emitters on one pulse."""
-    held = None  # the last stamp's rows, which the next block may continue
-    for rows in blocks:
-        if held is not None:
-            rows = Rows(*map(np.concatenate, zip(held, rows, strict=True)))
-        starts = np.flatnonzero(np.diff(rows.stamps, prepend=np.nan) != 0)
-        sizes = np.diff(starts, append=len(rows.stamps))
-        if sizes.max() * rows.bearings.shape[1] > MAX_BEARINGS:
-            stamp = rows.stamps[starts[sizes.argmax()]]
-            raise InputError(f"{table.path}: over {MAX_BEARINGS} bearings share the time {stamp:g}")
-        held = Rows(*(part[starts[-1] :] for part in rows))
-        if len(starts) > 1:
-            yield _side_by_side(rows, starts[:-1], sizes[:-1])
-    if held is not None:
-        yield _side_by_side(held, np.array([0]), np.array([len(held.stamps)]))
-
-
-def _side_by_side(rows: Rows, starts: np.ndarray, sizes: np.ndarray) -> Rows:
-    places = np.arange(sizes.max())
-    bearings = rows.bearings.take(starts[:, None] + places, axis=0, mode="clip")
-    bearings[places >= sizes[:, None]] = np.nan
-    return Rows(rows.stamps[starts], rows.power[starts], bearings.reshape(len(starts), -1, 3))

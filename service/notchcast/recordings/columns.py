@@ -13,8 +13,10 @@ from notchcast_kernels.arrays import F64
 
 _NUMBER = re.compile(r"(?:(?<![^\W_])[-+])?\d+(?:[.,]\d+)?(?:e[-+]?\d+)?")
 _HZ = re.compile(r"([kmg]?)hz")
+_STATED_HZ = re.compile(r"(\d+(?:[.,]\d+)?) ?([kmg]?)hz")
 _PREFIXES = {"": 1.0, "k": 1e3, "m": 1e6, "g": 1e9}
 _MOST_LEADING = 8
+_LEAST_BARE_HZ = 1e5  # a smaller number with no unit may as well be MHz, or a bin's number
 
 
 class Bins(NamedTuple):
@@ -22,7 +24,41 @@ class Bins(NamedTuple):
     band: Band | None = None
 
 
-def numbered_bins(labels: dict[int, str]) -> Bins | None:
+class Axes(NamedTuple):
+    """Of an array of numbers with no names."""
+
+    bins: Bins
+    stamps: int | None  # the column of times or counts
+    labelled: bool  # whether the first row labels the bins
+
+
+def find_axes(values: F64, skip_columns: int | None = None, title: str = "") -> Axes:
+    labelled = _first_row_is_labels(values[:, skip_columns:])
+    below, stop = values[labelled:], values.shape[1]
+    start, stamped = leading_columns(below) if skip_columns is None else (skip_columns, False)
+    stamps = 0 if stamped else None
+    if (
+        not stamped
+        and len(below) > 8
+        and stop > start + 2
+        and _counts_up(below[:, -1], below[:, :-1])
+    ):
+        stamps = stop = stop - 1
+    columns = list(range(start, stop))
+    bins = _sorted_bins(columns, values[0, columns], None, title) if labelled else Bins(columns)
+    return Axes(bins, stamps, labelled)
+
+
+def runs_down_the_rows(column: F64) -> bool:
+    """Whether a column is frequencies in Hz that rise, and then start over."""
+    again = np.flatnonzero(column == column[0])
+    if len(again) < 2 or again[1] < 3 or column[0] < _LEAST_BARE_HZ:
+        return False
+    sweep, following = column[: again[1]], column[again[1] : 2 * again[1]]
+    return bool(np.mean(np.diff(sweep) > 0) > 0.9 and np.all(following == sweep[: len(following)]))
+
+
+def numbered_bins(labels: dict[int, str], title: str) -> Bins | None:
     """The largest family of labels that differ only in a number: `ch0`, `2412 MHz`, `2.4e9`."""
     families: dict[str, dict[int, float]] = defaultdict(dict)
     for column, label in labels.items():
@@ -32,19 +68,31 @@ def numbered_bins(labels: dict[int, str]) -> Bins | None:
     if len(family := families[pattern]) < 2:
         return None
     unit = _HZ.search(pattern)
-    return sorted_bins(list(family), np.array(list(family.values())), unit[1] if unit else None)
+    values = np.array(list(family.values()))
+    return _sorted_bins(list(family), values, unit[1] if unit else None, title)
 
 
-def sorted_bins(columns: list[int], labels: F64, prefix: str | None = None) -> Bins:
+def _sorted_bins(columns: list[int], labels: F64, prefix: str | None, title: str) -> Bins:
     order = np.argsort(labels, kind="stable")
-    columns, steps = [columns[i] for i in order], np.diff(labels[order])
-    if not np.all(steps > 0) or (prefix is None and np.abs(labels).max() < 1e5):
+    columns, labels = [columns[i] for i in order], labels[order]
+    if prefix is None:
+        prefix = _implied_prefix(labels, title)
+    steps = np.diff(labels)
+    if prefix is None or not len(steps) or not np.all(steps > 0):
         return Bins(columns)
-    scale = _PREFIXES[prefix or ""]
-    return Bins(columns, Band(labels[order] * scale, float(np.median(steps)) * scale))
+    scale = _PREFIXES[prefix]
+    return Bins(columns, Band(labels * scale, float(np.median(steps)) * scale))
 
 
-def first_row_is_labels(values: F64) -> bool:
+def _implied_prefix(labels: F64, title: str) -> str | None:
+    """Bare labels are Hz if large, or in the unit of a title such as `Start: 900 MHz`."""
+    if np.abs(labels).max() >= _LEAST_BARE_HZ:
+        return ""
+    stated = _STATED_HZ.findall(title.lower())
+    return next((unit for hz, unit in stated if float(hz.replace(",", ".")) == labels[0] > 1), None)
+
+
+def _first_row_is_labels(values: F64) -> bool:
     """Whether a row of bin numbers or frequencies heads the readings."""
     if len(values) < 2 or values.shape[1] < 2 or not np.any(values[0, 1:] >= 0):
         return False

@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from notchcast.errors import InputError
-from notchcast.recordings import bearings, iq, npy, sweeps, waterfall
+from notchcast.recordings import ath9k, bearings, iq, npy, sweeps, waterfall
 from notchcast.recordings.reading import Hints, Reading
 from notchcast.recordings.recording import Recording
 from notchcast.tables import open_table
@@ -34,6 +34,8 @@ def _read(path: Path, hints: Hints, files: ExitStack) -> Reading:
     table = files.enter_context(open_table(path))
     if sweeps.recognises(table):
         return sweeps.read(table, hints)
+    if ath9k.recognises(table, hints):
+        return ath9k.read(table)
     if bearings.is_kraken(table):
         return bearings.read(table)
     return waterfall.read(table, hints)

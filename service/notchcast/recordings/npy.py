@@ -10,7 +10,7 @@ import numpy as np
 from notchcast.errors import InputError
 from notchcast.recordings import slots
 from notchcast.recordings.clock import guess_timing
-from notchcast.recordings.columns import leading_columns
+from notchcast.recordings.columns import find_axes
 from notchcast.recordings.reading import BLOCK_CELLS, Hints, Reading, Rows, Timing
 from notchcast.recordings.units import NAMES, guess_units, to_power
 from notchcast.tables.source import open_source, scratch_folder, unpack
@@ -27,7 +27,7 @@ def recognises(path: Path) -> bool:
 def read(path: Path, hints: Hints, files: ExitStack) -> Reading:
     plain = unpack(path, scratch_folder(files) / "waterfall.npy")
     count, width = _shape(path, plain)
-    size, done, notes = max(16, BLOCK_CELLS // width), 0, list[str]()
+    size, notes = max(16, BLOCK_CELLS // width), list[str]()
 
     def block(start: int) -> F64:
         # Mapped anew each time, so that the pages already read are given back.
@@ -37,14 +37,15 @@ def read(path: Path, hints: Hints, files: ExitStack) -> Reading:
         return np.where(np.isfinite(values), values, np.nan)
 
     head = block(0)
-    skip, stamped = (hints.skip_columns or 0, False)
-    if hints.skip_columns is None:
-        skip, stamped = leading_columns(head)
-    if skip >= width:
+    if (hints.skip_columns or 0) >= width:
         raise InputError(f"{path}: --skip-columns leaves none of its {width} columns")
-    if skip:
-        notes.append(f"The bins start at column {skip + 1}.")
-    units = hints.units or guess_units(head[:, skip:], notes)
+    bins, timed_by, labelled = find_axes(head, hints.skip_columns)
+    head, done = head[labelled:], int(labelled)
+    if labelled:
+        notes.append("The first row labels the bins.")
+    if len(bins.columns) < width:
+        notes.append(f"The bins are columns {min(bins.columns) + 1} to {max(bins.columns) + 1}.")
+    units = hints.units or guess_units(head[:, bins.columns], notes)
 
     def error(row: int, cause: str) -> InputError:
         return InputError(f"{path}, row {done + row} (from 0): {cause}")
@@ -53,12 +54,13 @@ def read(path: Path, hints: Hints, files: ExitStack) -> Reading:
         nonlocal done
         while done < count:
             values = block(done)
-            stamps = values[:, 0] if stamped else np.arange(len(values), dtype=float) + done
-            power = to_power(values[:, skip:], units, error)
+            numbers = np.arange(len(values), dtype=float) + done
+            stamps = numbers if timed_by is None else values[:, timed_by]
+            power = to_power(values.take(bins.columns, axis=1), units, error)
             done += len(values)
             yield Rows(stamps, power, np.empty((len(values), 0, 3)))
 
-    timing = guess_timing(head[:, 0]) if stamped else Timing()
+    timing = Timing() if timed_by is None else guess_timing(head[:, timed_by])
     reading = Reading(
         path,
         "NumPy waterfall",
@@ -66,7 +68,8 @@ def read(path: Path, hints: Hints, files: ExitStack) -> Reading:
         lambda: done / count,
         timing,
         notes,
-        bins=width - skip,
+        bins=len(bins.columns),
+        band=bins.band,
         units=NAMES[units],
     )
     return slots.as_one_channel(reading, hints.slots_per_row) if hints.slots_per_row else reading

@@ -11,19 +11,18 @@ from notchcast.recordings import bearings, slots
 from notchcast.recordings.clock import StampColumns, find_stamps, guess_timing, named_stamps
 from notchcast.recordings.columns import (
     Bins,
-    first_row_is_labels,
+    find_axes,
     leading_columns,
     numbered_bins,
-    sorted_bins,
+    runs_down_the_rows,
 )
-from notchcast.recordings.reading import Band, Hints, Reading, Rows, Timing, Units
+from notchcast.recordings.reading import Hints, Reading, Rows, Units
 from notchcast.recordings.units import MAX_DB, NAMES, guess_units, to_power
 from notchcast.tables import Block, Table
 from notchcast.tables.cells import is_missing, is_number, is_time
 
 _FREQUENCY = re.compile(r"(f|freq|frequency|channel|bin)([ _]?[kmg]?hz)?")
 _NOT_A_BIN = re.compile(r"(noise|gain|temp|lat|lon|alt|cent(er|re)|freq|note|comment|id$).*")
-_ATH9K_BINS, _ATH9K_BIN_HZ = (56, 128), 312_500.0
 
 
 def read(table: Table, hints: Hints) -> Reading:
@@ -33,7 +32,6 @@ def read(table: Table, hints: Hints) -> Reading:
         for column in range(hints.skip_columns or 0, table.width)
         if column not in (*stamps.columns, *doa.columns) and _holds_numbers(table.head, column)
     ]
-    name, tuning = "waterfall", None
     if table.header:
         bins = _named_bins(table, columns, beside_bearings=bool(doa.degrees))
         if not bins.columns and doa.degrees:
@@ -45,17 +43,14 @@ def read(table: Table, hints: Hints) -> Reading:
         if not hints.units and _is_compass(table, bins):
             table.notes.append("The values were taken as degrees; if they are not, give --units.")
             return bearings.read(table)
-        if band := _ath9k_band(table, bins):
-            name, bins, tuning = "ath9k spectral scan", Bins(bins.columns, band), 1
-            stamps = StampColumns((0,), Timing(1e-6, counts=False))
     if not bins.columns:
         raise InputError(f"{table.path}: no column holds readings or bearings")
     units = hints.units or _units(table, bins)
     _note_other_columns(table, [*bins.columns, *doa.columns], stamps)
     reading = Reading(
         table.path,
-        name,
-        _rows(table, stamps, bins, units, doa, tuning),
+        "waterfall",
+        _rows(table, stamps, bins, units, doa),
         lambda: table.progress,
         stamps.timing,
         table.notes,
@@ -79,15 +74,12 @@ def _holds_numbers(head: Block, column: int) -> bool:
 
 
 def _named_bins(table: Table, columns: list[int], beside_bearings: bool) -> Bins:
-    bins = numbered_bins({column: table.header[column].lower() for column in columns})
+    bins = numbered_bins({column: table.header[column].lower() for column in columns}, table.title)
     if beside_bearings:
         return bins or Bins([])
     for column in {0}.intersection(columns) if bins else columns:
         if _FREQUENCY.fullmatch(table.names[column]) and np.ptp(table.head.numbers([column])) > 0:
-            raise InputError(
-                f"{table.path}: column {table.header[column]!r} runs down the rows; "
-                "a waterfall has a row for each time and a column for each frequency"
-            )
+            raise _long_form(table, repr(table.header[column]))
     if bins:
         return bins
     names, stamps = table.names, set(chain(*named_stamps(table)))
@@ -95,6 +87,14 @@ def _named_bins(table: Table, columns: list[int], beside_bearings: bool) -> Bins
         [i for i in columns if names[i] and i not in stamps and not _NOT_A_BIN.match(names[i])]
     )
     return Bins(bins.columns[1:]) if bins.columns[:1] == [0] and _counter(table) else bins
+
+
+def _long_form(table: Table, column: str) -> InputError:
+    tool = "rtl_power_fftw's output" if "rtl-power-fftw" in table.title else "a list of readings"
+    return InputError(
+        f"{table.path}: this seems to be {tool}, as the frequency in column {column} runs down "
+        "the rows; pivot it to a row for each time and a column for each frequency"
+    )
 
 
 def _counter(table: Table) -> StampColumns | None:
@@ -110,15 +110,15 @@ def _unnamed_bins(
     if not columns:
         return Bins([]), stamps
     values = table.head.numbers(columns)
-    labels = values[0] if first_row_is_labels(values) else None
-    if labels is not None:
+    if runs_down_the_rows(values[:, 0]):
+        raise _long_form(table, str(columns[0] + 1))
+    skip = None if hints.skip_columns is None else 0  # `columns` already leaves them out
+    bins, timed_by, labelled = find_axes(values, skip, table.title)
+    if labelled:
         table.skip_first_row()
-        values = values[1:]
-    skip, stamped = leading_columns(values) if hints.skip_columns is None else (0, False)
-    if stamped and not stamps.columns:
-        stamps = StampColumns((columns[0],), guess_timing(values[:, 0]))
-    bins = Bins(columns[skip:]) if labels is None else sorted_bins(columns[skip:], labels[skip:])
-    return bins, stamps
+    if timed_by is not None and not stamps.columns:
+        stamps = StampColumns((columns[timed_by],), guess_timing(values[labelled:, timed_by]))
+    return Bins([columns[i] for i in bins.columns], bins.band), stamps
 
 
 def _is_compass(table: Table, bins: Bins) -> bool:
@@ -127,16 +127,6 @@ def _is_compass(table: Table, bins: Bins) -> bool:
         return False
     values = table.head.numbers(bins.columns)
     return bool(np.any(values > MAX_DB) and not np.any((values < 0) | (values > 360)))
-
-
-def _ath9k_band(table: Table, bins: Bins) -> Band | None:
-    """Its rows are time in µs, MHz, noise, RSSI, and a bin for each OFDM subcarrier."""
-    count = len(bins.columns)
-    if count not in _ATH9K_BINS or table.width != count + 4 or not _holds_numbers(table.head, 1):
-        return None
-    center_mhz = table.head.numbers([1])[0, 0]
-    offsets_hz = (np.arange(count) - (count - 1) / 2) * _ATH9K_BIN_HZ
-    return Band(center_mhz * 1e6 + offsets_hz, _ATH9K_BIN_HZ) if 2300 < center_mhz < 6200 else None
 
 
 def _units(table: Table, bins: Bins) -> Units:
@@ -170,15 +160,9 @@ def _rows(
     bins: Bins,
     units: Units,
     doa: bearings.BearingColumns,
-    tuning: int | None,
 ) -> Iterator[Rows]:
     done = 0
     for block in table.blocks():
-        if tuning is not None:
-            first, tuned = table.head.text(tuning)[0], np.array(block.text(tuning))
-            for row in np.flatnonzero(tuned != first):
-                cause = f"the receiver moves from {first} to {tuned[row]} MHz"
-                raise block.error(row, f"{cause}; keep the rows of one channel")
         power = to_power(block.numbers(bins.columns), units, block.error)
         yield Rows(stamps.read(block, done), power, doa.read(block))
         done += len(block)

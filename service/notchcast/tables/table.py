@@ -31,7 +31,7 @@ class Table:
     """`names` and `units` are the header's, in lower case: `X (km)` is `x` in `km`.
 
     Both are empty if there is no header. `head` is the first rows, for a look before the pass, and
-    `notes` says what the pass has left out.
+    `notes` says what the pass has left out. `title` is the text above the rows.
     """
 
     def __init__(self, path: Path, source: Source, text: TextIO) -> None:
@@ -54,6 +54,7 @@ class Table:
         self.names = tuple(part[1] for part in parts if part)
         self.units = tuple(part[2] or "" for part in parts if part)
         self._above = {line.strip() for _, line in sample[: layout.start]}
+        self.title = "".join(line for _, line in sample[: layout.start])
         self._ahead = [line for line in sample[layout.start :] if self._is_data(line[1])]
         self._next = next((line for line in self._lines if self._is_data(line[1])), None)
         if self._next is None:
