@@ -39,10 +39,13 @@ class Message(tuple[Any, ...]):
     FIELDS: ClassVar[dict[str, Field[Any]]]
 
     def __init_subclass__(cls) -> None:
+        if Message not in cls.__bases__:  # a user's subclass inherits its fields
+            return
         cls.FIELDS = {name: field for name, field in vars(cls).items() if isinstance(field, Field)}
         plain = vars(namedtuple("plain", cls.FIELDS))
         for name in *cls.FIELDS, "_fields", "_replace", "_asdict", "__repr__", "__getnewargs__":
             setattr(cls, name, plain[name])
+        cls.__match_args__, cls.__replace__ = plain["_fields"], plain["_replace"]  # type: ignore
         cls.__new__ = staticmethod(_constructor(cls.FIELDS))  # type: ignore[method-assign]
 
     @classmethod
