@@ -7,9 +7,11 @@ import pytest
 
 from notchcast import Config, Engine, InputError, Observation
 from notchcast.engine.occupancy import MODELS
+from notchcast.engine.positions import horizons
 from notchcast.engine.snapshot import split_records
 from notchcast.store import checkpoint
 from notchcast.store.migrations import VERSIONS
+from notchcast_kernels.positions.forecaster import untrained_model
 
 
 def engine_in_use(model="ensemble"):
@@ -36,6 +38,19 @@ def test_stored_fields_change_only_with_a_new_version(stored, stage):
         record.write_text("\n".join(fields) + "\n")
         pytest.fail(f"a new version: commit {record}")
     assert fields == record.read_text().splitlines(), f"add one to store/migrations/{stage}.py"
+
+
+def test_the_position_model_changes_only_with_a_new_version():
+    """It is stored as a parcel, beside the stage's fields."""
+    model = untrained_model(horizons(Config()))._asdict()
+    fields = sorted(f"{name} {array.dtype} {array.shape}" for name, array in model.items())
+    folder, version = Path(__file__).with_name("stored_fields"), VERSIONS["positions"]
+    records = [folder / f"position-model-{n}.txt" for n in range(1, version + 1)]
+    on_record = [record.read_text().splitlines() for record in records if record.exists()]
+    if [fields] != on_record[-1:] and not records[-1].exists():
+        records[-1].write_text("\n".join(fields) + "\n")
+        pytest.fail(f"a new version: commit {records[-1]}")
+    assert fields == on_record[-1], "migrate the parcel in store/migrations/positions.py"
 
 
 def test_fields_are_matched_by_name_not_by_place():
