@@ -138,6 +138,21 @@ def test_a_row_for_each_frequency_is_named(read, write, title, kind):
         read(write(sweep * 5))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1e8,2e8,3e8,time\n-50,-60,-70,0.5\n-80,-90,-95,1.0\n",
+        "3e8,2e8,1e8,time\n-70,-60,-50,0.5\n-95,-90,-80,1.0\n",
+        "time,1e8,2e8,3e8,remark\n0.5,-50,-60,-70,ok\n1.0,-80,-90,-95,ok\n",
+        ",1e8,2e8,3e8\n,-50,-60,-70\n,-80,-90,-95\n",
+    ],
+)
+def test_other_columns_beside_bare_labels(read, write, text):
+    got = read(write(text))
+    assert got.band_hz == (0.5e8, 3.5e8)
+    np.testing.assert_allclose(got.levels_db, [[-50, -60, -70], [-80, -90, -95]])
+
+
 def test_time_slots_of_one_channel(read, write):
     levels = np.full((3, 100), -94.0)
     levels[[0, 1, 2], [7, 9, 11]] = [-43, -90, -89]
@@ -237,6 +252,8 @@ def test_a_few_rows_are_read_as_many_would_be(read, write, text, busy):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("Sweep,Time,900,901,902\n", "no rows"),
+        ("0,1,1,x\n1,0,0,1\n0,0,1,0\n", "line 1: 'x'"),
         ("x,-50,-90\n-50,-90,-90\n-90,-90,-50\n", "line 1: 'x'"),
         ("freq,t0,t1\n100,-90,-50\n101,-50,-90\n102,-90,-50\n", "runs down the rows"),
     ],

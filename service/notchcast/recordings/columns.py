@@ -44,7 +44,7 @@ def find_axes(values: F64, skip_columns: int | None = None, title: str = "") -> 
         and _counts_up(below[:, -1], below[:, :-1])
     ):
         stamps = stop = stop - 1
-    columns = list(range(start, stop))
+    columns = [i for i in range(start, stop) if not (labelled and np.isnan(values[0, i]))]
     bins = _sorted_bins(columns, values[0, columns], None, title) if labelled else Bins(columns)
     return Axes(bins, stamps, labelled)
 

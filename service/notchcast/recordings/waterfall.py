@@ -110,6 +110,8 @@ def _unnamed_bins(
     if not columns:
         return Bins([]), stamps
     values = table.head.numbers(columns)
+    if len(values) == 1 and columns[0] and not stamps.columns and hints.skip_columns is None:
+        raise InputError(f"{table.path}: a header, but no rows of readings")
     if runs_down_the_rows(values[:, 0]):
         raise _long_form(table, str(columns[0] + 1))
     skip = None if hints.skip_columns is None else 0  # `columns` already leaves them out

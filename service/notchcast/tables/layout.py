@@ -136,21 +136,25 @@ def _is_word(cell: str) -> bool:
 
 
 def _labels_columns(row: list[str], valued: list[int]) -> bool:
-    """Whether the row is a header such as `time,2400,2401,2402` or `,0,1,2`."""
+    """Whether the row is a header such as `time,2400,2401,2402`, `,0,1,2` or `1,2,3,time`."""
     if row == ["", "0"]:  # how pandas heads an unnamed series
         return True
-    first = next((i for i, cell in enumerate(row) if is_number(cell)), 0)
-    labels = [cell for cell in row[first:] if cell]
-    if not any(i in valued and not is_value(row[i]) for i in range(first)):
+    numbered = [i for i, cell in enumerate(row) if is_number(cell)]
+    if len(numbered) < 2:
         return False
-    if any(map(is_time, row[:first])) or len(labels) < 2 or not all(map(is_number, labels)):
+    first, stop = numbered[0], numbered[-1] + 1
+    labels = [cell for cell in row[first:stop] if cell]
+    leads = any(i < first and not is_value(row[i]) for i in valued)
+    trails = len(labels) > 2 and any(stop <= i < len(row) and _is_word(row[i]) for i in valued)
+    if not (leads or trails) or any(map(is_time, row)) or len(labels) > len(numbered):
         return False
     values = [number(label, ".") for label in labels]
     steps = [b - a for a, b in pairwise(values)]
     if max(values) < 0:  # readings in dB, after a spoilt cell
         return False
-    if not any(map(_is_word, row[:first])):  # a missing first cell does not make a header
-        return min(steps) > 0 and max(steps) < 1.01 * min(steps)
+    if not any(map(_is_word, row[:first])):  # without a name in front, only even steps show it
+        sizes = steps if steps[0] > 0 or leads else [-step for step in steps]
+        return min(sizes) > 0 and max(sizes) < 1.01 * min(sizes)
     return min(steps) > 0 or max(steps) < 0
 
 
