@@ -18,7 +18,7 @@ def replay(
         Path | None,
         typer.Argument(
             help="rtl_power, hackrf_sweep or soapy_power CSV; a waterfall as CSV or .npy; SigMF; "
-            "a bearing or KrakenSDR log; or a .capture. It may be gzipped."
+            "raw samples; a bearing or KrakenSDR log; or a .capture. It may be gzipped."
         ),
     ] = None,
     bearings: Annotated[
@@ -56,8 +56,20 @@ def replay(
         ),
     ] = None,
     pulse_samples: Annotated[
-        int, _about_the_file("IQ samples in a pulse.", min=16, max=2**20)
-    ] = 1024,
+        int | None,
+        _about_the_file("IQ samples in a pulse. By default it is chosen.", min=16, max=2**20),
+    ] = None,
+    datatype: Annotated[
+        str | None, _about_the_file("Of raw samples: cu8, ci8, ci16_le, cf32_le and so on.")
+    ] = None,
+    sample_rate: Annotated[
+        float | None, _about_the_file("Of raw samples, in Hz.", min=1e-3, max=1e15)
+    ] = None,
+    center_hz: Annotated[
+        float | None,
+        _about_the_file("The frequency that raw samples were tuned to.", min=0, max=1e15),
+    ] = None,
+    recording: Annotated[str | None, _about_the_file("Which recording of a SigMF archive.")] = None,
 ) -> None:
     """Find out whether prediction helps against the interference in a recording."""
     if file and file.suffix == ".capture":
@@ -70,8 +82,9 @@ def replay(
         raise InputError("name a recording: notchcast replay FILE")
     if export:
         raise InputError("--export saves the matrices of a capture; `notchcast record` makes one")
-    if not all(math.isfinite(value or 0) for value in (rate, threshold_db, slots_per_row)):
-        raise InputError("--rate, --threshold-db and --slots-per-row take finite numbers")
+    for value in rate, threshold_db, slots_per_row, sample_rate, center_hz:
+        if not math.isfinite(value or 0):
+            raise InputError(f"an option is {value}; give a finite number")
     if html and html.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--html {html}: give a name that ends in .html")
     check_outputs([html], [file, bearings, config])
@@ -80,7 +93,18 @@ def replay(
         from notchcast.recordings import Hints
         from notchcast.rig import replay as rig
 
-        hints = Hints(channels, units, threshold_db, skip_columns, slots_per_row, pulse_samples)
+        hints = Hints(
+            channels=channels,
+            units=units,
+            threshold_db=threshold_db,
+            skip_columns=skip_columns,
+            slots_per_row=slots_per_row,
+            pulse_samples=pulse_samples,
+            datatype=datatype,
+            sample_rate_hz=sample_rate,
+            center_hz=center_hz,
+            recording=recording,
+        )
         job = rig.Job(file, bearings, hints, service or bool(rate), rate, send_spectra)
         result = rig.replay(job, load_config(config), progress)
 

@@ -1,13 +1,15 @@
-"""Picks a file's reader by its content. Only SigMF, a set of files, goes by its suffixes."""
+"""Picks a file's reader by its content. Only files of samples go by their names."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from notchcast.errors import InputError
-from notchcast.recordings import ath9k, bearings, iq, npy, sweeps, waterfall
+from notchcast.recordings import ath9k, bearings, iq, npy, sigmf_files, sweeps, waterfall
 from notchcast.recordings.reading import Hints, Reading
 from notchcast.recordings.recording import Recording
+from notchcast.recordings.samples import is_raw, open_raw
+from notchcast.recordings.sigmf_meta import open_sigmf
 from notchcast.tables import open_table
 
 
@@ -27,8 +29,10 @@ def open_recording(
 
 
 def _read(path: Path, hints: Hints, files: ExitStack) -> Reading:
-    if iq.recognises(path):
-        return iq.read(path, hints, files)
+    if sigmf_files.recognises(path):
+        return iq.read(path, open_sigmf(path, hints, files), hints)
+    if is_raw(path, hints):
+        return iq.read(path, open_raw(path, hints, files), hints)
     if npy.recognises(path):
         return npy.read(path, hints, files)
     table = files.enter_context(open_table(path))

@@ -12,6 +12,7 @@ from notchcast_kernels.arrays import F64
 Units = Literal["db", "linear", "bits"]
 BLOCK_CELLS = 1 << 18  # read at a time
 _WIDEST_STEP_BINS = 2.1  # within a range: rounded labels may lie two steps apart
+DEFAULT_CHANNELS = 16
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,11 @@ class Hints:
     threshold_db: float | None = None
     skip_columns: int | None = None
     slots_per_row: float | None = None
-    pulse_samples: int = 1024
+    pulse_samples: int | None = None
+    datatype: str | None = None
+    sample_rate_hz: float | None = None
+    center_hz: float | None = None
+    recording: str | None = None  # which of an archive's
 
 
 class Rows(NamedTuple):
@@ -80,3 +85,4 @@ class Reading:
     threshold_db: float | None = None  # if the format has one
     artefact_power: float = 0.0  # summed over bins, the most that the format itself may add
     has_bearings: bool = False
+    pulse_samples: int | None = None

@@ -7,14 +7,13 @@ import numpy as np
 
 from notchcast.recordings.alignment import Alignment
 from notchcast.recordings.detection import Noise, SubChannels, measure_noise, to_db
-from notchcast.recordings.reading import Hints, Reading
+from notchcast.recordings.reading import DEFAULT_CHANNELS, Hints, Reading
 from notchcast.recordings.stretch import Stretch
 from notchcast.recordings.units import NAMES
 from notchcast.recordings.windows import Windows
 from notchcast_kernels.arrays import F64, I8
 from notchcast_protocol import NOT_SENSED, Observation
 
-_DEFAULT_CHANNELS = 16
 # Up to this many, a table's columns are taken to be its sub-channels.
 _MOST_POWER_COLUMNS, _MOST_BIT_COLUMNS = 32, 256
 
@@ -26,7 +25,7 @@ class Recording:
         self._reading, self._log = reading, log
         self._is_bits = reading.units == NAMES["bits"]
         most = _MOST_BIT_COLUMNS if self._is_bits else _MOST_POWER_COLUMNS
-        own = reading.bins if reading.bins <= most else _DEFAULT_CHANNELS
+        own = reading.bins if reading.bins <= most else DEFAULT_CHANNELS
         self.channels = (hints.channels or own) if reading.bins else 0  # 0 without a spectrum
         self.has_bearings = reading.has_bearings or log is not None
         self._threshold_db = (
@@ -86,6 +85,7 @@ class Recording:
             "channels": self.channels,
             "units": reading.units,
             "rate_hz": 1 / self.interval_s if self.interval_s else None,
+            "pulse_samples": reading.pulse_samples,
             "noise_db": noise.level_db if noise else None,
             "threshold_db": noise.threshold_db if noise else None,
             "busy_share": (self._busy / np.where(self._sensed, self._sensed, np.nan)).tolist(),
