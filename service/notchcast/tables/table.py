@@ -55,6 +55,8 @@ class Table:
         self.units = tuple(part[2] or "" for part in parts if part)
         self._above = {line.strip() for _, line in sample[: layout.start]}
         self.title = "".join(line for _, line in sample[: layout.start])
+        # A header may have room for remarks that few rows fill.
+        self._room = len(split(sample[layout.start - 1][1], layout.delimiter)) if self.header else 0
         self._ahead = [line for line in sample[layout.start :] if self._is_data(line[1])]
         self._next = next((line for line in self._lines if self._is_data(line[1])), None)
         if self._next is None:
@@ -144,7 +146,7 @@ class Table:
             if delimiter != SPACES and line.count(delimiter) == self.width - 1 and '"' not in line:
                 continue
             cells = split(line, delimiter)
-            if len(cells) < self.width or any(cells[self.width :]):
+            if len(cells) < self.width or (len(cells) > self._room and any(cells[self.width :])):
                 raise block.error(row, f"{len(cells)} cells, where other rows have {self.width}")
 
     def _drop_cut_line(self, lines: list[Line]) -> None:
