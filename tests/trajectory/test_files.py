@@ -88,6 +88,88 @@ def test_the_altitude_unit_is_stated(read, header, units, metres, note):
     assert note in track.notes
 
 
+FIXES = [(1700000000, 46.5, -7.25, 1000), (1700000002, 46.501, -7.252, 1025)]
+GPX = "".join(
+    f'<trkseg><trkpt lat="{lat}" lon="{lon}"><ele>{ft * 0.3048}</ele>'
+    f"<time>2023-11-14T23:13:{20 + t % 10}+01:00</time></trkpt></trkseg>"
+    for t, lat, lon, ft in FIXES
+)
+
+
+def lines(header, row):
+    return header + "".join(row.format(*fix) + "\n" for fix in FIXES)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.gpx", f'<gpx version="1.1"><trk>{GPX}</trk></gpx>'),
+        ("a.csv", lines("Timestamp,Callsign,Position,Altitude\n", '{},AB1,"{}, {}",{}')),
+        ("a.csv", lines("time,lat_deg,lon_deg,height_amsl_ft\n", "{},{},{},{}")),
+        ("a.jsonl", lines("", '{{"now": {}, "lat": {}, "lon": {}, "alt_baro": {}}}')),
+        (
+            "a.json",
+            json.dumps({"timestamp": 17e8, "trace": [[t - 17e8, *rest, 0] for t, *rest in FIXES]}),
+        ),
+    ],
+)
+def test_every_recorder_gives_the_same_flight(read, name, text):
+    expected = read(lines("t,lat,lon,alt_ft\n", "{},{},{},{}"))
+    np.testing.assert_allclose(read(text, name).samples, expected.samples, rtol=0, atol=1e-6)
+
+
+def test_the_ground_is_at_the_height_reported_next_to_it(read):
+    heights = ["ground", 5400, "", 9000, 700, "Ground", "ground", 725]
+    track = read("t,x,y,alt_baro\n" + "".join(f"{t},{t},0,{z}\n" for t, z in enumerate(heights)))
+    assert track.position_m[:, 2] / 0.3048 == pytest.approx([5400, 5400, 9000, 700, 700, 700, 725])
+
+
+@pytest.mark.parametrize("day", ["2024-11-03 ", ""])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_clock_set_back_an_hour_loses_nothing(read, day, order):
+    rows = [f"{day}01:{n % 60:02}:30,{100 * n},0,0\n" for n in range(20, 110)]
+    track = read("time,x,y,z\n" + "".join(rows[::order]))
+    assert np.diff(track.samples, axis=0).tolist() == [[60, 100, 0, 0]] * 89
+
+
+def test_shuffled_rows_are_no_change_of_the_clock(read):
+    times = np.random.default_rng(0).permutation(400) * 30
+    track = read("t,x,y,z\n" + "".join(f"{t},{t},0,0\n" for t in times))
+    assert track.time_s.tolist() == track.position_m[:, 0].tolist() == sorted(times)
+
+
+@pytest.mark.parametrize(
+    ("start", "step", "move_m", "unit", "step_s"),
+    [(7e6, 20000, 1, "us", 0.02), (0, 600, 4e6, None, 600), (17e8, 180, 1, None, 180)],
+    ids=["drone", "satellite", "moored ship"],
+)
+def test_long_steps(read, start, step, move_m, unit, step_s):
+    rows = "".join(f"{start + n * step},{n * move_m},0,0\n" for n in range(9))
+    assert read("t,x,y,z\n" + rows, time_unit=unit).step_s == step_s
+
+
+@pytest.mark.parametrize(
+    ("pressure", "valid", "expected"),
+    [
+        (lambda n: -400, lambda n: True, lambda n: 200 + 3 * n),
+        (lambda n: (170 + 3 * n) * (n < 60), lambda n: True, lambda n: 170 + 3 * n + 30 * (n > 59)),
+        (lambda n: 170 + 3 * min(n, 20), lambda n: True, lambda n: 170 + 3 * n + 30 * (n >= 20)),
+        (lambda n: 0, lambda n: n % 9, lambda n: 200 + 3 * n),
+        (lambda n: 3 * n - 30, lambda n: n % 9, lambda n: 3 * n - 30),
+    ],
+    ids=["dead", "dies", "sticks", "no sensor, no fix", "through 0, no fix"],
+)
+def test_igc_takes_the_altitude_that_works(read, pressure, valid, expected):
+    fixes = [
+        f"B10{n // 60:02}{n % 60:02}4600000N00700000E{'A' if valid(n) else 'V'}"
+        f"{pressure(n):05}{200 + 3 * n if valid(n) else 0:05}"
+        for n in range(64)
+    ]
+    track = read("\n".join(fixes), "a.igc")
+    assert track.position_m[:, 2] == pytest.approx([expected(n) for n in track.rows], abs=1e-3)
+    assert len(track) == sum(bool(valid(n) or pressure(1)) for n in range(64))
+
+
 @pytest.mark.parametrize(("pressure", "metres"), [("00500", 500), ("00000", 540)])
 def test_igc_through_midnight_with_a_damaged_fix(read, pressure, metres):
     fixes = [
@@ -117,6 +199,15 @@ def test_igc_through_midnight_with_a_damaged_fix(read, pressure, metres):
         ("a.json", '[{"t": 0, "x": "far", "y": 0, "z": 0}]', "record 0: 'x' = 'far'"),
         ("a.json", '[{"t": 0, "x": null, "y": 0, "z": 0}]', "'x' has no values"),
         ("a.csv", "t,x,y,z\n42902.30,1,2,3\n42902.30006,1,2,3\n", "count of days"),
+        ("a.csv", "t,x,y,z\n42902.5,1,2,3\n42902.506944,9,2,3\n", "count of days"),
+        ("a.csv", "t,x,y,z\n5000,0,0,0\n5020,1,0,0\n5040,2,0,0\n", "--time-unit us, ms"),
+        ("a.csv", "t,x,y,z\n2000000000,0,0,0\n2000004000,1,0,0\n", "--time-unit us, ms"),
+        ("a.csv", "t,lat,lon,altitude,icao24\n0,5,8,10972.8,7\n", "--altitude-unit m"),
+        ("a.csv", "t,position,alt\n0,5,8\n", "not latitude,longitude"),
+        ("a.csv", "t,x,y,z\n" + "".join(f"{n % 20},{n},0,0\n" for n in range(40)), "at row 20"),
+        ("a.json", '{"timestamp": 0, "trace": [[1, 2]]}', "readsb trace"),
+        ("a.gpx", "<gpx><trk>", "not valid GPX"),
+        ("a.gpx", "<gpx></gpx>", "no track points"),
         ("a.igc", "AXXX\nHFDTE010120\n", "no fixes"),
     ],
 )

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from notchcast.cli._options import AsJson, Plot
+from notchcast.cli._options import AsJson, Plot, TimeUnit
 from notchcast.cli._outputs import check_outputs, print_notes, print_result
 
 
@@ -12,6 +12,7 @@ def chaos(
     column: Annotated[
         str | None, typer.Option(help="Its name or number from 1, if there are several.")
     ] = None,
+    time_unit: TimeUnit = None,
     plot: Plot = None,
     as_json: AsJson = False,
 ) -> None:
@@ -20,10 +21,10 @@ def chaos(
     from notchcast.trajectory.chaos import analyse, read_series, report
 
     check_outputs([], [series], plot)
-    values, step, notes = read_series(series, column)
+    values, step, notes, step_s = read_series(series, column, time_unit)
     print_notes(notes)
     analysis = analyse(values)
-    summary = analysis.summary() | {"step": step}
-    print_result(summary, lambda _: report.describe(analysis, step), as_json)
+    summary = analysis.summary() | {"step": step, "step_s": step_s}
+    print_result(summary, lambda _: report.describe(analysis, step, step_s), as_json)
     if plot:
         report.plot(analysis, series.name).savefig(plot)

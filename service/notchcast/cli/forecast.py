@@ -9,7 +9,7 @@ from notchcast.errors import InputError
 
 
 def forecast(
-    track: Annotated[Path, typer.Argument(help="CSV, JSON records or IGC; gzipped or not.")],
+    track: Annotated[Path, typer.Argument(help="CSV, JSON records, GPX or IGC; gzipped or not.")],
     train: Annotated[
         float | None,
         typer.Option(help="The share of the rows to train on.", show_default="0.75; --model: 0"),

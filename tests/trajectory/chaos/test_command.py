@@ -73,11 +73,27 @@ def test_npy(tmp_path, array, column):
         (["x,y"], lambda n, x: f"{x},{x}", "2 columns of data; give --column one of 'x', 'y'"),
         (["x"], lambda n, x: "nan" if n == 7 else f"{x}", "line 9: no finite value"),
         (["t,x"], lambda n, x: f"{n + 5 * (n > 9)},{x}", "line 12: the time breaks its step"),
+        (["t,x"], lambda n, x: f"{45000 + n / 24},{x}", "count of days; give --time-unit d"),
     ],
 )
 def test_an_ambiguous_table_is_refused(tmp_path, header, row, cause):
     with pytest.raises(InputError, match=cause):
         read_series(write(tmp_path / "a.csv", header, row))
+
+
+@pytest.mark.parametrize(
+    ("title", "time", "unit", "step_s"),
+    [
+        ("time", lambda n: 45000 + n / 1440, "d", 60),
+        ("time_ms", lambda n: 5 * n, None, 0.005),
+        ("timestamp", lambda n: 17 * 10**11 + 250 * n, None, 0.25),
+        ("time", lambda n: f"2024-10-27 02:{n // 10 % 60:02}:{n % 10 * 6:02}", None, 6),
+        ("t", lambda n: n / 100, None, None),
+    ],
+)
+def test_the_step_is_in_seconds_if_its_unit_is_known(tmp_path, title, time, unit, step_s):
+    path = write(tmp_path / "a.csv", [f"{title},x"], lambda n, x: f"{time(n)},{x}")
+    assert read_series(path, time_unit=unit).step_s == pytest.approx(step_s)
 
 
 def test_a_pickle_is_never_loaded(tmp_path):

@@ -8,9 +8,11 @@ import numpy as np
 from notchcast.errors import InputError
 from notchcast.tables import Block, Table, open_source, open_table
 from notchcast.tables.cells import is_number
+from notchcast.trajectory.files.clock import is_unix, unit_by_size, unwind
+from notchcast.trajectory.files.units import SECONDS, factor, name_and_unit
 from notchcast_kernels.arrays import F64
 
-_TIME_NAMES = {"t", "time", "time_s", "timestamp", "seconds", "date", "datetime"}
+_TIME_NAMES = {"t", "time", "timestamp", "seconds", "date", "datetime"}
 _COUNTER_NAMES = {"", "index", "sample", "step", "row"}
 
 
@@ -18,9 +20,10 @@ class Series(NamedTuple):
     values: F64
     step: float | None = None  # between samples, if the file has a time column
     notes: tuple[str, ...] = ()
+    step_s: float | None = None  # if the unit of time is known too
 
 
-def read_series(path: Path, column: str | None = None) -> Series:
+def read_series(path: Path, column: str | None = None, time_unit: str | None = None) -> Series:
     """`column` is a name or a number from 1. It is needed only among several columns of data."""
     if ".npy" in (suffix.lower() for suffix in path.suffixes):
         return Series(_read_npy(path, column))
@@ -46,11 +49,35 @@ def read_series(path: Path, column: str | None = None) -> Series:
     if blank := len(block) - rows.size:
         notes += (f"Rows at either end left out for want of a value: {blank}.",)
 
-    timed = [each for each, name in enumerate(table.names) if name in _TIME_NAMES]
+    timed = [each for each, name in enumerate(table.names) if _is_time_name(name)]
     if len(timed) != 1 or chosen in timed or rows.size < 2:
         return Series(values[rows], None, notes)
-    step = _even_step(block, rows, block.seconds(timed[0])[rows])
-    return Series(values[rows[:: 1 if step > 0 else -1]], abs(step), notes)
+    times = block.seconds(timed[0])[rows]
+    try:
+        unit_s = _unit_s(table, timed[0], times, time_unit)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    changes: list[str] = []
+    step = _even_step(block, rows, unwind(times, changes) if unit_s == 1 else times)
+    step_s = abs(step) * unit_s if unit_s else None
+    return Series(values[rows[:: 1 if step > 0 else -1]], abs(step), (*notes, *changes), step_s)
+
+
+def _is_time_name(name: str) -> bool:
+    return name_and_unit(name)[0] in _TIME_NAMES
+
+
+def _unit_s(table: Table, column: int, times: F64, chosen: str | None) -> float | None:
+    """None for a bare number: a simulation's time need have no unit."""
+    if table.head.is_time(column):
+        return 1.0
+    title = table.header[column]
+    if chosen:
+        return factor(title, chosen, SECONDS)
+    if stated := name_and_unit(title)[1]:
+        return SECONDS.get(stated)
+    unit_s = SECONDS[unit_by_size(title, times)]
+    return unit_s if is_unix(times * unit_s) else None
 
 
 def _read_npy(path: Path, column: str | None) -> F64:
@@ -72,7 +99,7 @@ def _is_data(table: Table, column: int) -> bool:
         return False
     if table.width == 1:
         return True
-    if head.is_time(column) or name in _TIME_NAMES:
+    if head.is_time(column) or _is_time_name(name or ""):
         return False
     return column > 0 or not (name in _COUNTER_NAMES or _rises_evenly(head.numbers([0])[:, 0]))
 

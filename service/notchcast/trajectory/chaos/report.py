@@ -17,10 +17,11 @@ def verdict(analysis: Analysis) -> str:
     return "chaotic" if analysis.chaotic else "not shown to be chaotic"
 
 
-def describe(analysis: Analysis, step: float | None) -> Group:
+def describe(analysis: Analysis, step: float | None, step_s: float | None) -> Group:
     summary = analysis.summary()
     cc, small_data = summary["cc"], summary["small_data"]
-    per_time = f", {analysis.lyapunov / step:.4g} per time unit" if step else ""
+    step, unit = (step_s, "second") if step_s else (step, "time unit")
+    per_time = f", {analysis.lyapunov / step:.4g} per {unit}" if step else ""
     facts = Table.grid(padding=(0, 2))
     for row in (
         ("samples", f"{analysis.series.size} analysed, 1 in {analysis.stride}"),

@@ -1,4 +1,4 @@
-"""Track files: CSV and JSON records in x/y/z or latitude/longitude/altitude, and IGC."""
+"""Track files: CSV and JSON records in x/y/z or latitude/longitude/altitude, GPX and IGC."""
 
 from notchcast.trajectory.files.reading import read_track
 

@@ -1,173 +1,142 @@
 """Which fields of a record are the time and the position, and in what units."""
 
-import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
 from notchcast.errors import InputError
+from notchcast.trajectory.files.clock import is_unix, unit_by_size, unwind
+from notchcast.trajectory.files.records import Fixes, Records
+from notchcast.trajectory.files.units import DEGREES, METRES, SECONDS, name_and_unit
+from notchcast.trajectory.track import FARTHEST_M
 from notchcast_kernels.arrays import F64
-
-_SPELLINGS = {
-    "s": "sec secs second seconds",
-    "ms": "msec millis milliseconds",
-    "us": "µs usec micros microseconds",
-    "ns": "nsec nanos nanoseconds",
-    "min": "minutes",
-    "h": "hours",
-    "d": "days",
-    "m": "meter meters metre metres",
-    "km": "kilometers kilometres",
-    "cm": "",
-    "mm": "",
-    "ft": "feet foot",
-    "nmi": "nm",
-    "deg": "degrees °",
-    "rad": "radians",
-}
-_UNITS = {word: unit for unit, words in _SPELLINGS.items() for word in [unit, *words.split()]}
-SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0, "d": 86400.0}
-METRES = {"m": 1.0, "km": 1e3, "cm": 1e-2, "mm": 1e-3, "ft": 0.3048, "nmi": 1852.0}
-DEGREES = {"deg": 1.0, "rad": 180 / np.pi}
 
 # Names, best first, without case or punctuation.
 _TIME = "t time timestamp datetime utc timeutc utctime unixtime epoch ts gpstime seconds elapsed"
+_TIME += " now date"
 _X, _Y = "x east easting posx positionx px tx", "y north northing posy positiony py ty"
 _LATITUDE, _LONGITUDE = "latitude lat", "longitude lon lng long"
+_BOTH_ANGLES = "position latlon latlng"
 _Z = "z up posz positionz pz tz"
 _ALTITUDE = "altitude alt geoaltitude baroaltitude altgeom altbaro gpsalt height elevation ele"
 _PLATFORM = "icao24 icao hex mmsi trackid flightid"
 _AVIATION = {"icao24", "icao", "hex", "callsign", "squawk"}
 
-
-class Fixes(NamedTuple):
-    """One entry for each data row of a file, NaN where it is empty."""
-
-    time_s: F64
-    coordinates: F64  # (rows, 3): x, y, z in metres, or two angles in degrees and metres
-    geodetic: bool
-    notes: list[str]
-
-
-@dataclass(frozen=True)
-class Records:
-    """A table's columns or a JSON file's keys."""
-
-    header: Sequence[str]
-    numbers: Callable[[int], F64]
-    text: Callable[[int], list[str]]
-    dates: Callable[..., F64 | None]  # seconds, or None if the column holds plain numbers
-
-    def find(self, names: str) -> int | None:
-        have = [_split(title)[0] for title in self.header]
-        found = next((name for name in names.split() if name in have), None)
-        if found is None:
-            return None
-        column = have.index(found)
-        if list(self.header).count(self.header[column]) > 1:
-            raise InputError(f"two columns are named {self.header[column]!r}; rename one")
-        return column
-
-    def factor(self, column: int, factors: dict[str, float], unit: str) -> float:
-        if unit not in factors:
-            raise InputError(
-                f"{self.header[column]!r} is in {unit!r}; the units known are {', '.join(factors)}"
-            )
-        return factors[unit]
-
-    def unit(self, column: int) -> str:
-        return _split(self.header[column])[1]
+_ADSB_STEP_FT = 25.0
+_DEGREE_M = 111e3
+_CRAWL_M_S = 0.5  # above an airliner's speed when its milliseconds are taken for seconds
 
 
 def interpret(records: Records, time_unit: str | None, altitude_unit: str | None) -> Fixes:
     notes: list[str] = []
     _require_one_platform(records)
     geodetic = records.find(_X) is None or records.find(_Y) is None
-    first, second = map(records.find, (_LATITUDE, _LONGITUDE) if geodetic else (_X, _Y))
+    pair = list(map(records.find, (_LATITUDE, _LONGITUDE) if geodetic else (_X, _Y)))
+    plane = [records.find(_BOTH_ANGLES)] if None in pair else pair
     up = records.find(f"{_ALTITUDE} {_Z}" if geodetic else f"{_Z} {_ALTITUDE}")
-    time = records.find(f"{_TIME} date")
-    has_others = len(records.header) > 3 - (time is None) + (up is not None)
-    if first is None or second is None or (has_others and None in (up, time)):
-        wanted = "a time column" if None not in (first, second, up) else "position columns"
+    time = records.find(_TIME)
+    has_others = len(records.header) > sum(column is not None for column in (*plane, up, time))
+    if None in plane or (has_others and None in (up, time)):
+        wanted = "position columns" if None in (*plane, up) else "a time column"
         raise InputError(
             f"{wanted} not found among {', '.join(map(repr, records.header[:12]))}; "
             "name them t, x, y, z or time, latitude, longitude, altitude"
         )
 
-    factors, usual = (DEGREES, "deg") if geodetic else (METRES, "m")
-    level = [_measure(records, column, factors, usual, None, notes) for column in (first, second)]
+    level = _level(records, [column for column in plane if column is not None], geodetic, notes)
     if up is None:
         notes.append("There is no height column: the track is taken as level.")
-        height = np.zeros(len(level[0]))
+        height = np.zeros(len(level))
     else:
-        height = _measure(records, up, METRES, _height_unit(records, up), altitude_unit, notes)
+        height = _height(records, up, altitude_unit, notes)
     if time is None:
         notes.append("There is no time column: rows are taken as 1 s apart.")
         time_s = np.arange(len(height), dtype=float)
     else:
-        time_s = _seconds(records, time, time_unit, notes)
-    return Fixes(time_s, np.column_stack([*level, height]), geodetic, notes)
+        rough_m = np.column_stack([level * (_DEGREE_M if geodetic else 1.0), height])
+        time_s = _seconds(records, time, time_unit, rough_m, notes)
+    return Fixes(time_s, np.column_stack([level, height]), geodetic, notes)
 
 
-def _split(title: str) -> tuple[str, str]:
-    """`Alt (feet)`, `alt_ft` and `alt/ft` are all `alt` in `ft`."""
-    name, _, bracketed = title.lower().replace("[", "(").partition("(")
-    words = re.findall(r"[^\W_]+|°", name)
-    stated = re.findall(r"[^\W_]+|°", bracketed)
-    if len(words) > 1 and words[-1] in _UNITS:
-        stated = [words.pop()]
-    known = [_UNITS[word] for word in stated if word in _UNITS]
-    remarks = {"utc", "gmt", "msl", "amsl", "agl", "wgs84", "gps"}
-    return "".join(words), next(iter(known + [w for w in stated if w not in remarks]), "")
+def _level(records: Records, columns: list[int], geodetic: bool, notes: list[str]) -> F64:
+    if len(columns) == 1:
+        notes.append(f"{records.header[columns[0]]!r} is taken as latitude,longitude in deg.")
+        parts = [cell.partition(",") for cell in records.text(columns[0])]
+        if not any(comma for _, comma, _ in parts):
+            raise InputError(f"{records.header[columns[0]]!r} is not latitude,longitude")
+        pointed = replace(records, decimal=".")
+        axes = [pointed.parse(columns[0], [part[side] for part in parts]) for side in (0, 2)]
+    else:
+        factors, usual = (DEGREES, "deg") if geodetic else (METRES, "m")
+        axes = [records.convert(c, records.numbers(c), factors, usual, notes) for c in columns]
+    return np.column_stack(axes)
 
 
-def _measure(
-    records: Records,
-    column: int,
-    factors: dict[str, float],
-    usual: str,
-    chosen: str | None,
-    notes: list[str],
-) -> F64:
-    stated = chosen or records.unit(column)
-    factor = records.factor(column, factors, stated or usual)
-    notes.append(
-        f"{records.header[column]!r} is {'in' if stated else 'taken as'} {stated or usual}."
-    )
-    values = records.numbers(column)
-    if np.isnan(values).all():
-        raise InputError(f"{records.header[column]!r} has no values")
-    return values * factor
-
-
-def _height_unit(records: Records, column: int) -> str:
-    """ADS-B reports feet. OpenSky's `geoaltitude` and `baroaltitude` are converted to metres."""
-    names = [_split(title)[0] for title in records.header]
-    reported = names[column] in ("altitude", "alt") and not _AVIATION.isdisjoint(names)
-    return "ft" if reported or names[column] in ("altbaro", "altgeom") else "m"
-
-
-def _seconds(records: Records, column: int, chosen: str | None, notes: list[str]) -> F64:
-    date = records.find("date")
-    dated = records.dates(column)
-    if dated is None:
-        # Only the size of a Unix time tells its unit, and only the first rows may have a say.
+def _height(records: Records, column: int, chosen: str | None, notes: list[str]) -> F64:
+    cells = records.text(column)
+    ground = np.array([cell.lower() == "ground" for cell in cells])
+    if ground.any():  # ADS-B has no height there, and the nearest one is about the runway's
+        values = records.parse(column, np.where(ground, "", cells).tolist())
+        known = np.flatnonzero(np.isfinite(values))
+        latest = (np.searchsorted(known, np.flatnonzero(ground)) - 1).clip(0)
+        values[ground] = values[known[latest]] if known.size else 0.0
+        notes.append(f"Rows on the ground, given the height next to them: {ground.sum()}.")
+    else:
         values = records.numbers(column)
-        opening = np.resize(values[np.isfinite(values)], 9)
-        size, step = abs(np.median(opening)), np.median(np.abs(np.diff(opening)))
-        if not (chosen or records.unit(column)) and 25e3 < size < 60e3 and step < 1e-3:
+    usual = "" if chosen or records.unit(column) else _height_unit(records, column, values)
+    return records.convert(column, values, METRES, usual, notes, chosen)
+
+
+def _height_unit(records: Records, column: int, values: F64) -> str:
+    """ADS-B reports feet. OpenSky converts them to metres, not always under another name."""
+    names = [name_and_unit(title)[0] for title in records.header]
+    if names[column] in ("altbaro", "altgeom"):
+        return "ft"
+    if names[column] not in ("altitude", "alt") or _AVIATION.isdisjoint(names):
+        return "m"
+    heights = values[np.isfinite(values)]
+    if _in_steps(heights, _ADSB_STEP_FT * METRES["ft"]) and not _in_steps(heights, _ADSB_STEP_FT):
+        raise InputError(
+            f"{records.header[column]!r} has ADS-B's 25 ft steps if it is in metres, but is "
+            "usually in feet; give --altitude-unit m or --altitude-unit ft"
+        )
+    return "ft"
+
+
+def _in_steps(values: F64, step: float) -> bool:
+    """Whether nearly all are multiples of the step, perhaps rounded to whole numbers."""
+    return bool((np.abs(values - step * np.rint(values / step)) <= 0.5).sum() > 0.9 * len(values))
+
+
+def _seconds(
+    records: Records, column: int, chosen: str | None, rough_m: F64, notes: list[str]
+) -> F64:
+    date, dated = records.find("date"), records.dates(column)
+    if dated is None:
+        title, values = records.header[column], records.numbers(column)
+        usual = "" if chosen or records.unit(column) else unit_by_size(title, values)
+        time_s = records.convert(column, values, SECONDS, usual, notes, chosen)
+        if usual and _crawls(time_s, rough_m):
             raise InputError(
-                f"{records.header[column]!r} may be a spreadsheet's count of days; "
-                "give --time-unit d or --time-unit s"
+                f"if {title!r} is in {usual}, the platform all but stands still; it may count "
+                f"ms or µs since a start, so give --time-unit us, ms or {usual}"
             )
-        usual = "ns" if size > 1e17 else "us" if size > 1e14 else "ms" if size > 1e11 else "s"
-        return _measure(records, column, SECONDS, usual, chosen, notes)
+        return time_s
     if date not in (None, column) and np.nanmax(dated) < 2 * 86400:
         with_date = records.dates(date, column)
         return dated if with_date is None else with_date
     return dated
+
+
+def _crawls(time_s: F64, position_m: F64) -> bool:
+    """Whether steps are long and moves short, as when a clock's ticks are taken for seconds."""
+    whole = np.isfinite(time_s) & (np.abs(position_m) < FARTHEST_M).all(axis=1)
+    steps_s = np.abs(np.diff(unwind(time_s[whole], notes=[])))
+    moves_m, known = np.linalg.norm(np.diff(position_m[whole], axis=0), axis=1), steps_s > 0
+    # A moored ship reports Unix time every few minutes; a microsecond clock steps by thousands.
+    if not known.any() or np.median(steps_s[known]) < (1000 if is_unix(time_s) else 10):
+        return False
+    return bool(np.quantile(moves_m[known] / steps_s[known], 0.9) < _CRAWL_M_S)
 
 
 def _require_one_platform(records: Records) -> None:

@@ -1,17 +1,16 @@
-"""Each kind of file, as records or as fixes."""
+"""Each kind of file, as records."""
 
 import json
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from aerofiles.igc.reader import LowLevelReader
+import gpxpy.gpx
 
 from notchcast.errors import InputError
 from notchcast.tables import Table, open_source
-from notchcast.tables.cells import is_time, number
+from notchcast.tables.cells import is_time
 from notchcast.tables.times import to_seconds
-from notchcast.trajectory.files.fields import Fixes, Records
+from notchcast.trajectory.files.records import Records
 from notchcast_kernels.arrays import F64
 
 MAX_ROWS = 2_000_000
@@ -19,7 +18,7 @@ MAX_BYTES = 1 << 29
 
 
 def table_records(table: Table) -> Records:
-    whole = table.read(_require_within_limit)
+    whole = table.read(require_within_limit)
     header = [
         title if unit in title.lower() else f"{title} ({unit})"
         for title, unit in zip(table.header, table.units, strict=True)
@@ -34,12 +33,32 @@ def table_records(table: Table) -> Records:
         numbers=lambda column: whole.numbers([column])[:, 0],
         text=whole.text,
         dates=lambda *columns: whole.seconds(*columns) if whole.is_time(columns[0]) else None,
+        error=whole.error,
+        decimal=table.layout.decimal,
     )
 
 
 def json_records(path: Path) -> Records:
-    records = _list_of_records(_read_text(path))
-    _require_within_limit(len(records))
+    return _keyed_records(_list_of_records(read_text(path)))
+
+
+def gpx_records(path: Path) -> Records:
+    try:
+        points = gpxpy.parse(read_text(path)).walk(only_points=True)
+    except gpxpy.gpx.GPXException as error:
+        raise InputError(f"not valid GPX ({error})") from None
+    keys = "time", "latitude", "longitude", "elevation"
+    records = [
+        {key: value for key in keys if (value := getattr(point, key)) is not None}
+        for point in points
+    ]
+    if not records:
+        raise InputError("no track points (trkpt) in this GPX file")
+    return _keyed_records(records)
+
+
+def _keyed_records(records: list[dict[str, Any]]) -> Records:
+    require_within_limit(len(records))
     keys = list(dict.fromkeys(key for record in records for key in record))
 
     def error(row: int, cause: str) -> InputError:
@@ -49,48 +68,16 @@ def json_records(path: Path) -> Records:
         values = (record.get(keys[column]) for record in records)
         return ["" if value is None else str(value).strip() for value in values]
 
-    def numbers(column: int) -> F64:
-        values = np.empty(len(records))
-        for row, cell in enumerate(text(column)):
-            try:
-                values[row] = np.nan if cell == "ground" else number(cell, ".")
-            except ValueError as cause:
-                raise error(row, f"{keys[column]!r} = {cell[:40]!r} {cause}") from None
-        return values
-
     def dates(*columns: int) -> F64 | None:
         if not is_time(next((cell for cell in text(columns[0]) if cell), "")):
             return None
         return to_seconds(map(text, columns), error)
 
-    return Records(keys, numbers, text, dates)
+    found: Records = Records(keys, lambda c: found.parse(c, text(c)), text, dates, error)
+    return found
 
 
-def igc_fixes(path: Path) -> Fixes:
-    lines = [line for line in map(str.strip, _read_text(path).splitlines()) if line.startswith("B")]
-    _require_within_limit(len(lines))
-    if not lines:
-        raise InputError("no fixes (B records) in this IGC file")
-    table = np.array([_igc_fix(line) for line in lines])
-    # Pressure altitude is the smoother, but a logger without the sensor writes zeros.
-    opening = table[np.isfinite(table[:, 0])][:30]
-    column, source = (3, "pressure") if opening[:, 3].any() else (4, "GNSS")
-    note = f"The altitude is the {source} altitude, in m."
-    return Fixes(table[:, 0], table[:, [1, 2, column]], geodetic=True, notes=[note])
-
-
-def _igc_fix(line: str) -> tuple[float, ...]:
-    try:
-        fix = LowLevelReader.decode_B_record(line) if len(line) >= 35 else None
-    except ValueError:
-        fix = None
-    if fix is None or fix["time"] is None:
-        return (np.nan,) * 5
-    seconds = 3600 * fix["time"].hour + 60 * fix["time"].minute + fix["time"].second
-    return seconds, fix["lat"], fix["lon"], fix["pressure_alt"], fix["gps_alt"]
-
-
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     with open_source(path) as source:
         try:
             data = source.stream.read(MAX_BYTES + 1)
@@ -116,14 +103,16 @@ def _list_of_records(text: str) -> list[dict[str, Any]]:
             document = json.loads("[" + ",\n".join(filter(str.strip, text.splitlines())) + "]")
     except (ValueError, RecursionError) as error:
         raise InputError(f"not valid JSON ({error})") from None
-    if isinstance(document, dict):
+    if isinstance(document, dict) and {"timestamp", "trace"} <= document.keys():
+        document = _readsb_trace(document)
+    elif isinstance(document, dict):
         lists = {key: value for key, value in document.items() if isinstance(value, list) and value}
         nested = [value for value in lists.values() if isinstance(value[0], dict)]
         if len(nested) == 1:
             document = nested[0]
         elif document and all(isinstance(column, dict) for column in document.values()):
             labels = dict.fromkeys(label for column in document.values() for label in column)
-            _require_within_limit(len(labels) * len(document) // 32)
+            require_within_limit(len(labels) * len(document) // 32)
             document = [{key: cells.get(row) for key, cells in document.items()} for row in labels]
         elif len(set(map(len, lists.values()))) == 1:
             document = [
@@ -134,6 +123,16 @@ def _list_of_records(text: str) -> list[dict[str, Any]]:
     return document
 
 
-def _require_within_limit(rows: int) -> None:
+def _readsb_trace(document: dict[str, Any]) -> list[dict[str, Any]]:
+    try:
+        return [
+            {"time": document["timestamp"] + after_s, "lat": lat, "lon": lon, "alt_baro": height}
+            for after_s, lat, lon, height, *_ in document["trace"]
+        ]
+    except (TypeError, ValueError):
+        raise InputError("a readsb trace is a list of [seconds, lat, lon, altitude, …]") from None
+
+
+def require_within_limit(rows: int) -> None:
     if rows > MAX_ROWS:
         raise InputError(f"over {MAX_ROWS:,} rows; split the track")

@@ -1,4 +1,4 @@
-"""From a file to a track in seconds and metres. No sample's value depends on a later sample."""
+"""From a file to a track in seconds and metres."""
 
 from pathlib import Path
 
@@ -7,12 +7,15 @@ import pymap3d
 
 from notchcast.errors import InputError
 from notchcast.tables import open_table
-from notchcast.trajectory.files.fields import Fixes, interpret
-from notchcast.trajectory.files.formats import igc_fixes, json_records, table_records
+from notchcast.trajectory.files.clock import unwind
+from notchcast.trajectory.files.fields import interpret
+from notchcast.trajectory.files.formats import gpx_records, json_records, table_records
+from notchcast.trajectory.files.igc import igc_fixes
+from notchcast.trajectory.files.records import Fixes
 from notchcast.trajectory.track import FARTHEST_M, Track
-from notchcast_kernels.arrays import F64
+from notchcast_kernels.arrays import F64, I64
 
-_DAY_S = 86400.0
+_ZIGZAG = 4.0  # one misplaced row at most triples the length of a path
 
 
 def read_track(
@@ -31,6 +34,8 @@ def _read_fixes(path: Path, time_unit: str | None, altitude_unit: str | None) ->
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix == ".igc":
         return igc_fixes(path)
+    if suffix == ".gpx":
+        return interpret(gpx_records(path), time_unit, altitude_unit)
     if suffix in (".json", ".jsonl", ".ndjson"):
         return interpret(json_records(path), time_unit, altitude_unit)
     with open_table(path) as table:
@@ -56,8 +61,9 @@ def _to_track(fixes: Fixes) -> Track:
     if missing := len(whole) - len(rows):
         notes.append(f"Rows left out for want of a time or a position: {missing}.")
 
-    time_s = _past_midnight(fixes.time_s[rows])
+    time_s = unwind(fixes.time_s[rows], notes)
     if (np.diff(time_s) < 0).any():
+        _require_one_clock(time_s, coordinates[rows, :2], rows)
         notes.append("The rows were put in order of time.")
     time_s, first = np.unique(time_s, return_index=True)
     if repeated := len(rows) - len(first):
@@ -72,9 +78,15 @@ def _to_track(fixes: Fixes) -> Track:
     return Track(time_s, position_m, rows, len(whole), anchor, tuple(notes))
 
 
-def _past_midnight(time_s: F64) -> F64:
-    """A time of day that falls by nearly a day has passed midnight."""
-    of_day = (time_s >= 0) & (time_s <= _DAY_S)
-    change = np.diff(time_s)
-    wraps = of_day[1:] & of_day[:-1] & (np.abs(change) > 20 * 3600)
-    return time_s - _DAY_S * np.append(0, np.cumsum(np.sign(change) * wraps))
+def _require_one_clock(time_s: F64, level: F64, rows: I64) -> None:
+    """Sorting mends rows out of order, but would zigzag between two passes of a restarted clock."""
+    as_written, by_time = (
+        np.linalg.norm(np.diff(path, axis=0), axis=1).sum()
+        for path in (level, level[np.argsort(time_s, kind="stable")])
+    )
+    if by_time > _ZIGZAG * as_written:
+        row = rows[np.diff(time_s).argmin() + 1]
+        raise InputError(
+            f"the time goes back at row {row}, and then repeats with other positions; "
+            "split the file there, or correct its clock"
+        )
