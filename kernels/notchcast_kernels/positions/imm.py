@@ -87,6 +87,17 @@ def restart(imm: Imm, point: complex, velocity: complex) -> None:
 
 
 @kernel
+def recover(imm: Imm, point: complex) -> bool:
+    """Wild fixes can round a variance below zero, and NaN follows. If so, start again at rest."""
+    size = imm.scale[0] + power(imm.mean[BLEND, 1]) + abs(imm.cov[BLEND, 0, PP])
+    if size < 1e100:  # false for NaN, and far from any overflow
+        return False
+    restart(imm, point, 0j)
+    imm.scale[0], imm.heading[0] = LEAST_SCALE_M, 1.0
+    return True
+
+
+@kernel
 def stretch(imm: Imm, ratio: float) -> None:
     """Make the step `ratio` times as long."""
     mean, cov, square = imm.mean, imm.cov, ratio * ratio

@@ -89,6 +89,10 @@ def follow(
     else:
         platform.stopped[0] |= status == STOP
         return status
+    if imm.recover(platform.level, point) | imm.recover(platform.height, complex(z)):
+        status, fixes, platform.miss_m[0] = RESTART, 0, 0.0
+        for trend in range(len(TREND_FIXES)):
+            platform.trends[trend] = 0j
     recent, newest = platform.recent, fixes & (MEMORY - 1)
     recent[newest, 0], recent[newest, 3] = time, z
     recent[newest, 1], recent[newest, 2] = point.real, point.imag

@@ -89,10 +89,12 @@ class PositionTracker(Stage):
         return Parcel(KINDS[slot], {"id": slots.ids[[slot]], "samples": in_order})
 
     def install(self, parcel: Parcel) -> None:
+        """A model that is not finite, as an older checkpoint may hold, gives way to none."""
         slot = KINDS.index(parcel.kind)
         for name, array in self._models[slot]._asdict().items():
             array[...] = parcel.arrays[name]
-        self._trained_for[slot] = parcel.arrays["id"][0]
+        sound = all(np.isfinite(array).all() for array in self._models[slot])
+        self._trained_for[slot] = parcel.arrays["id"][0] if sound else NOBODY
 
     def forget_parcels(self) -> None:
         self._trained_for[:] = NOBODY

@@ -81,6 +81,8 @@ def fit(
         model = model._replace(level=level, height=tune(_plane(run, step, model.horizons, axes=1)))
         progress(0.4)
         run = _run(model, run.track, step)
+        if _scored(run) < LEAST_FOR_FILTER:  # so tuned, the filter keeps losing the track
+            return untrained_model(horizons)
         training_set = run.training_set()
         residuals = training_set.misses
         if _scored(run) >= LEAST_FOR_NETWORK:
