@@ -79,7 +79,7 @@ def predict(
     p_busy = np.full((len(sensed) + lead, sensed.shape[1]), np.nan)
     unknown, previous = np.full(sensed.shape[1], -1, np.int8), -1
     for pulse in np.flatnonzero((sensed >= 0).any(axis=1)).tolist():
-        predictor.observe(pulse - previous, sensed[pulse], unknown)
+        predictor.observe_masks(pulse - previous, sensed[pulse], unknown)
         p_busy[pulse + lead], previous = predictor.p_busy, pulse
         predictor.learn()
         meddle()
@@ -131,7 +131,7 @@ def lock() -> str:
     def after_restart(emitters: Emitters, channels: int, seed: int) -> int:
         sensed, predictor = draw(emitters, channels, seed).sensed(), build(channels)
         predict(sensed[:3000], predictor)
-        predictor.observe(0, sensed[3456], np.full(channels, -1, np.int8))
+        predictor.observe_masks(0, sensed[3456], np.full(channels, -1, np.int8))
         predictor.learn()
         return 1 + lock_pulses(predictor, sensed[3457:])
 

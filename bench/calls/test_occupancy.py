@@ -18,11 +18,11 @@ def test_predictor(benchmark, half, channels):
     predictor = new_predictor(Config.parse({"band": {"channels": channels}}))
     rows = itertools.cycle(Scenario.parse({"emitters": EMITTERS}).draw(7000, channels).sensed())
     unknown = np.full(channels, -1, np.int8)
-    predictor.observe(0, next(rows), unknown)
+    predictor.observe_masks(0, next(rows), unknown)
 
     def other_half():
         if half == "learn":
-            predictor.observe(1, next(rows), unknown)
+            predictor.observe_masks(1, next(rows), unknown)
             return (), {}
         predictor.learn()
         return (1, next(rows), unknown), {}

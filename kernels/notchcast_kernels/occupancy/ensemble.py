@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from notchcast_kernels.arrays import F64, I8, I64
+from notchcast_kernels.arrays import F64, I8, I64, U8
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.occupancy import COASTING, LEARNING, blend, chains, cycles, experts, history
 from notchcast_kernels.occupancy.expert import Scene
 from notchcast_kernels.occupancy.history import DEPTH
 from notchcast_kernels.occupancy.reactive_jammer import KEPT_PULSES, plan_sent, record_sent
 from notchcast_kernels.occupancy.repeats import measure_gains
-from notchcast_kernels.state import Fixed, Scratch, learned_arrays
+from notchcast_kernels.state import Scratch, learned_arrays
 
 STARTUP_PULSES = 4  # on these no expert has anything to go on, so it reacts to what was sensed
 FAR_PULSES = 8  # the far blend is trained this far beyond `lead`, where persistence counts for less
@@ -29,14 +29,14 @@ class Ensemble(NamedTuple):
     near: blend.Blend
     far: blend.Blend
     sensed_pulses: I64
+    held_pulses: I64  # how many more the last decision covers, after its own
     coasting: Scratch[I64]
     opinions: Scratch[F64]  # for the far blend, on a pulse that will not be judged
     p_busy: Scratch[F64]
     p_busy_far: Scratch[F64]
-    notch_above: Fixed[float]  # the p_busy above which a sub-channel is avoided
 
 
-def new_ensemble(channels: int, lead: int, notch_above: float, seed: int) -> Ensemble:
+def new_ensemble(channels: int, lead: int, seed: int) -> Ensemble:
     past = history.new_history(channels)
     far = blend.new_blend(len(experts.FAR), channels, lead + FAR_PULSES)
     scene = Scene(
@@ -57,11 +57,11 @@ def new_ensemble(channels: int, lead: int, notch_above: float, seed: int) -> Ens
         near=blend.new_blend(len(experts.ALL), channels, lead),
         far=far,
         sensed_pulses=np.zeros(1, np.int64),
+        held_pulses=np.zeros(1, np.int64),
         coasting=np.zeros(1, np.int64),
         opinions=np.zeros_like(far.opinions[0]),
         p_busy=np.zeros(channels),
         p_busy_far=np.zeros(channels),
-        notch_above=notch_above,
     )
 
 
@@ -82,7 +82,7 @@ def observe(model: Ensemble, elapsed: int, busy: I8, transmitted: I8) -> int:
         scene.restarted_at[0], skipped = NOT_YET, 0
     sensed = history.record(scene.history, skipped, busy)
     now = scene.history.now[0]
-    record_sent(scene.sent, now, lead, skipped, transmitted)
+    record_sent(scene.sent, now, lead, skipped, model.held_pulses[0], transmitted)
     model.coasting[0] = not sensed
     opinions = blend.reserve(model.near, now) if sensed else model.opinions
     experts.ask_far(model.experts, scene, lead, opinions)
@@ -104,10 +104,11 @@ def forecast(model: Ensemble, out: F64) -> None:
 
 
 @kernel
-def learn(model: Ensemble) -> None:
+def learn(model: Ensemble, notched: U8, held_pulses: int) -> None:
     scene = model.scene
     now, restarted_at = scene.history.now[0], scene.restarted_at[0]
-    plan_sent(scene.sent, now + model.near.ahead, model.p_busy, model.notch_above)
+    plan_sent(scene.sent, now + model.near.ahead, notched)
+    model.held_pulses[0] = held_pulses
     if model.coasting[0]:
         return
     runs, opinions = scene.history.runs[now % DEPTH], blend.reserve(model.far, now)

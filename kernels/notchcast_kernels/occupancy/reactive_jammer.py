@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from notchcast_kernels.arrays import F64, I8, I64
+from notchcast_kernels.arrays import F64, I8, I64, U8
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.occupancy import TINY, tables
 from notchcast_kernels.occupancy.expert import Expert, Scene
@@ -32,18 +32,20 @@ def _new(channels: int, lead: int, seed: int) -> ReactiveJammer:
 
 
 @kernel
-def record_sent(sent: I8, now: int, lead: int, skipped: int, transmitted: I8) -> None:
+def record_sent(sent: I8, now: int, lead: int, skipped: int, held: int, transmitted: I8) -> None:
+    """The last decision also covered the first `held` of the skipped pulses."""
     for channel in range(transmitted.size):
-        for pulse in range(now - skipped, now):  # no decision was made on these
-            sent[(pulse + lead) % KEPT_PULSES, channel] = 0
+        last = sent[(now - skipped - 1 + lead) % KEPT_PULSES, channel]
+        for gap in range(skipped):
+            sent[(now - skipped + gap + lead) % KEPT_PULSES, channel] = last if gap < held else 0
         if transmitted[channel] >= 0:
             sent[now % KEPT_PULSES, channel] = transmitted[channel]
 
 
 @kernel
-def plan_sent(sent: I8, pulse: int, p_busy: F64, notch_above: float) -> None:
-    for channel in range(p_busy.size):
-        sent[pulse % KEPT_PULSES, channel] = p_busy[channel] <= notch_above
+def plan_sent(sent: I8, pulse: int, notched: U8) -> None:
+    for channel in range(notched.size):
+        sent[pulse % KEPT_PULSES, channel] = notched[channel] == 0
 
 
 @kernel

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from notchcast.config import Config
 from notchcast.engine.decision import Decision
@@ -14,13 +15,16 @@ from notchcast.engine.reference_elm import (
     RecursiveLeastSquares,
 )
 from notchcast.engine.stage import Forecast, Stage
+from notchcast.engine.transmit import notch_mask
 from notchcast_kernels import oselm
-from notchcast_kernels.arrays import F64, I8
+from notchcast_kernels.arrays import F64, I8, U8
 from notchcast_kernels.jit import specialised
 from notchcast_kernels.occupancy import FLAGS, ensemble, idle
 from notchcast_kernels.occupancy.react import react
 from notchcast_kernels.state import learned_arrays, view
 from notchcast_protocol import NOT_SENSED
+from notchcast_protocol.fields import bits
+from notchcast_protocol.limits import PULSE_MASK
 
 
 class Predictor(ABC):
@@ -32,12 +36,19 @@ class Predictor(ABC):
     p_busy: F64
     """For the observed pulse + lead. Overwritten by `observe`."""
 
-    @abstractmethod
-    def observe(self, elapsed: int, busy: I8, transmitted: I8) -> int:
+    def observe(self, elapsed: int, busy: ArrayLike, transmitted: ArrayLike) -> int:
         """Take in a pulse, and return flags. -1 in either array means unknown.
 
         `elapsed` counts the pulses since the previous observation, and is 0 if that is unknown.
         """
+        masks = bits("busy", np.asarray(busy)), bits("transmitted", np.asarray(transmitted))
+        if any(mask.shape != self.p_busy.shape for mask in masks):
+            raise ValueError(f"busy and transmitted must each have {self.p_busy.size} values")
+        return self.observe_masks(int(elapsed), *masks)
+
+    @abstractmethod
+    def observe_masks(self, elapsed: int, busy: I8, transmitted: I8) -> int:
+        """`observe` without its checks, for contiguous int8 arrays of M values."""
 
     @abstractmethod
     def forecast(self, pulses: int) -> F64:
@@ -47,6 +58,10 @@ class Predictor(ABC):
     def learn(self) -> None:
         """Do the work that the decision did not have to wait for."""
 
+    def learn_from(self, notched: U8, held_pulses: int) -> None:
+        """`learn`, given the engine's own mask, which also covers `held_pulses` further pulses."""
+        self.learn()
+
 
 class React(Predictor):
     """Sense and react, the baseline."""
@@ -55,7 +70,7 @@ class React(Predictor):
         self.p_busy = np.zeros(config.band.channels)
         self.arrays = {"p_busy": self.p_busy}
 
-    def observe(self, elapsed: int, busy: I8, transmitted: I8) -> int:
+    def observe_masks(self, elapsed: int, busy: I8, transmitted: I8) -> int:
         return react(self.p_busy, busy)
 
     def forecast(self, pulses: int) -> F64:
@@ -79,7 +94,7 @@ class IdleIntervals(Predictor):
         batch = {name: slots[0] for name, slots in rule.arrays.items() if "startup" in name}
         self.arrays = learned_arrays(self._state) | batch
 
-    def observe(self, elapsed: int, busy: I8, transmitted: I8) -> int:
+    def observe_masks(self, elapsed: int, busy: I8, transmitted: I8) -> int:
         flags = idle.observe(self._model, elapsed, busy)
         idle.roll_out(self._model, self._lead, self._scratch, self._decided)
         return flags
@@ -117,15 +132,16 @@ class Ensemble(Predictor):
 
     def __init__(self, config: Config) -> None:
         lead, seed = config.prediction.lead, config.prediction.seed
-        notch_above = 1 / (1 + config.notch.collision_cost)
-        state = ensemble.new_ensemble(config.band.channels, lead, notch_above, seed)
+        self._collision_cost = config.notch.collision_cost
+        state = ensemble.new_ensemble(config.band.channels, lead, seed)
         self._model = view(state)
-        bits = np.zeros(0, np.int8)
-        self._observe = specialised(ensemble.observe, self._model, 1, bits, bits)
+        mask = np.zeros(0, np.int8)
+        self._observe = specialised(ensemble.observe, self._model, 1, mask, mask)
+        self._learn = specialised(ensemble.learn, self._model, mask.view(np.uint8), 0)
         self.p_busy = state.p_busy
         self.arrays = ensemble.stored_arrays(state)
 
-    def observe(self, elapsed: int, busy: I8, transmitted: I8) -> int:
+    def observe_masks(self, elapsed: int, busy: I8, transmitted: I8) -> int:
         return self._observe(self._model, elapsed, busy, transmitted)
 
     def forecast(self, pulses: int) -> F64:
@@ -134,7 +150,11 @@ class Ensemble(Predictor):
         return rows
 
     def learn(self) -> None:
-        ensemble.learn(self._model)
+        """With no decision to go by, the radar is taken to follow the plain rule."""
+        self.learn_from(notch_mask(self.p_busy, self._collision_cost).view(np.uint8), 0)
+
+    def learn_from(self, notched: U8, held_pulses: int) -> None:
+        self._learn(self._model, notched, held_pulses)
 
 
 MODELS: dict[str, Callable[[Config], Predictor]] = {
@@ -160,8 +180,8 @@ class Occupancy(Stage):
     def observe(self, decision: Decision) -> None:
         predictor, seen = self._predictor, decision.observation
         transmitted = self._unknown if seen.transmitted is None else seen.transmitted
-        if bits := predictor.observe(decision.elapsed, decision.busy, transmitted):
-            decision.flags += FLAGS.names(bits)
+        if raised := predictor.observe_masks(decision.elapsed, decision.busy, transmitted):
+            decision.flags += FLAGS.names(raised)
         decision.p_busy = predictor.p_busy.copy()
         if seen.horizon:
             decision.p_busy_ahead = predictor.forecast(1 + seen.horizon)[1:]
@@ -170,4 +190,5 @@ class Occupancy(Stage):
         forecast.p_busy = self._predictor.forecast(forecast.pulses)
 
     def learn(self, decision: Decision) -> None:
-        self._predictor.learn()
+        held_pulses = (decision.covers[1] - decision.pulse) & PULSE_MASK
+        self._predictor.learn_from(decision.transmission.notched, held_pulses)

@@ -53,4 +53,4 @@ def _name_the_experts(old: Fields, config: Config) -> Fields:
     return new
 
 
-MIGRATIONS = [Migration(_name_the_experts)]
+MIGRATIONS = [Migration(_name_the_experts), Migration()]
