@@ -104,6 +104,6 @@ def test_any_input_leaves_it_finite(new, model, bursts):
             doa = None if bearings is None else np.add(bearings, rate * pulse)
             sigmas = None if doa is None or sigma is None else np.full(doa.size, sigma)
             table = tracker.step(doa, sigmas, elapsed=elapsed)
-            assert len(set(table[:, 0])) == len(table) <= 8
+            assert len(set(table[:, 0])) == len(table) <= 16
             assert np.all(np.abs(table[:, 1:3]) <= 180)
     assert all(np.isfinite(array).all() for array in split_records(tracker.arrays).values())

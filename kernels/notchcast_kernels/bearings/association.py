@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from notchcast_kernels.arrays import F64
-from notchcast_kernels.bearings import gate
+from notchcast_kernels.bearings import UNTRACKED_BEARINGS, gate
 from notchcast_kernels.bearings.records import SLOTS, TINY, UNKNOWN_MOTION_VARIANCE, Track, Tracks
 from notchcast_kernels.bearings.samples import LEAST_NOISE, relative_noise
 from notchcast_kernels.bearings.table import STRONGER, fill_table, outranks, wrapped
@@ -28,8 +28,13 @@ _STATED_NOISE_COUNT = 4.0  # a stated sigma is worth this many measured differen
 
 
 @kernel
-def observe(tracks: Tracks, measured: bool, bearings: F64, sigmas: F64, powers: F64) -> int:
-    """Take one pulse's bearings and fill the table. `sigmas` and `powers` may be empty."""
+def observe(
+    tracks: Tracks, measured: bool, bearings: F64, sigmas: F64, powers: F64
+) -> tuple[int, int]:
+    """Take one pulse's bearings and fill the table. Returns its rows, and flags.
+
+    `sigmas` and `powers` may be empty.
+    """
     if measured:
         slots, scene, match = tracks.slots, tracks.scene[0], tracks.work[0].match
         scene.rounds = min(scene.rounds + 1.0, _CLUTTER_MEMORY)
@@ -48,8 +53,9 @@ def observe(tracks: Tracks, measured: bool, bearings: F64, sigmas: F64, powers: 
                 _miss(track, tracks.drop_after_misses)
         scene.clutter += (false + TINY - scene.clutter) / scene.rounds
         scene.arrivals += (arrived + TINY - scene.arrivals) / scene.rounds
-        _start_tracks(tracks, bearings, sigmas, powers)
-    return fill_table(tracks)
+        clutter = scene.clutter + (surplus if scene.rounds > 1.0 else 0)  # no flood begins a scene
+        scene.overfull = _start_tracks(tracks, bearings, sigmas, powers, clutter)
+    return fill_table(tracks), UNTRACKED_BEARINGS if tracks.scene[0].overfull else 0
 
 
 @kernel
@@ -136,24 +142,28 @@ def _miss(track: Track, drop_after_misses: int) -> None:
 
 
 @kernel
-def _start_tracks(tracks: Tracks, bearings: F64, sigmas: F64, powers: F64) -> None:
-    """Each bearing that is left over starts a track, the strongest first, while there is room."""
-    slots, scene, taken = tracks.slots, tracks.scene[0], tracks.taken
+def _start_tracks(tracks: Tracks, bearings: F64, sigmas: F64, powers: F64, clutter: float) -> bool:
+    """Each bearing that is left over starts a track, the strongest first, while there is room.
+
+    Returns whether an emitter went without, or lost its own.
+    """
+    slots, scene, taken, displaced = tracks.slots, tracks.scene[0], tracks.taken, False
     while True:
         index = int(np.int64(-1))  # not a literal, for which `_variance` would compile again
         for other in range(bearings.size):
             if not taken[other] and (index < 0 or (powers.size and powers[other] > powers[index])):
                 index = other
         if index < 0:
-            return
+            return displaced
         power = powers[index] if powers.size else 1.0
         slot = _room(slots, power)
         if slot < 0:
-            return
+            return True
         track, taken[index] = slots[slot], 1.0
+        displaced |= track.hits > 0.0 and track.seen + track.confirmed > 0.0
         track.id, track.power = scene.births, power
         scene.births += 1.0
-        track.odds = _BIRTHS / (scene.clutter + _BIRTHS / 2)
+        track.odds = _BIRTHS / (clutter + _BIRTHS / 2)
         _begin(track, wrapped(bearings[index]), _variance(sigmas, index))
         track.outlook.measured_variance = track.noise + UNKNOWN_MOTION_VARIANCE * tracks.lead
 

@@ -13,8 +13,7 @@ from notchcast_kernels.oselm import OsElm, new_oselm
 from notchcast_kernels.state import Fixed, Scratch
 from notchcast_kernels.tracks import TRACK_COLUMNS
 
-MAX_SHOWN = 8  # tracks in a decision
-SLOTS = 16  # the spare ones hold candidates, so a false bearing never needs a shown track's place
+SLOTS = 16  # for tracks and candidates; a decision lists every track
 UNKNOWN_MOTION_VARIANCE = 0.1**2  # a pulse, of an emitter that has been seen only once
 TINY = 1e-12  # keeps a fading average from reaching the slow denormal numbers
 STATES = 5  # of the largest family
@@ -98,7 +97,8 @@ TRACK = _record(
     readout=("f8", FEATURES),
     readout_covariance=("f8", (FEATURES, FEATURES)),
 )
-SCENE = _record("births rounds clutter arrivals")  # a round: false bearings, and new emitters
+# Clutter and arrivals are false bearings and new emitters, a round.
+SCENE = _record("births rounds clutter arrivals overfull")
 WORKSPACE = _record(
     "",
     moved=("f8", STATES),
@@ -133,8 +133,8 @@ def new_tracks(lead: int, drop_after_misses: int, max_bearings: int, max_forecas
         models=np.array([(*model, _STATES[model.family]) for model in MODELS], MODEL),
         lead=lead,
         drop_after_misses=drop_after_misses,
-        table=np.zeros((MAX_SHOWN, TRACK_COLUMNS)),
-        shown=np.zeros(MAX_SHOWN, np.int64),
+        table=np.zeros((SLOTS, TRACK_COLUMNS)),
+        shown=np.zeros(SLOTS, np.int64),
         work=np.zeros(1, WORKSPACE),
         taken=np.zeros(max_bearings),
         # It remembers 500 rounds. The ridge is strong, since inputs are in units of the noise.

@@ -3,7 +3,7 @@
 import math
 
 from notchcast_kernels.arrays import F64
-from notchcast_kernels.bearings.records import MAX_SHOWN, SETTLED_AGE, SLOTS, Outlook, Track, Tracks
+from notchcast_kernels.bearings.records import SETTLED_AGE, SLOTS, Outlook, Track, Tracks
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.tracks import BEARING_DEG, ID, POWER, SIGMA_DEG
 
@@ -54,16 +54,8 @@ def fill_table(tracks: Tracks) -> int:
     slots, shown, table, count = tracks.slots, tracks.shown, tracks.table, 0
     for slot in range(SLOTS):
         track = slots[slot]
-        if track.hits == 0.0 or not (track.confirmed or (track.odds > 1.0 and not track.misses)):
-            continue
-        row = count
-        if count == MAX_SHOWN:
-            row = 0
-            for other in range(1, count):
-                row = other if outranks(slots[shown[row]], slots[shown[other]]) else row
-            if not outranks(track, slots[shown[row]]):
-                continue
-        shown[row], count = slot, min(count + 1, MAX_SHOWN)
+        if track.hits > 0.0 and (track.confirmed or (track.odds > 1.0 and not track.misses)):
+            shown[count], count = slot, count + 1
     for row in range(count):
         for later in range(row + 1, count):
             if slots[shown[later]].id < slots[shown[row]].id:

@@ -26,7 +26,7 @@ from notchcast_kernels.transmit.weights import (
     steer,
 )
 
-MAX_TRACKS = 16  # from bearings and positions together
+MAX_TRACKS = 16 + 8  # every track of bearings, and every one of positions
 MIN_LOOK_GAIN = 0.1  # if protected sectors leave less, the look direction is as good as inside one
 _LEFT_OUT, _UNLIMITED = -1, 99  # in place of a rung
 _POINT_SLACK = 1e-6  # −120 dB, near the rounding of float32 weights: a null would add nothing

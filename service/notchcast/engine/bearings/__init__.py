@@ -8,7 +8,7 @@ from notchcast.engine.decision import Decision
 from notchcast.engine.stage import Forecast, Stage
 from notchcast.engine.timeline import UNKNOWN
 from notchcast_kernels.arrays import F64
-from notchcast_kernels.bearings import association, track
+from notchcast_kernels.bearings import FLAGS, association, track
 from notchcast_kernels.bearings.records import new_tracks
 from notchcast_kernels.jit import specialised
 from notchcast_kernels.state import learned_arrays, view
@@ -26,6 +26,8 @@ class Tracker(Stage):
     bearings in the table, so that models differ in their predictions alone.
     """
 
+    FLAGS = FLAGS
+
     def __init__(self, config: Config) -> None:
         lead, misses = config.prediction.lead, config.bearings.drop_after_misses
         tracks = new_tracks(lead, misses, MAX_BEARINGS, MAX_HOLD_PULSES)
@@ -39,9 +41,11 @@ class Tracker(Stage):
 
     def observe(self, decision: Decision) -> None:
         seen = decision.observation
-        decision.tracks = self.track(
+        decision.tracks = self._track(
             decision.elapsed, seen.doa_deg, seen.doa_sigma_deg, seen.doa_power
         )
+        if self._flags:
+            decision.flags += FLAGS.names(self._flags)
 
     def forecast(self, forecast: Forecast) -> None:
         forecast.tracks = self.tables(forecast.pulses)
@@ -54,18 +58,26 @@ class Tracker(Stage):
         `elapsed` counts the pulses since the previous observation, and is 0 if that is unknown.
         `doa_deg` is None if bearings were not measured, and empty if none was seen.
         """
+        given = doa_deg, sigma_deg, power
+        return self._track(
+            elapsed, *(None if a is None else np.ascontiguousarray(a, float) for a in given)
+        )
+
+    def _track(
+        self, elapsed: int, doa_deg: F64 | None, sigma_deg: F64 | None, power: F64 | None
+    ) -> F64:
         if elapsed > 1:
             self.advance(float(min(elapsed - 1, _LONGEST_GAP)))
         elif elapsed == UNKNOWN:
             self._state.slots["resumed"] = 1.0
-        self._rows = rows = self._associate(
+        self._rows, self._flags = self._associate(
             self._tracks,
             doa_deg is not None,
             _NOTHING if doa_deg is None else doa_deg,
             _NOTHING if sigma_deg is None else sigma_deg,
             _NOTHING if power is None else power,
         )
-        table = self._table[:rows].copy()
+        table = self._table[: self._rows].copy()
         if self._baseline:
             self._baseline.observe()
             self._baseline.predict(table[np.newaxis])

@@ -60,6 +60,7 @@ class Transmitter(Stage):
 
     def decide(self, p_busy: F64, tracks: F64, look_deg: float | None) -> Transmission:
         """`tracks` is a table of at most `MAX_TRACKS` rows."""
+        p_busy, tracks = np.ascontiguousarray(p_busy, float), np.ascontiguousarray(tracks, float)
         return self._decide(p_busy, p_busy, tracks, look_deg)
 
     def hold(self, p_busy: F64, tracks: F64, look_deg: float | None) -> Transmission:
