@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from notchcast_protocol.errors import ObservationError
-from notchcast_protocol.limits import MAX_BEARINGS, MAX_BINS, MAX_POSITIONS
+from notchcast_protocol.limits import MAX_BEARINGS, MAX_BINS, MAX_POSITIONS, MAX_PULSE_TIMES
 
 NOT_SENSED = -1
 _MOST_BITS = 256  # one for each sub-channel of the finest band
@@ -42,6 +42,15 @@ def integer(name: str, value: Any, low: int, high: int) -> int:
     if not low <= whole <= high:
         raise _wrong("value", name, f"from {low} to {high}", value)
     return whole
+
+
+def times(name: str, values: Any, low: int, high: int) -> tuple[int, ...]:
+    if type(values) is not list or len(values) > MAX_PULSE_TIMES:
+        values = _listed(name, values, MAX_PULSE_TIMES)
+    for value in values:
+        if type(value) is not int or not low <= value <= high:
+            return tuple(integer(name, value, low, high) for value in values)
+    return tuple(values)
 
 
 def number(name: str, value: Any, allowed: Range) -> float:

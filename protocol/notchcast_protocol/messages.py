@@ -38,3 +38,6 @@ class Observation(Message):
     hold_pulses: Field[int] = Field(integer, 0, MAX_HOLD_PULSES, absent=0)
     positions_m: Field[Floats] = Field(fields.points)  # (emitters, 3), in the array's frame
     position_ids: Field[NDArray[np.int64] | None] = Field(fields.point_ids, positions_m)
+    time_ns: Field[int | None] = Field(integer, *ANY_64_BITS)  # when this was sensed
+    # When the decided pulse will be sent, then those after it.
+    pulse_times_ns: Field[tuple[int, ...] | None] = Field(fields.times, *ANY_64_BITS)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from notchcast.engine.timing import Timing
 from notchcast_kernels.arrays import C64, F64, I8, I16, I64
 from notchcast_kernels.tracks import BEARING_DEG, ID, SIGMA_DEG
 from notchcast_protocol import Observation
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 class Decision:
     """The stages fill it in turn. It owns its data: no later pulse changes it."""
 
+    timing = Timing(elapsed=1.0, ahead=1.0)
     busy: I8
     p_busy: F64
     p_busy_ahead: F64 | None = None

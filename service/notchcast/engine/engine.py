@@ -15,6 +15,7 @@ from notchcast.engine.sensing import Sensor
 from notchcast.engine.snapshot import Snapshot, split_records
 from notchcast.engine.stage import Forecast, Stage
 from notchcast.engine.timeline import UNKNOWN, Timeline
+from notchcast.engine.timing import Clock, Timing
 from notchcast.engine.transmit import Transmitter
 from notchcast.errors import InputError
 from notchcast_protocol import Observation
@@ -46,7 +47,8 @@ class Engine:
         self._fields = split_records(self._arrays(every=True))
         self._untrained = {name: field.copy() for name, field in self._fields.items()}
         self._parcels: dict[str, Parcel] = {}
-        self._timeline = Timeline()
+        self._timeline, self._clock = Timeline(), Clock()
+        self._next_pulse = Timing(1.0, float(self._lead))  # so that most untimed pulses make none
         self._hold: Decision | None = None  # the one that began the coherent interval
         self._unlearned: Decision | None = None
         self._config_id = config_id(config)
@@ -67,9 +69,17 @@ class Engine:
         pulse, run, timeline = observation.pulse, observation.run, self._timeline
         if observation.busy is not None or observation.transmitted is not None:
             Sensor.check_masks(observation, self.config.band.channels)
-        if (elapsed := timeline.elapsed(pulse, run)) is None:
+        time_ns, clock = observation.time_ns, self._clock
+        if time_ns is None:
+            elapsed = timeline.elapsed(pulse, run)
+        else:
+            elapsed = timeline.elapsed_by(clock, time_ns, pulse, run)
+        if elapsed is None:
             return None
         decision = Decision(observation, elapsed, (pulse + self._lead) & PULSE_MASK, self.setup)
+        decision.timing = self._next_pulse
+        if clocked := elapsed != 1 or time_ns is not None or clock.time_ns is not None:
+            decision.timing = clock.timing(elapsed, self._lead, time_ns, observation.pulse_times_ns)
         if elapsed == UNKNOWN and timeline.pulse is not None:
             decision.flags = ("restarted",)
         hold = self._hold and self._hold_for(decision)
@@ -86,6 +96,8 @@ class Engine:
         if bits := decision.transmission.flags:
             decision.flags += Transmitter.FLAGS.names(bits)
         timeline.accept(pulse, run)
+        if clocked:
+            clock.accept(elapsed, time_ns, decision.timing)
         self._hold, self._unlearned = hold, decision
         return decision
 
@@ -121,7 +133,11 @@ class Engine:
         """Without `copy` the arrays are the engine's own, and hold only until its next event."""
         self.learn()
         arrays = {name: a.copy() if copy else a for name, a in self._arrays(every=False).items()}
-        return Snapshot(arrays, tuple(self._parcels.values()), asdict(self._timeline))
+        return Snapshot(
+            arrays,
+            tuple(self._parcels.values()),
+            asdict(self._timeline) | {"clock": asdict(self._clock)},
+        )
 
     def restore(self, snapshot: Snapshot) -> None:
         """Take the fields that `snapshot` has; any others return to their untrained values."""
@@ -138,7 +154,9 @@ class Engine:
             self.install(parcel)
         for name, field in (self._untrained | fields).items():
             self._fields[name][...] = field
-        self._timeline = Timeline(**(snapshot.timeline or {}))
+        timeline = dict(snapshot.timeline or {})
+        self._clock = Clock(**timeline.pop("clock", {}))
+        self._timeline = Timeline(**timeline)
 
     def _hold_for(self, decision: Decision) -> Decision | None:
         hold = self._hold
@@ -148,7 +166,7 @@ class Engine:
         return hold if within else None
 
     def _begin_hold(self, decision: Decision, pulses: int) -> Decision:
-        forecast = Forecast(pulses)
+        forecast = Forecast(pulses, timing=decision.timing)
         for stage in self._predictors:
             stage.forecast(forecast)
         look_deg = decision.observation.look_deg

@@ -9,6 +9,7 @@ import numpy as np
 from notchcast.config import Config
 from notchcast.engine.decision import Decision
 from notchcast.engine.parcel import Parcel
+from notchcast.engine.timing import Timing
 from notchcast_kernels.arrays import F64
 from notchcast_kernels.flags import Flags
 
@@ -20,6 +21,7 @@ class Forecast:
     pulses: int
     p_busy: F64 = None  # type: ignore[assignment]  # (pulses, M)
     tracks: F64 = None  # type: ignore[assignment]  # a table of tracks for each pulse
+    timing: Timing = None  # type: ignore[assignment]  # of the decision that it is for
 
 
 class Stage(ABC):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from notchcast.engine.timing import Clock
 from notchcast_protocol.limits import pulses_between
 
 UNKNOWN = 0  # the elapsed pulses, when the count starts again
@@ -26,6 +27,15 @@ class Timeline:
         if ahead > 0:
             return min(ahead, _LONGEST_GAP)
         if ahead < -_REORDER_PULSES:
+            return UNKNOWN
+        return UNKNOWN if self._count_late(pulse) > _LATE_IN_A_ROW else None
+
+    def elapsed_by(self, clock: Clock, time_ns: int, pulse: int, run: int | None) -> int | None:
+        """The same, but a time that repeats or goes back counts as a pulse number that does."""
+        elapsed = self.elapsed(pulse, run)
+        if not elapsed or clock.time_ns is None or time_ns > clock.time_ns:
+            return elapsed
+        if 1e-9 * (clock.time_ns - time_ns) > _REORDER_PULSES * clock.interval_s:
             return UNKNOWN
         return UNKNOWN if self._count_late(pulse) > _LATE_IN_A_ROW else None
 
