@@ -5,6 +5,7 @@ N complex vectors of Q, one sample for every element. A pulse without a valid de
 """
 
 import argparse
+import secrets
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -86,12 +87,13 @@ def relay(client: Client, options: argparse.Namespace, counts: Counter[str]) -> 
         sink.recv()  # its subscription: whatever is sent earlier is lost
     for _ in range(layout["lead"]):  # so that pulse n out lines up with vector n in
         transmit(silence)
+    run = secrets.randbits(52)
     for pulse, spectrum in enumerate(incoming(source, options)):
-        client.send(Observation(pulse=pulse, spectrum=spectrum))
+        client.send(Observation(pulse=pulse, run=run, spectrum=spectrum))
         decision = client.decision(pulse + layout["lead"], options.deadline_ms / 1000)
         for refusal in client.refusals():
-            if refusal["pulse"] == pulse:
-                raise InputError(f"the service refused vector {pulse}: {refusal['detail']}")
+            if refusal["run"] == run:  # the topic also has other controllers' refusals
+                raise InputError("the service refused vector {pulse}: {detail}".format(**refusal))
         usable = decision and decision.valid and decision.matrix.shape == silence.shape
         counts["decided" if usable else "invalid" if decision else "late"] += 1
         transmit(decision.matrix if usable else silence)

@@ -8,6 +8,7 @@ class ObservationError(ValueError):
         super().__init__(detail)
         self.reason = reason
         self.pulse: int | None = None  # set where the message got far enough to tell
+        self.run: int | None = None
 
 
 class ServiceError(RuntimeError):

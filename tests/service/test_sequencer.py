@@ -1,38 +1,9 @@
+import msgpack
 import numpy as np
 import pytest
 
-from notchcast import Config, Engine, Observation, Parcel, prepare
-from notchcast.server.sequencer import Sequencer
-from notchcast_protocol import encode_observation
-
-
-class Driver:
-    """Plays the transport and the worker."""
-
-    def __init__(self, folder):
-        self.engine = Engine(Config.parse({"storage": {"state_file": "state.npz"}}, folder))
-        self.told, self.refused, self.replies = [], [], []
-        self.sequencer = Sequencer(self.engine, self, lambda e, _: self.refused.append(e.reason))
-
-    def tell(self, *message):
-        self.told.append(message)
-        return True
-
-    def send(self, *pulses, **fields):
-        frames = [
-            encode_observation(Observation(p, **fields)) if type(p) is int else p for p in pulses
-        ]
-        decisions = []
-        for decision in self.sequencer.decide(frames if len(frames) > 1 else frames[0]):
-            self.sequencer.published(decision, 1.0)
-            decisions.append(decision)
-        self.sequencer.catch_up()
-        return decisions
-
-
-@pytest.fixture
-def driver(tmp_path):
-    return Driver(tmp_path)
+from notchcast import Engine, Observation, Parcel, prepare
+from notchcast.server.control import Control
 
 
 def test_every_pulse_of_a_backlog_is_counted_and_only_the_newest_published(driver):
@@ -74,3 +45,102 @@ def test_checkpoints_go_one_at_a_time_and_a_dead_worker_leaves_nobody_waiting(dr
     assert driver.replies == ["the worker died; try again"]
     driver.sequencer.checkpoint_if_changed()
     assert len(driver.told) == 3
+
+
+def schedule(driver, first_pulse):
+    """Returns the setup before it."""
+    (first,) = driver.send(0, run=1)
+    driver.ask_for_waveform(first_pulse)
+    driver.work()
+    return first.setup
+
+
+@pytest.mark.parametrize("by", ["refused", "trial", "second controller"])
+def test_nothing_but_its_own_pulse_starts_a_waveform(driver, by):
+    setup = schedule(driver, 5)
+    if by == "trial":
+        driver.sequencer.begin_trial(2)
+    for pulse in 8, 9:
+        driver.send(
+            pulse, **{"run": 1, "spectrum": -np.ones(16)} if by == "refused" else {"run": 2}
+        )
+    assert [driver.send(p, run=1)[0].setup for p in (1, 2, 3)] == [setup] * 3
+    assert driver.sequencer.status()["waveform_from_pulse"] == 5
+    assert driver.send(4, run=1)[0].setup != setup
+    assert driver.sequencer.status()["waveform_from_pulse"] is None
+
+
+def fly(driver, pulses, run):
+    """Long enough for a position model to be asked for."""
+    for pulse in pulses:
+        driver.send(pulse, run=run, positions_m=[[900 + pulse, 900, 50]], position_ids=[run])
+    driver.sequencer.start_engine_job()
+
+
+@pytest.mark.parametrize("event", ["run first", "run between", "reset", "refusal"])
+def test_a_trial_stays_a_trial_whatever_interrupts_it(driver, event):
+    driver.sequencer.begin_trial(7)
+    if event != "run first":
+        driver.send(0, run=7)
+    if event == "reset":
+        driver.sequencer.reset()
+    else:
+        driver.send(0, run=8, busy=[1] if event == "refusal" else None)
+    before = driver.saved().arrays
+    for pulse in range(1, 200):
+        assert driver.send(pulse, run=7, busy=np.arange(16) == pulse % 3)
+    np.testing.assert_equal(driver.saved().arrays, before)
+    assert "learning" in driver.send(0, run=9, busy=[0] * 16)[0].flags
+
+
+def test_a_model_that_a_trial_asked_for_is_dropped_however_late_it_comes(driver):
+    driver.sequencer.begin_trial(7)
+    fly(driver, range(70), run=7)
+    driver.send(0, run=8)
+    driver.work()
+    assert driver.saved().parcels == ()
+
+
+def test_a_live_model_that_comes_during_a_trial_outlives_it(driver):
+    fly(driver, range(70), run=1)
+    driver.sequencer.begin_trial(7)
+    driver.send(0, run=7)
+    driver.work()
+    driver.send(70, run=1)
+    assert [parcel.arrays["id"] for parcel in driver.saved().parcels] == [1]
+
+
+@pytest.mark.parametrize("after", [{}, {"hold_pulses": 2}, {"look_deg": 5.0}])
+@pytest.mark.parametrize("backlog", [False, True])
+def test_a_look_sent_during_a_hold_waits_for_its_end(driver, after, backlog):
+    (held,) = driver.send(0, hold_pulses=20)
+    within = [Observation(pulse, look_deg=20.0 if pulse == 2 else None) for pulse in range(1, 20)]
+    for observations in [within] if backlog else zip(within):
+        np.testing.assert_array_equal(driver.send(*observations)[0].weights, held.weights)
+    wanted = Engine().step(Observation(0, look_deg=after.get("look_deg", 20.0)))
+    np.testing.assert_allclose(driver.send(20, **after)[0].weights, wanted.weights, atol=1e-6)
+    driver.send(21)
+    np.testing.assert_allclose(driver.send(22)[0].weights, held.weights, atol=1e-6)
+
+
+@pytest.mark.parametrize("first", [{"pulse": 0}, {"pulse": 1, "busy": [1]}])
+def test_a_capture_begun_within_a_hold_replays(driver, first):
+    driver.send(0, hold_pulses=16, busy=np.arange(16) == 3, doa_deg=[30.0])
+    driver.sequencer.record("name", 100)
+    driver.send(Observation(**first, hold_pulses=16))  # a duplicate, or refused
+    for pulse in range(1, 40):
+        driver.send(pulse, busy=np.arange(16) == pulse % 5)
+    replay = driver.replay()
+    assert (replay.observations, replay.differences) == (40, 0)
+
+
+def test_a_capture_has_the_waveform_that_the_engine_read(new_driver, tmp_path):
+    chirp = Engine().step(Observation(0)).waveform
+    np.save(tmp_path / "pulse.npy", chirp)
+    driver = new_driver(waveform={"file": "pulse.npy"})
+    np.save(tmp_path / "pulse.npy", np.conj(chirp))
+    request = msgpack.packb({"v": 1, "command": "record", "pulses": 9})
+    Control(driver.engine, driver.sequencer).serve([request], driver.replies.append)
+    driver.send(0)
+    replay = driver.replay()
+    assert (replay.observations, replay.differences) == (1, 0)

@@ -30,7 +30,7 @@ def latency(
     """Measure round trips to a running service. Exits with 1 if too many miss their deadline."""
 
     from notchcast.config import Config
-    from notchcast.tools.launch import connect, require_idle, running_service
+    from notchcast.tools.launch import connect, running_service, sole_controller
     from notchcast.tools.qualify import as_table, qualify
 
     if not set(topics.split(",")) <= set(DECISION_TOPICS):
@@ -41,7 +41,7 @@ def latency(
             private = Config.parse(settings.signal_path() | {"realtime": settings.realtime})
             settings = stack.enter_context(running_service(private)).config
         client = stack.enter_context(connect(settings, topics.split(",")))
-        require_idle(client)
+        stack.enter_context(sole_controller(client))
         result = qualify(
             client,
             rate_hz=rate_hz,

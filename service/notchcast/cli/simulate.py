@@ -29,11 +29,10 @@ def simulate(
     from notchcast.rig.scenarios import find_scenario
     from notchcast.rig.simulation import compare
     from notchcast.rig.simulation.report import print_summary
-    from notchcast.tools.launch import connect, require_idle
+    from notchcast.tools.launch import connect, sole_controller
 
     world = find_scenario(scenario)
-    with connect(load_config(config)) as client:
-        require_idle(client)
+    with connect(load_config(config)) as client, sole_controller(client):
         summary = compare(client, world, pulses, rate_hz=rate_hz, seed=seed, patient=wait).summary()
     if as_json:
         print(json.dumps(summary, indent=2))

@@ -1,7 +1,7 @@
 """What the engine answers. Its attributes have the names that a client's `Decision` has."""
 
 from operator import attrgetter
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -31,11 +31,6 @@ class Decision:
         self.pulse, self.setup = pulse, setup
         self.covers = pulse, pulse  # the first and last pulse that the notch is for
         self.flags: tuple[str, ...] = ()
-
-    def repeat(self, held: Self) -> None:
-        """Take the notch of an earlier decision, and what it was made for."""
-        self.covers, self.setup, self.transmission = held.covers, held.setup, held.transmission
-        self.tracks, self.positions_m = held.tracks, held.positions_m
 
     observed_pulse = property(attrgetter("observation.pulse"))
     run = property(attrgetter("observation.run"))

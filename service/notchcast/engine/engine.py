@@ -8,6 +8,7 @@ from notchcast.config import Config
 from notchcast.config.ids import config_id
 from notchcast.engine.bearings import Tracker
 from notchcast.engine.decision import Decision
+from notchcast.engine.hold import Hold
 from notchcast.engine.occupancy import Occupancy
 from notchcast.engine.parcel import Parcel
 from notchcast.engine.positions import PositionTracker
@@ -17,9 +18,10 @@ from notchcast.engine.stage import Forecast, Stage
 from notchcast.engine.timeline import UNKNOWN, Timeline
 from notchcast.engine.timing import Clock, Timing
 from notchcast.engine.transmit import Transmitter
+from notchcast.engine.transmit.parcels import WAVEFORM
 from notchcast.errors import InputError
 from notchcast_protocol import Observation
-from notchcast_protocol.limits import PULSE_MASK, pulses_between
+from notchcast_protocol.limits import PULSE_MASK
 
 STAGES: dict[str, type[Stage]] = {
     "sensing": Sensor,
@@ -49,7 +51,8 @@ class Engine:
         self._parcels: dict[str, Parcel] = {}
         self._timeline, self._clock = Timeline(), Clock()
         self._next_pulse = Timing(1.0, float(self._lead))  # so that most untimed pulses make none
-        self._hold: Decision | None = None  # the one that began the coherent interval
+        self._hold: Hold | None = None
+        self._spare_sensor = Sensor(config)  # for `check`, which must teach the real one nothing
         self._unlearned: Decision | None = None
         self._config_id = config_id(config)
         self.setup = self._name_setup()
@@ -58,6 +61,11 @@ class Engine:
         decision = self.decide(observation)
         self.learn()
         return decision
+
+    def check(self, observation: Observation) -> None:
+        """Raises the `ObservationError` that `decide` would, and changes nothing."""
+        Sensor.check_masks(observation, self.config.band.channels)
+        self._spare_sensor.observe(Decision(observation, UNKNOWN, 0, self.setup))
 
     def decide(self, observation: Observation) -> Decision | None:
         """Do only what the answer needs. A duplicated or overtaken pulse gets None.
@@ -82,17 +90,19 @@ class Engine:
             decision.timing = clock.timing(elapsed, self._lead, time_ns, observation.pulse_times_ns)
         if elapsed == UNKNOWN and timeline.pulse is not None:
             decision.flags = ("restarted",)
-        hold = self._hold and self._hold_for(decision)
+        hold, look_deg = self._hold if elapsed != UNKNOWN else None, observation.look_deg
+        if hold and (observation.hold_pulses or not hold.includes(decision.pulse)):
+            hold, look_deg = None, hold.next_look_deg if look_deg is None else look_deg
         if hold or observation.hold_pulses:
             decision.flags += ("held",)
         for stage in self._predictors:  # only the first can refuse
             stage.observe(decision)
         if observation.hold_pulses:
-            hold = self._begin_hold(decision, observation.hold_pulses)
+            hold = self._begin_hold(decision, observation.hold_pulses, look_deg)
         elif hold:
-            decision.repeat(hold)
+            hold.repeat(decision)
         else:
-            self._transmitter.observe(decision)
+            self._transmitter.aim(decision, look_deg)
         if bits := decision.transmission.flags:
             decision.flags += Transmitter.FLAGS.names(bits)
         timeline.accept(pulse, run)
@@ -109,9 +119,14 @@ class Engine:
                 stage.learn(decision)
 
     @property
-    def holding(self) -> bool:
-        """Whether a notch is being held. A snapshot does not include it."""
-        return self._hold is not None
+    def waveform(self) -> Parcel:
+        """The one in force, as `install` takes it."""
+        return self._parcels.get(WAVEFORM, self._transmitter.first_waveform)
+
+    @property
+    def file_samples(self) -> np.ndarray | None:
+        """What the config's waveform file held when this engine read it."""
+        return self._transmitter.first_samples if self.config.waveform.file else None
 
     def request(self) -> Parcel | None:
         """Slow work that a stage wants done: `notchcast.prepare` does it, `install` takes it."""
@@ -129,15 +144,14 @@ class Engine:
         """Forget everything learned. The waveform stays."""
         self.restore(Snapshot({}))
 
-    def snapshot(self, *, copy: bool = True) -> Snapshot:
+    def snapshot(self, *, copy: bool = True, with_hold: bool = False) -> Snapshot:
         """Without `copy` the arrays are the engine's own, and hold only until its next event."""
         self.learn()
         arrays = {name: a.copy() if copy else a for name, a in self._arrays(every=False).items()}
-        return Snapshot(
-            arrays,
-            tuple(self._parcels.values()),
-            asdict(self._timeline) | {"clock": asdict(self._clock)},
-        )
+        timeline = asdict(self._timeline) | {"clock": asdict(self._clock)}
+        if with_hold and self._hold:
+            timeline["hold"] = self._hold.as_map()
+        return Snapshot(arrays, tuple(self._parcels.values()), timeline)
 
     def restore(self, snapshot: Snapshot) -> None:
         """Take the fields that `snapshot` has; any others return to their untrained values."""
@@ -146,7 +160,7 @@ class Engine:
             own = self._fields.get(name)
             if own is None or (own.shape, own.dtype) != (field.shape, field.dtype):
                 raise InputError(f"its array {name} does not fit this config")
-        self._unlearned = self._hold = None
+        self._unlearned = None
         self._parcels = {kind: p for kind, p in self._parcels.items() if not p.learned}
         for stage in self._stages.values():
             stage.forget_parcels()
@@ -155,25 +169,19 @@ class Engine:
         for name, field in (self._untrained | fields).items():
             self._fields[name][...] = field
         timeline = dict(snapshot.timeline or {})
+        self._hold = Hold.from_map(hold) if (hold := timeline.pop("hold", None)) else None
         self._clock = Clock(**timeline.pop("clock", {}))
         self._timeline = Timeline(**timeline)
 
-    def _hold_for(self, decision: Decision) -> Decision | None:
-        hold = self._hold
-        if hold is None or decision.elapsed == UNKNOWN:
-            return None
-        within = 0 <= pulses_between(decision.pulse, hold.covers[1]) < hold.observation.hold_pulses
-        return hold if within else None
-
-    def _begin_hold(self, decision: Decision, pulses: int) -> Decision:
+    def _begin_hold(self, decision: Decision, pulses: int, look_deg: float | None) -> Hold:
         forecast = Forecast(pulses, timing=decision.timing)
         for stage in self._predictors:
             stage.forecast(forecast)
-        look_deg = decision.observation.look_deg
         decision.transmission = self._transmitter.hold(forecast.p_busy, forecast.tracks, look_deg)
         decision.covers = decision.pulse, (decision.pulse + pulses - 1) & PULSE_MASK
         decision.tracks = forecast.tracks[0]
-        return decision
+        sent, tracks = decision.transmission, decision.tracks
+        return Hold(decision.covers, decision.setup, sent, tracks, decision.positions_m, look_deg)
 
     def _arrays(self, every: bool) -> dict[str, np.ndarray]:
         return {

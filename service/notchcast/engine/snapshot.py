@@ -11,7 +11,7 @@ from notchcast.engine.parcel import Parcel
 class Snapshot(NamedTuple):
     arrays: dict[str, np.ndarray]  # each named "stage.array"
     parcels: tuple[Parcel, ...] = ()
-    timeline: Mapping[str, Any] | None = None  # without it, the engine expects a new count
+    timeline: Mapping[str, Any] | None = None  # with any `hold`; without it, a new count is due
 
 
 def split_records(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -1,6 +1,6 @@
 """Choosing which of the observations that have piled up are still worth the time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 
 from notchcast.engine.timeline import Timeline
@@ -28,15 +28,32 @@ def decode(frame: bytes | None) -> Arrival:
         return frame, error
 
 
+def by_run(arrivals: list[Arrival], served: int | None) -> Iterable[list[Arrival]]:
+    """Each run's own, the `served` run's first.
+
+    Senders' queues are read in turn, so a dead run's messages lie among its successor's.
+    """
+    runs = [decoded.run for _, decoded in arrivals if isinstance(decoded, Observation)]
+    first = served if served in runs or not runs else runs[0]
+    turns: dict[int | None, list[Arrival]] = {first: []}
+    for arrival in arrivals:
+        run = arrival[1].run if isinstance(arrival[1], Observation) else first
+        turns.setdefault(run, []).append(arrival)
+    return turns.values()
+
+
 def triage(arrivals: list[Arrival], timeline: Timeline, in_time: int) -> Iterator[Fate]:
     """A pulse is of use behind `in_time` newer ones."""
-    newer = sum(isinstance(decoded, Observation) for _, decoded in arrivals)
+    readable = [decoded for _, decoded in arrivals if isinstance(decoded, Observation)]
+    newer = len(readable)
+    last_look = next((each for each in reversed(readable) if each.look_deg is not None), None)
     dropped = None  # the engine never sees it, so it cannot tell what is stale beside it
     for _, decoded in arrivals:
         fate = Fate.PUBLISH
         if isinstance(decoded, Observation):
             newer -= 1
-            too_old = newer > in_time + _LEARNED_PULSES and not decoded.hold_pulses
+            lasting = decoded.hold_pulses or decoded is last_look  # a look may wait for a hold
+            too_old = newer > in_time + _LEARNED_PULSES and not lasting
             if (dropped or too_old) and (dropped or timeline).is_late(decoded.pulse, decoded.run):
                 fate = Fate.STALE
             elif too_old:

@@ -14,14 +14,14 @@ class Bundle:
     Pickling a snapshot's arrays one by one would hold up the pulse path for a millisecond.
     """
 
-    _layouts: ClassVar[dict[tuple[str, ...], bytes]] = {}  # an engine's arrays keep their shapes
+    _layouts: ClassVar[dict[tuple[Any, ...], bytes]] = {}  # an engine's arrays keep their shapes
 
     def __init__(self, arrays: dict[str, Any]) -> None:
-        names = tuple(arrays)
-        if names not in self._layouts:
+        self._data = b"".join(arrays.values())
+        if (key := (len(self._data), *arrays)) not in self._layouts:
             fields = [(name, array.dtype, array.shape) for name, array in arrays.items()]
-            self._layouts[names] = pickle.dumps(np.dtype(fields))
-        self._layout, self._data = self._layouts[names], b"".join(arrays.values())
+            self._layouts[key] = pickle.dumps(np.dtype(fields))
+        self._layout = self._layouts[key]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unbundle, (self._layout, pickle.PickleBuffer(self._data))

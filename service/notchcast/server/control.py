@@ -9,7 +9,6 @@ from typing import Any
 import msgpack
 import numpy as np
 
-from notchcast.config.waveform_file import load_waveform
 from notchcast.engine import transmit
 from notchcast.engine.engine import FLAGS, Engine
 from notchcast.engine.parcel import Parcel
@@ -30,8 +29,7 @@ _DEFERRED = ("checkpoint", "waveform")  # answered once the worker has done them
 class Control:
     def __init__(self, engine: Engine, sequencer: Sequencer) -> None:
         self._config, self._sequencer = engine.config, sequencer
-        file, description = engine.config.waveform.file, _describe(engine)
-        self._samples = load_waveform(file) if file else None
+        description = _describe(engine)
         # Each returns the answer's keys, if it has any, unless it is `_DEFERRED`.
         self._commands: dict[str, Callable[[Request, Reply], Any]] = {
             "status": lambda *_: sequencer.status(),
@@ -78,7 +76,7 @@ class Control:
     def _record(self, request: Request, _: Reply) -> dict[str, str]:
         pulses = integer("pulses", request.get("pulses"), 1, 10**9)
         name = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}.capture"
-        self._sequencer.record(name, pulses, self._samples)
+        self._sequencer.record(name, pulses)
         return {"name": name}
 
 

@@ -64,7 +64,7 @@ class Loop:
     def _serve_pulses(self, sequencer: Sequencer) -> None:
         """The pulse path: receive, decide, publish, and only then learn and count."""
         transport, read_ns = self._transport, perf_counter_ns()
-        for decision in sequencer.decide(transport.receive()):
+        for decision in sequencer.decide(transport.receive(), read_ns):
             transport.send(messages(decision, self._shape, transport.wanted, transport.fill))
             sent_ns = perf_counter_ns()
             # Learning can wait, if pulses leave time, while the decision is delivered.
@@ -104,6 +104,7 @@ class Loop:
         self._endpoints.sleep([*self._sockets.values(), self._worker.line.socket], timeout_ms)
 
     def _do_chores(self, now_ns: int) -> None:
+        self._sequencer.tick(now_ns)
         if readable(self._commands.socket):
             self._control.serve(*self._commands.receive())
         if readable(self._worker.line.socket):
@@ -137,7 +138,12 @@ class Loop:
             self._unknown_peers = 0
 
     def _report_refusal(self, error: ObservationError, count: int) -> None:
-        keys = {"reason": error.reason, "detail": str(error), "pulse": error.pulse}
+        keys = {
+            "reason": error.reason,
+            "detail": str(error),
+            "pulse": error.pulse,
+            "run": error.run,
+        }
         self._transport.announce("refusal", keys)
         if (now_ns := perf_counter_ns()) >= self._next_log_ns.get(error.reason, 0):
             self._next_log_ns[error.reason] = now_ns + _LOG_INTERVAL_NS

@@ -3,53 +3,42 @@
 from typing import Any
 
 import msgpack
-import numpy as np
 
 from notchcast.engine.decision import Decision
 from notchcast.engine.engine import Engine
 from notchcast.engine.fingerprint import fingerprint
+from notchcast.engine.parcel import Parcel
+from notchcast.engine.snapshot import Snapshot
 from notchcast.server.bundle import bundled
 from notchcast.server.requests import Worker
 from notchcast.store.capture import Record
-from notchcast_protocol import Observation
 
 _BATCH_BYTES = 2**16  # small enough that passing one on delays no pulse
 
 
 class Recorder:
-    def __init__(
-        self, engine: Engine, worker: Worker, name: str, pulses: int, samples: np.ndarray | None
-    ) -> None:
-        """`samples` are those of the config's waveform file, which a replay may not have."""
-        self._engine, self._worker, self._wanted, self._samples = engine, worker, pulses, samples
+    def __init__(self, engine: Engine, worker: Worker, name: str, pulses: int) -> None:
+        self._worker, self._wanted = worker, pulses
         self._shape = engine.config.matrix_shape
         self._pack = msgpack.Packer().pack
         self._unfingerprinted: list[tuple[bytes, Decision | None]] = []
         self._batch: list[Record] = []
         self._batch_bytes = self._pulses = 0
-        self._started = self._written = False
+        self._written = False
         self._problem: str | None = None
         self.name, self.running = name, True
-
-    def before(self, observation: Observation | None) -> None:
-        """Start here, unless that would be in the middle of a held notch."""
-        if self._started or not self.running:
-            return
-        if not self._engine.holding or (observation is not None and observation.hold_pulses):
-            self._started = True
-            snapshot = bundled(self._engine.snapshot(copy=False))
-            self.note("start", self._engine.config.signal_path(), self._samples, snapshot)
+        snapshot = bundled(engine.snapshot(copy=False, with_hold=True))
+        self._note("start", engine.config.signal_path(), engine.file_samples, snapshot)
 
     def observed(self, frame: bytes, decision: Decision | None) -> None:
         """This comes before publishing, so the work is left to `catch_up`."""
-        if self._started and self.running and self._pulses < self._wanted:
+        if self.running and self._pulses < self._wanted:
             self._pulses += 1
             self._unfingerprinted.append((frame, decision))
 
-    def note(self, *record: Any) -> None:
-        if self._started and self.running:
-            self._fingerprint()
-            self._batch.append(record)
+    def changed(self, kind: str, change: Parcel | Snapshot) -> None:
+        if self.running:
+            self._note(kind, bundled(change) if isinstance(change, Snapshot) else change)
 
     def catch_up(self) -> None:
         self._fingerprint()
@@ -65,10 +54,8 @@ class Recorder:
         self._batch, self._batch_bytes = [], 0
 
     def stop(self) -> None:
-        if self.running and not self._started:
-            self.finished("it was stopped within a held notch, before it could start")
-        elif self.running:
-            self.note("end")
+        if self.running:
+            self._note("end")
             self.flush()
             self.running = False
 
@@ -83,6 +70,10 @@ class Recorder:
             "finished": self._written,
             "error": self._problem,
         }
+
+    def _note(self, *record: Any) -> None:
+        self._fingerprint()
+        self._batch.append(record)
 
     def _fingerprint(self) -> None:
         for frame, decision in self._unfingerprinted:

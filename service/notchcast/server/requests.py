@@ -4,6 +4,8 @@ from collections.abc import Callable
 from itertools import count
 from typing import Any, NamedTuple, Protocol
 
+from notchcast.engine.parcel import Parcel
+
 Reply = Callable[[str | None], None]  # tells a controller what went wrong, or None
 
 
@@ -31,6 +33,17 @@ class WorkerRequests:
         elif reply:
             reply("the worker is too far behind; try again")
         return taken
+
+    def prepare(
+        self, parcel: Parcel, use: Callable[[Parcel], str | None], reply: Reply | None
+    ) -> None:
+        def finish(prepared: Parcel | None, problem: str | None) -> str | None:
+            if prepared is not None:
+                return use(prepared)
+            self._worker.log("error", "preparation failed", cause=problem)
+            return problem
+
+        self.ask("prepare", parcel, finish, reply)
 
     def awaits_own(self, method: str) -> bool:
         """The service asks for one of each at a time, so that a slow worker builds no queue."""

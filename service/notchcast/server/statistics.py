@@ -56,10 +56,10 @@ class PulseStatistics:
     def stale(self) -> None:
         self._pulses["stale"] += 1
 
-    def refused(self, reason: str) -> int:
-        """Returns how many have been refused for this reason."""
+    def refused(self, reason: str, in_count: bool) -> int:
+        """Returns how many there are with this reason. One `in_count` explains a gap in it."""
         self._pulses["refused"] += 1
-        self._unused += 1
+        self._unused += in_count
         self._refused[reason] += 1
         return self._refused[reason]
 

@@ -18,6 +18,8 @@ from notchcast.errors import InputError
 from notchcast.server.keys import load_keys
 from notchcast_protocol import Client, Keys
 
+_WATCH_S = 0.2  # enough to see another command's test traffic
+
 
 def connect(
     config: Config, topics: Iterable[str] = ("state", "matrix"), timeout_s: float = 5.0
@@ -38,12 +40,20 @@ def connect(
     return client
 
 
-def require_idle(client: Client) -> None:
-    """Test traffic would be mixed into a live radar's pulses, and steer its transmitter."""
-    before = client.command("status")["pulses"]
-    time.sleep(0.2)
-    if client.command("status")["pulses"] != before:
-        raise InputError("another controller is driving this service; stop it first")
+@contextmanager
+def sole_controller(client: Client) -> Iterator[None]:
+    """Test traffic must not displace a live radar, nor be scored once one has displaced it."""
+    before = client.command("status")
+    until_s = time.monotonic() + before["busy_for_s"]  # the last one may only be between dwells
+    while True:
+        time.sleep(_WATCH_S)
+        if client.command("status")["pulses"] != before["pulses"]:
+            raise InputError("another controller is driving this service; stop it first")
+        if time.monotonic() >= until_s:
+            break
+    yield
+    if client.command("status")["refused"].get("controller") != before["refused"].get("controller"):
+        raise InputError("another controller began to drive this service; stop it first")
 
 
 def _reachable(endpoint: str) -> str:

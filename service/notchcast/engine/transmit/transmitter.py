@@ -51,11 +51,16 @@ class Transmitter(Stage):
             notch_pulse, self._planner, self._no_table, chances, chances, _NO_TRACKS,
             0.0, 1.0, bits, bits, samples, samples,
         )  # fmt: skip
-        self.install(prepare(config, Parcel(WAVEFORM, {"samples": configured_waveform(config)})))
+        self.first_samples = configured_waveform(config)
+        self.first_waveform = prepare(config, Parcel(WAVEFORM, {"samples": self.first_samples}))
+        self.install(self.first_waveform)
         self._warm_up()
 
     def observe(self, decision: Decision) -> None:
-        p_busy, look_deg = decision.p_busy, decision.observation.look_deg
+        self.aim(decision, decision.observation.look_deg)
+
+    def aim(self, decision: Decision, look_deg: float | None) -> None:
+        p_busy = decision.p_busy
         decision.transmission = self._decide(p_busy, p_busy, decision.tracks, look_deg)
 
     def decide(self, p_busy: F64, tracks: F64, look_deg: float | None) -> Transmission:

@@ -17,7 +17,7 @@ from notchcast.rig.replay.bearings import BearingScores
 from notchcast.rig.replay.outcomes import Decide, Pairing, forecast
 from notchcast.rig.replay.paced import PacedService
 from notchcast.rig.replay.spectrum import SpectrumScores
-from notchcast.tools.launch import connect, require_idle
+from notchcast.tools.launch import connect, sole_controller
 from notchcast_protocol import Observation
 
 _SAMPLES_PER_CHANNEL = 16  # enough for a deep notch
@@ -122,8 +122,7 @@ def _in_process(job: Job, config: Config) -> Started:
 
 @contextmanager
 def _into_service(job: Job, config: Config) -> Started:
-    with connect(config) as client:
-        require_idle(client)
+    with connect(config) as client, sole_controller(client):
         config = Config.parse(client.command("describe")["config"])
         channels = config.band.channels
         if job.hints.channels not in (None, channels):

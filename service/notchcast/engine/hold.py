@@ -1,0 +1,47 @@
+"""One notch for a whole coherent interval."""
+
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+
+from notchcast.engine.decision import Decision
+from notchcast.engine.transmit import Transmission
+from notchcast_kernels.arrays import F64
+from notchcast_protocol.limits import pulses_between
+
+
+@dataclass(slots=True)
+class Hold:
+    covers: tuple[int, int]
+    setup: str
+    transmission: Transmission
+    tracks: F64
+    positions_m: F64 | None
+    look_deg: float | None
+    next_look_deg: float | None = None  # asked for within the interval, so it waits for the end
+
+    def includes(self, pulse: int) -> bool:
+        return 0 <= pulses_between(pulse, self.covers[1]) <= pulses_between(*self.covers)
+
+    def repeat(self, decision: Decision) -> None:
+        decision.covers, decision.setup = self.covers, self.setup
+        decision.transmission = self.transmission
+        decision.tracks, decision.positions_m = self.tracks, self.positions_m
+        if (look_deg := decision.observation.look_deg) is not None:
+            self.next_look_deg = None if look_deg == self.look_deg else look_deg
+
+    def as_map(self) -> dict[str, Any]:
+        return _by_name(self) | {"transmission": _by_name(self.transmission)}
+
+    @classmethod
+    def from_map(cls, stored: dict[str, Any]) -> Self:
+        sent = {  # a capture keeps a complex number as an array of no dimensions
+            name: value.item() if isinstance(value, np.ndarray) and not value.ndim else value
+            for name, value in stored["transmission"].items()
+        }
+        return cls(**stored | {"transmission": Transmission(**sent)})
+
+
+def _by_name(record: Any) -> dict[str, Any]:
+    return {field.name: getattr(record, field.name) for field in fields(record)}

@@ -1,0 +1,84 @@
+"""Every change to the engine that no observation makes: installing, undoing and saving."""
+
+from collections.abc import Callable
+
+from notchcast.engine.engine import Engine
+from notchcast.engine.parcel import Parcel
+from notchcast.engine.snapshot import Snapshot
+from notchcast.errors import InputError
+from notchcast.server.bundle import bundled
+from notchcast.server.controllers import Claim, Controllers
+from notchcast.server.requests import Reply, WorkerRequests
+from notchcast.store.checkpoint import learned_part
+
+
+class Models:
+    def __init__(
+        self,
+        engine: Engine,
+        controllers: Controllers,
+        requests: WorkerRequests,
+        note: Callable[..., None],
+    ) -> None:
+        """`note` hears each change, as a capture's record."""
+        self._engine, self._controllers = engine, controllers
+        self._requests, self._note = requests, note
+        self._trainee: int | None = None  # the claim whose model is in training, while it counts
+        self.unsaved = False
+
+    def install(self, parcel: Parcel) -> None:
+        self._engine.install(parcel)
+        self.unsaved = True
+        self._note("install", parcel)
+
+    def set_aside(self, claim: Claim) -> None:
+        """Without the waveform, which stays whoever is served."""
+        snapshot = self._engine.snapshot(with_hold=True)
+        claim.left = snapshot._replace(parcels=tuple(p for p in snapshot.parcels if p.learned))
+
+    def go_back(self, claim: Claim, same_count: bool) -> None:
+        """Forget what the runs after this one taught."""
+        self._restore(claim.left if same_count else claim.left._replace(timeline=None))
+        if self._trainee is not None and self._trainee > claim.number:
+            self._trainee = None
+
+    def reset(self) -> None:
+        self._restore(Snapshot({}))
+        self._trainee = None
+        for claim in self._controllers.earlier:
+            claim.left = Snapshot({})
+
+    def start_job(self) -> None:
+        if not self._requests.awaits_own("prepare") and (parcel := self._engine.request()):
+            self._trainee = self._controllers.holder.number
+            self._requests.prepare(parcel, self._job_done, None)
+
+    def checkpoint(self, reply: Reply | None = None) -> bool:
+        if not self._engine.config.storage.state_file:
+            raise InputError("the service has no storage.state_file")
+        trial, live = self._controllers.holder.trial, self._controllers.live
+        learned = learned_part(live.left if trial else self._engine.snapshot(copy=False))
+        return self._requests.ask("checkpoint", bundled(learned), self._checkpointed, reply)
+
+    def checkpoint_if_changed(self) -> None:
+        if self.unsaved and not self._requests.awaits_own("checkpoint"):
+            self.unsaved = not self.checkpoint()
+
+    def _restore(self, snapshot: Snapshot) -> None:
+        self._engine.restore(snapshot)
+        self.unsaved = True
+        self._note("restore", snapshot)
+
+    def _checkpointed(self, problem: str | None) -> str | None:
+        self.unsaved |= problem is not None
+        return problem
+
+    def _job_done(self, parcel: Parcel) -> None:
+        if not parcel.learned:
+            self.install(parcel)
+        elif self._trainee is not None:
+            self.install(parcel)
+            for claim in self._controllers.earlier:  # those that were set aside while it trained
+                if claim.number >= self._trainee:
+                    others = (each for each in claim.left.parcels if each.kind != parcel.kind)
+                    claim.left = claim.left._replace(parcels=(*others, parcel))
