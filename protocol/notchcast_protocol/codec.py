@@ -35,6 +35,7 @@ def decode_observation(frame: bytes) -> Observation:
         return Observation(*map(get, _KEYS))
     except ObservationError as error:
         error.pulse = get("pulse") if type(get("pulse")) is int else None
+        error.run = get("run") if type(get("run")) is int else None
         raise
 
 
