@@ -49,21 +49,20 @@ def test_checkpoints_go_one_at_a_time_and_a_dead_worker_leaves_nobody_waiting(dr
 
 def schedule(driver, first_pulse):
     """Returns the setup before it."""
-    (first,) = driver.send(0, run=1)
+    (first,) = driver.send(0, run=1, time_ns=0)
     driver.ask_for_waveform(first_pulse)
     driver.work()
     return first.setup
 
 
-@pytest.mark.parametrize("by", ["refused", "trial", "second controller"])
+@pytest.mark.parametrize("by", ["refused", "stale", "trial", "second controller"])
 def test_nothing_but_its_own_pulse_starts_a_waveform(driver, by):
     setup = schedule(driver, 5)
     if by == "trial":
         driver.sequencer.begin_trial(2)
+    own = {"refused": {"run": 1, "spectrum": -np.ones(16)}, "stale": {"run": 1, "time_ns": 0}}
     for pulse in 8, 9:
-        driver.send(
-            pulse, **{"run": 1, "spectrum": -np.ones(16)} if by == "refused" else {"run": 2}
-        )
+        driver.send(pulse, **own.get(by, {"run": 2}))
     assert [driver.send(p, run=1)[0].setup for p in (1, 2, 3)] == [setup] * 3
     assert driver.sequencer.status()["waveform_from_pulse"] == 5
     assert driver.send(4, run=1)[0].setup != setup

@@ -1,6 +1,6 @@
 """One pulse from end to end: sense, predict, notch, and then learn."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 
@@ -66,6 +66,13 @@ class Engine:
         """Raises the `ObservationError` that `decide` would, and changes nothing."""
         Sensor.check_masks(observation, self.config.band.channels)
         self._spare_sensor.observe(Decision(observation, UNKNOWN, 0, self.setup))
+
+    def is_late(self, observation: Observation) -> bool:
+        """Whether `decide` would ignore it. This changes nothing."""
+        timeline, pulse, run = replace(self._timeline), observation.pulse, observation.run
+        if observation.time_ns is None:
+            return timeline.elapsed(pulse, run) is None
+        return timeline.elapsed_by(self._clock, observation.time_ns, pulse, run) is None
 
     def decide(self, observation: Observation) -> Decision | None:
         """Do only what the answer needs. A duplicated or overtaken pulse gets None.

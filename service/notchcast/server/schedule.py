@@ -49,7 +49,8 @@ class WaveformSchedule:
         waiting, holder, pulse = self.waiting, self._controllers.holder, observation.pulse
         if not waiting or holder.trial:
             return
-        if holder.timeline.reaches(waiting.first_pulse - self._lead, pulse):
+        due = holder.timeline.reaches(waiting.first_pulse - self._lead, pulse)
+        if due and not self._engine.is_late(observation):
             with suppress(ObservationError):
                 self._engine.check(observation)
                 self._begun = _Begun(waiting, self._engine.waveform, holder.number)
