@@ -7,6 +7,10 @@ from pydantic import Field, model_validator
 from notchcast.config.base import Section
 
 Decibels = Annotated[float, Field(ge=-100, le=100)]
+Degrees = Annotated[float, Field(ge=-720, le=720)]
+Wavelengths = Annotated[float, Field(ge=-1e6, le=1e6)]
+Phase = Annotated[float, Field(ge=-1e9, le=1e9)]  # degrees, perhaps unwrapped
+Amplitude = Annotated[float, Field(le=1e9)]
 
 
 class Convention(NamedTuple):
@@ -31,16 +35,16 @@ def _broadside_deg(array: dict[str, Any]) -> float:
 class Array(Section):
     elements: int = Field(default=16, ge=1, le=1024, description="Elements, Q.")
     spacing_wavelengths: float = Field(default=0.5, gt=0, le=1000, description="At the carrier.")
-    positions_wavelengths: tuple[float, ...] | None = Field(
+    positions_wavelengths: tuple[Wavelengths, ...] | None = Field(
         default=None, description="Each element's place on the axis, in place of an even spacing."
     )
     gains_db: tuple[Decibels, ...] | None = Field(
         default=None, description="Each element's measured gain."
     )
-    phases_deg: tuple[float, ...] | None = Field(
+    phases_deg: tuple[Phase, ...] | None = Field(
         default=None, description="Each element's measured phase."
     )
-    taper: Literal["uniform", "hamming", "hann"] | tuple[float, ...] = Field(
+    taper: Literal["uniform", "hamming", "hann"] | tuple[Amplitude, ...] = Field(
         default="uniform", description="Amplitudes across the array: a name, or one per element."
     )
     convention: Literal[*CONVENTIONS] = Field(  # type: ignore[valid-type]
@@ -48,7 +52,7 @@ class Array(Section):
         description="Of every angle, in and out. The phase at x wavelengths is −2πx·sin θ "
         "(broadside), +2πx·sin θ (matlab) or −2πx·cos θ (endfire).",
     )
-    look_deg: float = Field(
+    look_deg: Degrees = Field(
         default_factory=_broadside_deg,
         description="Where the beam points unless an observation says. Defaults to broadside.",
     )

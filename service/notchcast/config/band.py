@@ -9,14 +9,18 @@ from notchcast.config.base import Section
 
 class Band(Section):
     bandwidth_hz: float = Field(
-        default=100e6, gt=0, description="Split into equal sub-channels over [-B/2, B/2)."
+        default=100e6,
+        ge=1e-3,
+        le=1e15,
+        description="Split into equal sub-channels over [-B/2, B/2).",
     )
     sample_rate_hz: float = Field(
         default_factory=lambda band: band.get("bandwidth_hz"),
-        gt=0,
+        ge=1e-3,
+        le=1e15,
         description="Of the transmit samples. Defaults to the bandwidth; never below it.",
     )
-    center_hz: float = Field(default=10e9, gt=0, description="The carrier.")
+    center_hz: float = Field(default=10e9, gt=0, le=1e15, description="The carrier.")
     channels: int = Field(default=16, ge=1, le=256, description="Sub-channels, M; 0 is the lowest.")
 
     @model_validator(mode="after")

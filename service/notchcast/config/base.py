@@ -19,7 +19,12 @@ from notchcast.errors import InputError
 
 
 def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
-    return ((info.context or Path()) / path.expanduser()).absolute()
+    if "\0" in str(path):
+        raise ValueError("a path cannot hold a NUL")
+    try:
+        return ((info.context or Path()) / path.expanduser()).absolute()
+    except RuntimeError:
+        raise ValueError(f"there is no home folder {path.parts[0]}") from None
 
 
 LocalPath = Annotated[Path, AfterValidator(_beside_the_file)]
@@ -36,7 +41,8 @@ class Section(BaseModel):
     def _takes_no_boolean_for_a_number(cls, table: Any) -> Any:
         for name, field in cls.model_fields.items() if isinstance(table, dict) else ():
             kinds = field.annotation, *get_args(field.annotation)
-            if isinstance(table.get(name), bool) and bool not in kinds:
+            values = table[name] if isinstance(table.get(name), list) else [table.get(name)]
+            if bool in map(type, values) and bool not in kinds:
                 raise ValueError(f"{name} is not a true or false setting")
         return table
 
@@ -47,7 +53,7 @@ class Section(BaseModel):
             return cls.parse(tomllib.loads(path.read_text(encoding="utf-8-sig")), path.parent)
         except UnicodeDecodeError:
             raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-        except (tomllib.TOMLDecodeError, InputError) as error:
+        except ValueError as error:
             raise InputError(f"{path}: {error}") from None
 
     @classmethod

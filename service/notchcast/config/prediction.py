@@ -15,4 +15,6 @@ class Prediction(Section):
         default="ensemble",
         description="The predictor of busy sub-channels. The others are there to compare with.",
     )
-    seed: int = Field(default=0, ge=0, description="Of the OS-ELM's random input weights.")
+    seed: int = Field(
+        default=0, ge=0, lt=2**64, description="Of the OS-ELM's random input weights."
+    )

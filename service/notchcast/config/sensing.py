@@ -10,7 +10,8 @@ from notchcast.config.base import Section
 class Sensing(Section):
     noise_power: float | None = Field(
         default=None,
-        gt=0,
+        ge=1e-300,
+        le=1e38,  # the most that a spectrum's float32 holds
         description="Mean noise power per bin, linear, for observations that give none. "
         "Unset, it is tracked.",
     )

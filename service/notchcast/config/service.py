@@ -17,7 +17,18 @@ def _shaped(pattern: str, expected: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-Endpoint = Annotated[str, _shaped(r"tcp://.+:(\d+|\*)|ipc://.+", "tcp://HOST:PORT or ipc://PATH")]
+def _has_a_real_port(endpoint: str) -> str:
+    port = endpoint.rpartition(":")[2]
+    if endpoint.startswith("tcp") and port != "*" and int(port) > 65535:  # libzmq would wrap it
+        raise ValueError("write a port up to 65535")
+    return endpoint
+
+
+Endpoint = Annotated[
+    str,
+    _shaped(r"tcp://[^\0\n]+:([0-9]+|\*)|ipc://[^\0\n]+", "tcp://HOST:PORT or ipc://PATH"),
+    AfterValidator(_has_a_real_port),
+]
 CurveKey = Annotated[
     str, _shaped(r"[!-~]{40}", "the 40 characters that `notchcast keygen` printed")
 ]
@@ -54,7 +65,7 @@ class Storage(Section):
         default=None, description="Where what was learned is kept between runs."
     )
     checkpoint_interval_s: float = Field(
-        default=10.0, ge=0.1, description="How often the state file is written."
+        default=10.0, ge=0.1, le=1e9, description="How often the state file is written."
     )
     capture_folder: LocalPath | None = Field(
         default=None, description="Where `notchcast record` has captures written."
@@ -69,13 +80,19 @@ class Metrics(Section):
         default="127.0.0.1", description="Beyond loopback, this needs security.isolated_network."
     )
     deadline_us: float = Field(
-        default=1000.0, gt=0, description="A pulse that takes longer counts as a missed deadline."
+        default=1000.0,
+        gt=0,
+        le=1e9,
+        description="A pulse that takes longer counts as a missed deadline.",
     )
 
 
 class Realtime(Section):
     spin_ms: float = Field(
-        default=20.0, ge=0, description="How long after a pulse the service polls before it sleeps."
+        default=20.0,
+        ge=0,
+        le=1e9,
+        description="How long after a pulse the service polls before it sleeps.",
     )
     cpus: tuple[Annotated[int, Field(ge=0, lt=4096)], ...] = Field(
         default=(), description="The cores of the pulse process. The worker keeps off them."

@@ -14,7 +14,8 @@ def _ascending(span: tuple[float, float]) -> tuple[float, float]:
     return span
 
 
-Span = Annotated[tuple[float, float], AfterValidator(_ascending)]
+_End = Annotated[float, Field(ge=-1e15, le=1e15)]
+Span = Annotated[tuple[_End, _End], AfterValidator(_ascending)]
 
 
 def _samples_in_file(waveform: dict[str, Any]) -> int:
@@ -44,7 +45,8 @@ class Notch(Section):
     )
     collision_cost: float = Field(
         default=4.0,
-        gt=0,
+        ge=1e-9,
+        le=1e9,
         description="What a collision costs, counted in wasted sub-channels. "
         "A sub-channel is notched when p_busy exceeds 1 / (1 + cost).",
     )
@@ -55,7 +57,10 @@ class Notch(Section):
         description="The least depth across a notched sub-channel or a nulled sector.",
     )
     null_sigmas: float = Field(
-        default=2.0, gt=0, description="A null spans this many sigmas each side of its track."
+        default=2.0,
+        gt=0,
+        le=1000,
+        description="A null spans this many sigmas each side of its track.",
     )
     max_look_loss_db: float = Field(
         default=3.0,
@@ -68,7 +73,10 @@ class Notch(Section):
         description="With no band left to work in: keep the one least likely to be hit, or mute.",
     )
     min_free_channels: int = Field(
-        default=1, ge=1, description="The fewest adjacent sub-channels that the radar can work in."
+        default=1,
+        ge=1,
+        le=256,
+        description="The fewest adjacent sub-channels that the radar can work in.",
     )
     backoff_db: float | None = Field(
         default=None,
