@@ -10,6 +10,7 @@ from importlib import import_module
 
 import typer
 
+from notchcast.cli._streams import guard_streams
 from notchcast.errors import InputError
 from notchcast_protocol import ServiceError
 
@@ -24,6 +25,7 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    guard_streams()
     # Unwind, so that child processes and temporary files go too.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
