@@ -79,11 +79,14 @@ static Decision *choose(Link *link, uint64_t pulse, uint64_t max_age) {
 static void run(Link *link, const Options *options) {
     uint64_t outcomes[OUTCOMES] = {0}, collisions = 0, unsent = 0;
     float spectrum[RADIO_BINS];
-    int64_t pulse_ns = now_ns();
+    int64_t pulse_ns = now_ns(), interval_ns = 1000 * (int64_t)options->interval_us;
+    int64_t overdue_ns = (int64_t)(link->layout.lead + options->max_age) * interval_ns;
 
     for (uint64_t pulse = 0; pulse < (uint64_t)options->pulses && !stopping; pulse++) {
         link_receive_until(link, pulse_ns - 1000 * (int64_t)options->upload_us);
-        Decision *decision = choose(link, pulse, options->max_age);
+        /* After a stall here, a pulse's number still matches a decision that time has overtaken. */
+        bool missed = interval_ns && now_ns() - pulse_ns > overdue_ns;
+        Decision *decision = missed ? NULL : choose(link, pulse, options->max_age);
         Outcome outcome = !decision ? SILENT : decision->pulse == pulse ? FRESH : HELD;
         outcomes[outcome]++;
         if (decision)
@@ -91,10 +94,10 @@ static void run(Link *link, const Options *options) {
 
         link_receive_until(link, pulse_ns);
         radio_sense(&link->layout, pulse, spectrum);
-        unsent += !link_send(link, pulse, spectrum, RADIO_BINS, RADIO_NOISE_POWER);
+        unsent += missed || !link_send(link, pulse, spectrum, RADIO_BINS, RADIO_NOISE_POWER);
 
         if (options->verbose) printf("%" PRIu64 " %s\n", pulse, OUTCOME_NAMES[outcome]);
-        pulse_ns += 1000 * (int64_t)options->interval_us;
+        pulse_ns += interval_ns;
     }
     for (int i = 0; i < OUTCOMES; i++) printf("%s=%" PRIu64 " ", OUTCOME_NAMES[i], outcomes[i]);
     printf("collisions=%" PRIu64 " unsent=%" PRIu64 " refused=%" PRIu64 "\n", collisions, unsent,

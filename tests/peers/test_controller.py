@@ -1,5 +1,7 @@
 import shutil
+import signal
 import subprocess
+import time
 
 import msgpack
 import pytest
@@ -21,10 +23,17 @@ def controller(deploy, tmp_path_factory):
     folder = shutil.copytree(deploy / "controller", tmp_path_factory.mktemp("c") / "controller")
     subprocess.run(["make", "-B", "CFLAGS=-O2 -Wall -Wextra -Werror"], cwd=folder, check=True)
 
-    def run(endpoints, *options):
+    def run(endpoints, *options, meanwhile=lambda process: None):
         addresses = [word for name, at in dict(endpoints).items() for word in (f"-{name[0]}", at)]
         command = [folder / "controller", *addresses, *map(str, options)]
-        return subprocess.run(command, capture_output=True, text=True, timeout=60)
+        pipe = subprocess.PIPE
+        with subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True) as process:
+            try:
+                meanwhile(process)
+                output = process.communicate(timeout=60)
+            finally:
+                process.kill()
+        return subprocess.CompletedProcess(command, process.returncode, *output)
 
     return run
 
@@ -57,6 +66,30 @@ def test_it_holds_a_late_decision_briefly_and_then_falls_silent(controller, scri
     expected |= dict.fromkeys([50, 51, 60, 75], "held")
     expected |= dict.fromkeys([52, 53, 65, 66, 70], "silent")
     assert result.stdout.splitlines()[:-1] == [f"{pulse} {did}" for pulse, did in expected.items()]
+
+
+def test_after_a_stall_it_transmits_nothing_decided_before_it(controller, scripted_service):
+    observed = []
+
+    def answer(observation):
+        observed.append(observation["pulse"])
+        header = {"v": 1, "run": observation["run"], "pulse": observed[-1] + LEAD, "valid": True}
+        yield [b"matrix", msgpack.packb(header), bytes(64)]
+
+    def stall(process):
+        while len(observed) < LEAD + 10 and process.poll() is None:
+            time.sleep(0.005)
+        process.send_signal(signal.SIGSTOP)
+        time.sleep(1.0)
+        stalled_at.append(observed[-1])
+        process.send_signal(signal.SIGCONT)
+
+    stalled_at = []
+    with scripted_service(SIZES, answer) as endpoints:
+        result = controller(endpoints, "-n", 200, "-i", 5000, "-v", meanwhile=stall)
+    did = [line.split()[1] for line in result.stdout.splitlines()[:-1]]
+    assert "fresh" in did[: stalled_at[0]]
+    assert set(did[stalled_at[0] + 3 :][:LEAD]) == {"silent"}
 
 
 def test_it_says_when_no_service_answers(controller, ipc):
