@@ -1,7 +1,7 @@
 """A controller's end of the service. Nothing here waits longer than its caller allows."""
 
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from time import monotonic, perf_counter_ns, sleep
 from typing import Any, NamedTuple, Self
 
@@ -11,13 +11,18 @@ import zmq
 from notchcast_protocol.codec import encode_observation
 from notchcast_protocol.decision import DECISION_TOPICS, PAYLOAD_FRAMES, Decision
 from notchcast_protocol.errors import ServiceError
+from notchcast_protocol.heartbeats import Heartbeats
 from notchcast_protocol.limits import HEARTBEAT_INTERVAL_S, VERSION, pulses_between
 from notchcast_protocol.messages import Observation
-from notchcast_protocol.sockets import NOBLOCK, Waiter, readable, receive, send
+from notchcast_protocol.sockets import NOBLOCK, Waiter, readable, receive, send, waiting
 
 _SILENCE_S = 10 * HEARTBEAT_INTERVAL_S  # without a heartbeat, the service counts as gone
+_CURRENT_S = 4 * HEARTBEAT_INTERVAL_S  # an older one cannot say which pulses have passed
+_UNREAD_S = 5 * HEARTBEAT_INTERVAL_S  # so few heartbeats are read while a decision is on its way
 _SPIN_NS = 2_000_000  # a decision that takes longer is not worth a core
-_QUEUE_MESSAGES = 256  # every topic of a lead of 64
+_QUEUE_MESSAGES = 256  # of observations, or of news
+_QUEUE_MATRICES = 128  # twice the longest lead
+_QUEUE_SMALL_DECISIONS = 512  # without matrices, a longer pause can be afforded
 _HELD_DECISIONS = 80  # the longest lead, and a few to fall back on
 
 
@@ -49,14 +54,16 @@ class Client:
         # IMMEDIATE: observations made during an outage are dropped, not delivered late.
         self._observations = self._connect(zmq.PUSH, observations, immediate=1)
         # The service welcomes each subscriber. Asked for last, that proves the other topics.
-        self._decisions = self.listen(*self._topics, "welcome")
+        pulses = _QUEUE_MATRICES if self._topics & {"matrix", "int16"} else _QUEUE_SMALL_DECISIONS
+        self._capacity = pulses * max(1, len(self._topics))
+        self._decisions = self._connect(zmq.SUB, decisions, hwm=self._capacity)
+        for topic in *self._topics, "welcome":
+            self._decisions.subscribe(topic)
         self._wait = Waiter(self._decisions).wait
         # Sockets of their own, so that neither is queued behind something else.
-        self._refusals, self._heartbeats = self.listen("refusal"), self.listen("heartbeat")
-        self._hangups = self._heartbeats.get_monitor_socket(zmq.EVENT_DISCONNECTED)
+        self._refusals = self.listen("refusal")
+        self._heartbeats, self._hangups = Heartbeats(self.listen("heartbeat")), 0
         self._held: dict[int, Decision] = {}
-        self._heartbeat: dict[str, Any] | None = None
-        self._heard_s = -_SILENCE_S
         self._welcomed = False
         self._own_run = secrets.randbits(52)  # exact as a double, for readers that have no int64
         self._run: int | None = None
@@ -67,7 +74,11 @@ class Client:
         deadline_s = monotonic() + timeout_s
         while True:
             self._read_waiting_decisions()
-            if self.alive and self._welcomed and self._observations.poll(0, zmq.POLLOUT):
+            if (
+                self._heard(_SILENCE_S)
+                and self._welcomed
+                and self._observations.poll(0, zmq.POLLOUT)
+            ):
                 return True
             if monotonic() >= deadline_s:
                 return False
@@ -87,12 +98,14 @@ class Client:
             send(self._observations, encode_observation(observation, run), NOBLOCK)
         except zmq.Again:
             return False
+        if monotonic() - self._heartbeats.looked_s > _UNREAD_S:
+            self._heartbeats.read()
         return True
 
     def decision(self, pulse: int, timeout_s: float = 0.0) -> Decision | None:
         """The decision for exactly this pulse, or None if it has not come by the deadline."""
         deadline_ns = perf_counter_ns() + int(timeout_s * 1e9)
-        reads_when_late = 4 * _QUEUE_MESSAGES  # a flood must not hold the caller past its deadline
+        reads_when_late = 4 * self._capacity  # a flood must not hold the caller past its deadline
         while True:
             decision = self._held.get(pulse)
             if decision is not None and len(decision.payloads) == len(self._topics):
@@ -120,10 +133,10 @@ class Client:
         complete = (
             d for d in reversed(self._held.values()) if len(d.payloads) == len(self._topics)
         )
-        decision, heartbeat = next(complete, None), self.heartbeat
+        decision, passed = next(complete, None), self._sent_pulse
+        heartbeat = self._heard(_CURRENT_S if passed is None else _SILENCE_S)
         if decision is None or heartbeat is None:
             return None
-        passed = self._sent_pulse
         if passed is None:
             if decision.run != heartbeat["run"]:
                 return None
@@ -134,9 +147,8 @@ class Client:
 
     @property
     def heartbeat(self) -> dict[str, Any] | None:
-        """The service's latest status, or None after a second of silence."""
-        self._read_heartbeats()
-        return self._heartbeat if monotonic() - self._heard_s < _SILENCE_S else None
+        """The service's latest status, or None if it has sent none for a second."""
+        return self._heard(_SILENCE_S, patience_s=2 * HEARTBEAT_INTERVAL_S)
 
     @property
     def alive(self) -> bool:
@@ -144,7 +156,7 @@ class Client:
 
     def refusals(self) -> list[dict[str, Any]]:
         """The refusals that came since the last call, each with its `reason` and `detail`."""
-        return [msgpack.unpackb(body) for body in _waiting(self._refusals)]
+        return [msgpack.unpackb(body) for body in waiting(self._refusals)]
 
     def command(self, name: str, timeout_s: float = 10.0, **arguments: Any) -> dict[str, Any]:
         """Run a control command. This waits, so keep it out of the radar loop."""
@@ -166,7 +178,7 @@ class Client:
 
     def close(self) -> None:
         if not self._context.closed:
-            self._heartbeats.disable_monitor()
+            self._heartbeats.close()
         self._context.destroy(linger=0)
 
     def __enter__(self) -> Self:
@@ -175,9 +187,11 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _connect(self, kind: int, endpoint: str, immediate: int = 0) -> zmq.Socket:
+    def _connect(
+        self, kind: int, endpoint: str, immediate: int = 0, hwm: int = _QUEUE_MESSAGES
+    ) -> zmq.Socket:
         socket = self._context.socket(kind)
-        socket.linger, socket.immediate, socket.hwm = 0, immediate, _QUEUE_MESSAGES
+        socket.linger, socket.immediate, socket.hwm = 0, immediate, hwm
         socket.ipv6 = "[" in endpoint
         socket.reconnect_ivl = 20
         if self._keys:
@@ -186,7 +200,7 @@ class Client:
         return socket
 
     def _read_waiting_decisions(self) -> None:
-        for _ in range(4 * _QUEUE_MESSAGES):
+        for _ in range(4 * self._capacity):
             if not readable(self._decisions):
                 return
             self._read_decision()
@@ -216,14 +230,9 @@ class Client:
             fields["run"] == self._run and (observed == sent or pulses_between(observed, sent) > 0)
         )
 
-    def _read_heartbeats(self) -> None:
-        for body in _waiting(self._heartbeats):
-            self._heartbeat, self._heard_s = msgpack.unpackb(body), monotonic()
-        if list(_waiting(self._hangups)):  # the heartbeats just read may be from before it
-            self._heartbeat, self._welcomed = None, False
+    def _heard(self, within_s: float, patience_s: float = 0.0) -> dict[str, Any] | None:
+        heartbeat = self._heartbeats.latest(within_s, patience_s)
+        if self._hangups != self._heartbeats.hangups:
+            self._hangups, self._welcomed = self._heartbeats.hangups, False
             self._decisions.subscribe("welcome")
-
-
-def _waiting(socket: zmq.Socket) -> Iterator[bytes]:
-    while readable(socket):
-        yield socket.recv_multipart()[-1]
+        return heartbeat

@@ -7,7 +7,7 @@ import msgpack
 from numpy import ndarray
 
 from notchcast_protocol.errors import ObservationError
-from notchcast_protocol.limits import MAX_LIST_ITEMS, MAX_OBSERVATION_BYTES, VERSION
+from notchcast_protocol.limits import MAX_ITEMS, MAX_LIST_ITEMS, MAX_OBSERVATION_BYTES, VERSION
 from notchcast_protocol.messages import Observation
 
 _TO_WIRE = {key: field.to_wire for key, field in Observation.FIELDS.items()}
@@ -42,7 +42,14 @@ def decode_observation(frame: bytes) -> Observation:
 def decode_map(frame: bytes) -> dict[str, Any]:
     """A message from a controller, of the version spoken here."""
     try:
-        message = msgpack.unpackb(frame, max_array_len=MAX_LIST_ITEMS, max_map_len=MAX_LIST_ITEMS)
+        if len(frame) <= MAX_ITEMS:  # too short to hold more
+            message = msgpack.unpackb(
+                frame, max_array_len=MAX_LIST_ITEMS, max_map_len=MAX_LIST_ITEMS
+            )
+        else:
+            message = _unpack_counting(frame)
+    except ObservationError:
+        raise
     except (ValueError, OverflowError) as error:
         if "exceeds max_" in str(error):
             raise ObservationError("size", f"a list has over {MAX_LIST_ITEMS} items") from None
@@ -53,3 +60,21 @@ def decode_map(frame: bytes) -> dict[str, Any]:
     if message.get("v") != VERSION or message["v"] is True:
         raise ObservationError("version", f"v must be {VERSION}")
     return message
+
+
+def _unpack_counting(frame: bytes) -> Any:
+    left = MAX_ITEMS
+
+    def counted(items: list[Any]) -> list[Any]:
+        nonlocal left
+        if (left := left - len(items)) < 0:
+            raise ObservationError("size", f"the message has over {MAX_ITEMS} items in all")
+        return items
+
+    return msgpack.unpackb(
+        frame,
+        max_array_len=MAX_LIST_ITEMS,
+        max_map_len=MAX_LIST_ITEMS,
+        list_hook=counted,
+        object_pairs_hook=lambda pairs: dict(counted(pairs)),
+    )

@@ -1,6 +1,7 @@
 """Waiting, and ZeroMQ's calls without pyzmq's conveniences, which cost more than they do."""
 
 import os
+from collections.abc import Iterator
 from select import select
 from time import perf_counter_ns, sleep
 
@@ -25,6 +26,22 @@ _FD_SETSIZE = 1024  # `select` takes no higher descriptor
 
 def readable(socket: zmq.Socket) -> bool:
     return bool(get_option(socket, EVENTS) & POLLIN)  # type: ignore[operator]
+
+
+def waiting(socket: zmq.Socket) -> Iterator[bytes]:
+    """The last frame of each message that has come."""
+    while readable(socket):
+        frame = receive(socket)
+        if not get_option(socket, RCVMORE):
+            yield frame
+
+
+def discard_rest(socket: zmq.Socket) -> bool:
+    """Free a message's remaining frames one by one, uncopied. Returns whether it had any."""
+    had_more = bool(get_option(socket, RCVMORE))
+    while get_option(socket, RCVMORE):
+        receive(socket, 0, False)
+    return had_more
 
 
 class Waiter:

@@ -27,12 +27,14 @@ _DEFERRED = ("checkpoint", "waveform")  # answered once the worker has done them
 
 
 class Control:
-    def __init__(self, engine: Engine, sequencer: Sequencer) -> None:
+    def __init__(
+        self, engine: Engine, sequencer: Sequencer, status: Callable[[], dict[str, Any]]
+    ) -> None:
         self._config, self._sequencer = engine.config, sequencer
         description = _describe(engine)
         # Each returns the answer's keys, if it has any, unless it is `_DEFERRED`.
         self._commands: dict[str, Callable[[Request, Reply], Any]] = {
-            "status": lambda *_: sequencer.status(),
+            "status": lambda *_: status(),
             "describe": lambda *_: description | {"setup": engine.setup},
             "reset": lambda *_: sequencer.reset(),
             "trial": self._trial,
@@ -45,7 +47,7 @@ class Control:
     def serve(self, frames: list[bytes], send: Callable[[bytes], object]) -> None:
         def reply(problem: str | None, keys: Any = None) -> None:
             outcome = {"ok": False, "error": problem} if problem else {"ok": True} | (keys or {})
-            send(msgpack.packb({"v": VERSION} | outcome))
+            send(msgpack.packb({"v": VERSION} | outcome, unicode_errors="backslashreplace"))
 
         try:
             if len(frames) != 1:
@@ -59,6 +61,8 @@ class Control:
                 reply(None, keys)
         except (InputError, ObservationError) as error:
             reply(str(error))
+        except Exception as error:  # the radar needs its decisions more than it needs this command
+            reply(f"the command failed unexpectedly: {error!r}")
 
     def _trial(self, request: Request, _: Reply) -> None:
         self._sequencer.begin_trial(integer("run", request.get("run"), *ANY_64_BITS))

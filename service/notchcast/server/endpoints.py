@@ -14,6 +14,14 @@ from zmq.utils import z85
 from notchcast.config import Config
 from notchcast.errors import InputError
 from notchcast.server.keys import load_keys
+from notchcast_protocol.sockets import discard_rest
+
+_ENVELOPE_FRAMES = 16  # one for each proxy on a request's way
+_ADDRESS_BYTES = 255  # ZeroMQ's limit for each
+
+
+class BindError(InputError):
+    """An address that cannot be had now, but may be later."""
 
 
 def check_exposure(config: Config) -> None:
@@ -95,7 +103,7 @@ class Endpoints(ExitStack):
         except (OSError, zmq.ZMQError) as error:
             in_use = error.errno == errno.EADDRINUSE
             cause = "the address is in use; is another service running?" if in_use else error
-            raise InputError(f"cannot bind {endpoint}: {cause}") from None
+            raise BindError(f"cannot bind {endpoint}: {cause}") from None
         return made.get_string(zmq.LAST_ENDPOINT)
 
     def sleep(self, sockets: list[zmq.Socket], timeout_ms: int) -> None:
@@ -136,7 +144,13 @@ class ControlSocket:
 
     def receive(self) -> tuple[list[bytes], Callable[[bytes], object]]:
         """A request's frames, and the way to answer it, now or later."""
-        frames = self.socket.recv_multipart()
+        frames = [self.socket.recv()]
+        while self.socket.rcvmore and len(frames) < _ENVELOPE_FRAMES:
+            frames.append(self.socket.recv())
+            if len(frames[-1]) > _ADDRESS_BYTES:  # so this is the body, and should be the last
+                break
+        if discard_rest(self.socket):
+            frames.append(b"more")
         body = frames.index(b"") + 1 if b"" in frames[:-1] else 1
         envelope = frames[:body]
         return frames[body:], lambda answer: self.socket.send_multipart([*envelope, answer])

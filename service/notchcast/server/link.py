@@ -6,16 +6,15 @@ user can enter the socket's folder, and the folder is removed once the two have 
 
 import os
 import pickle
-import shutil
 import subprocess
 import sys
-import tempfile
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import zmq
 
 from notchcast.config import Config
-from notchcast.server.machine import lower_priority
+from notchcast.server.machine import lower_priority, socket_folder
 from notchcast_protocol.sockets import NOBLOCK
 
 _QUEUE_MESSAGES = 64  # bounds what a stalled worker makes the pulse process keep
@@ -77,41 +76,46 @@ class WorkerLink:
         self.tell("log", level, event, keys)
 
     def wait_for_room(self, timeout_ms: int = 5000) -> None:
-        self.line.socket.poll(timeout_ms, zmq.POLLOUT)
+        if self.alive:
+            self.line.socket.poll(timeout_ms, zmq.POLLOUT)
 
     @property
     def alive(self) -> bool:
         return self._process.poll() is None
 
     def restart(self) -> None:
-        self._hang_up()
+        """After an OSError nothing has changed, and it can be tried again."""
+        old = self.line, self._process, self._folder
         self._start()
+        _hang_up(*old)
         lower_priority(self._config.realtime, self._process.pid)  # it inherits the pulse core
 
-    def close(self, timeout_s: float = 20.0) -> int:
-        """Let the worker finish what it was told. Returns its exit code."""
+    def close(self, timeout_s: float = 20.0) -> None:
+        """Let the worker finish what it was told."""
+        if self._context.closed:
+            return
         try:
             self.tell("stop")
-            return self._process.wait(timeout_s)
+            self._process.wait(timeout_s)
         except subprocess.TimeoutExpired:
             self._process.kill()
-            return self._process.wait()
         finally:
-            self._hang_up()
+            _hang_up(self.line, self._process, self._folder)
             self._context.term()
 
     def _start(self) -> None:
-        self._folder = tempfile.mkdtemp(prefix="notchcast-")
+        folder = socket_folder()
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "notchcast.server.worker", self._folder],
+            [sys.executable, "-P", "-m", "notchcast.server.worker", folder.name],
             stdin=subprocess.PIPE,  # its end tells the worker that this process has died
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
             process_group=0,  # Ctrl-C is for the pulse process, which then stops the worker
         )
-        self.line = Line(self._folder, self._context)
+        self._folder, self.line = folder, Line(folder.name, self._context)
         self.tell("start", self._config)
 
-    def _hang_up(self) -> None:
-        self.line.socket.close()
-        self._process.communicate()
-        shutil.rmtree(self._folder, ignore_errors=True)
+
+def _hang_up(line: Line, process: subprocess.Popen[bytes], folder: TemporaryDirectory[str]) -> None:
+    line.socket.close()
+    process.communicate()
+    folder.cleanup()

@@ -1,9 +1,12 @@
 """The one thread of the pulse process, and its clock: pulses first, and brief chores between."""
 
 import math
+from contextlib import suppress
 from time import perf_counter_ns
+from typing import Any
 
 from notchcast.engine.engine import Engine
+from notchcast.engine.snapshot import Snapshot
 from notchcast.engine.topics import messages
 from notchcast.engine.warmup import warmup_frames
 from notchcast.server.control import Control
@@ -30,7 +33,7 @@ class Loop:
         self._config, self._shape = engine.config, engine.config.matrix_shape
         self._transport = ZeroMqTransport(endpoints, engine.config)
         self._sequencer = Sequencer(engine, worker, self._report_refusal)
-        self._control = Control(engine, self._sequencer)
+        self._control = Control(engine, self._sequencer, self._status)
         self._commands = ControlSocket(endpoints, engine.config)
         self._sockets = {
             "control": self._commands.socket,
@@ -41,7 +44,7 @@ class Loop:
         self._finished_ns = self._heartbeat_due_ns = self._beats = self._unknown_peers = 0
         self._checkpoint_interval_ns = int(self._config.storage.checkpoint_interval_s * 1e9)
         self._checkpoint_due_ns = perf_counter_ns() + self._checkpoint_interval_ns
-        self._stopping = False
+        self._started_ns, self._stopping = perf_counter_ns(), False
 
     def run(self) -> None:
         wait, spin_ns = self._transport.wait, int(self._config.realtime.spin_ms * 1e6)
@@ -94,9 +97,13 @@ class Loop:
         self._replace_dead_worker()
         self._sequencer.stop_recording()
         self._worker.wait_for_room()
-        if self._config.storage.state_file:
-            self._sequencer.checkpoint()
         self._worker.log("info", "stopped", **self._sequencer.status()["pulses"])
+
+    def learned(self) -> Snapshot:
+        return self._sequencer.learned()
+
+    def _status(self) -> dict[str, Any]:
+        return self._sequencer.status() | {"overflows": dict(self._transport.overflows)}
 
     def _sleep(self, now_ns: int) -> None:
         due_ns = min(self._heartbeat_due_ns, self._checkpoint_due_ns)
@@ -121,8 +128,8 @@ class Loop:
                 self._sequencer.checkpoint_if_changed()
 
     def _beat(self) -> None:
-        status = self._sequencer.status()
-        self._transport.announce("heartbeat", status)
+        status, uptime_s = self._status(), (perf_counter_ns() - self._started_ns) / 1e9
+        self._transport.announce("heartbeat", status | {"uptime_s": uptime_s})
         self._beats += 1
         if self._beats % _BEATS_PER_REPORT == 1:
             self._report(status)
@@ -151,6 +158,7 @@ class Loop:
 
     def _replace_dead_worker(self) -> None:
         if not self._worker.alive:
-            self._worker.restart()
-            self._worker.log("error", "the worker died and was replaced")
+            with suppress(OSError):  # pulses need no worker, and the next report tries again
+                self._worker.restart()
+                self._worker.log("error", "the worker died and was replaced")
             self._sequencer.worker_died()

@@ -4,13 +4,16 @@ import ctypes
 import gc
 import os
 import socket
+import tempfile
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 from notchcast.config.service import Realtime
 
 _MCL_CURRENT, _MCL_FUTURE = 1, 2  # from sys/mman.h
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
+_DEEPEST_FOLDER_BYTES = 70  # leaves room for two names in the 103 of a socket's path
 
 
 def tune(realtime: Realtime) -> dict[str, str]:
@@ -40,13 +43,25 @@ def keep_freed_memory(matrix_bytes: int) -> None:
             ctypes.CDLL(None).mallopt(option, kept_bytes)
 
 
-def lower_priority(realtime: Realtime, pid: int = 0) -> None:
-    """Make a process, by default this one, the last to get a core."""
-    with suppress(OSError, AttributeError):
-        os.setpriority(os.PRIO_PROCESS, pid, 19)
-        os.sched_setscheduler(pid, os.SCHED_IDLE, os.sched_param(0))
-        if realtime.cpus:
-            os.sched_setaffinity(pid, set(range(os.cpu_count() or 1)) - set(realtime.cpus))
+def lower_priority(realtime: Realtime, pid: int | None = None) -> None:
+    """Make a process, by default this one, the last to get a core. Linux asks for each thread."""
+    pid, others = pid or os.getpid(), set(range(os.cpu_count() or 1)) - set(realtime.cpus)
+    for thread in [int(task.name) for task in Path(f"/proc/{pid}/task").glob("*")] or [pid]:
+        with suppress(OSError, AttributeError):
+            os.setpriority(os.PRIO_PROCESS, thread, 19)
+            os.sched_setscheduler(thread, os.SCHED_IDLE, os.sched_param(0))
+        with suppress(OSError, AttributeError):
+            if realtime.cpus:
+                os.sched_setaffinity(thread, others)
+
+
+def socket_folder() -> tempfile.TemporaryDirectory[str]:
+    """A private folder for ipc sockets, even if the usual place for one is too deep, or gone."""
+    for parent in None, "/tmp", "/dev/shm":
+        with suppress(OSError):
+            if len(os.fsencode(parent or tempfile.gettempdir())) <= _DEEPEST_FOLDER_BYTES:
+                return tempfile.TemporaryDirectory(prefix="notchcast-", dir=parent)
+    raise OSError("no temporary folder can be written; set TMPDIR to one with a short path")
 
 
 def _pin(cpus: set[int]) -> None:
@@ -62,6 +77,10 @@ def _run_first(priority: int) -> None:
 def _lock_memory() -> None:
     if ctypes.CDLL(None, use_errno=True).mlockall(_MCL_CURRENT | _MCL_FUTURE):
         raise OSError(f"{os.strerror(ctypes.get_errno())}; raise the memlock limit")
+
+
+def under_systemd() -> bool:
+    return "NOTIFY_SOCKET" in os.environ
 
 
 def notify_systemd(state: bytes) -> None:

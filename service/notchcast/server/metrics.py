@@ -28,6 +28,7 @@ class Exporter(Collector):
             return
         yield _counter("pulses", "What became of each pulse.", "outcome", status["pulses"])
         yield _counter("refused", "Refused observations.", "reason", status["refused"])
+        yield _counter("overflows", "Subscribers' queues filling.", "topic", status["overflows"])
         yield CounterMetricFamily("notchcast_restarts", "New pulse counts.", status["restarts"])
         yield CounterMetricFamily(
             "notchcast_missed_deadlines", "Decisions past the deadline.", status["missed_deadlines"]

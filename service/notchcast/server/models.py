@@ -56,9 +56,12 @@ class Models:
     def checkpoint(self, reply: Reply | None = None) -> bool:
         if not self._engine.config.storage.state_file:
             raise InputError("the service has no storage.state_file")
+        return self._requests.ask("checkpoint", bundled(self.learned()), self._checkpointed, reply)
+
+    def learned(self) -> Snapshot:
+        """What a checkpoint keeps. It shares the engine's arrays."""
         trial, live = self._controllers.holder.trial, self._controllers.live
-        learned = learned_part(live.left if trial else self._engine.snapshot(copy=False))
-        return self._requests.ask("checkpoint", bundled(learned), self._checkpointed, reply)
+        return learned_part(live.left if trial else self._engine.snapshot(copy=False))
 
     def checkpoint_if_changed(self) -> None:
         if self.unsaved and not self._requests.awaits_own("checkpoint"):

@@ -11,6 +11,7 @@ from typing import Any
 from notchcast.engine.decision import Decision
 from notchcast.engine.engine import Engine
 from notchcast.engine.parcel import Parcel
+from notchcast.engine.snapshot import Snapshot
 from notchcast.errors import InputError
 from notchcast.server.backlog import Arrival, Fate, by_run, decode, triage
 from notchcast.server.controllers import Controllers
@@ -85,6 +86,9 @@ class Sequencer:
 
     def checkpoint(self, reply: Reply | None = None) -> bool:
         return self._models.checkpoint(reply)
+
+    def learned(self) -> Snapshot:
+        return self._models.learned()
 
     def checkpoint_if_changed(self) -> None:
         self._models.checkpoint_if_changed()

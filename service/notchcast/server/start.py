@@ -3,6 +3,7 @@
 import fcntl
 import os
 import signal
+import traceback
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,28 +11,33 @@ from typing import TYPE_CHECKING, Any
 
 from notchcast.config import Config
 from notchcast.errors import InputError
-from notchcast.server.endpoints import Endpoints, check_exposure
+from notchcast.server.endpoints import BindError, Endpoints, check_exposure
 from notchcast.server.link import WorkerLink
 from notchcast.server.logs import new_logger
-from notchcast.server.machine import keep_freed_memory, notify_systemd, tune
+from notchcast.server.machine import keep_freed_memory, notify_systemd, tune, under_systemd
 
 if TYPE_CHECKING:
     from notchcast.engine.engine import Engine
+    from notchcast.server.loop import Loop
 
 
 def serve(config: Config, warm_start: "Callable[[Engine], object] | None" = None) -> int:
-    """Run until SIGINT or SIGTERM. Returns 0, or 1 if the last checkpoint could not be written."""
+    """Run until SIGINT or SIGTERM. Returns the exit code."""
     check_exposure(config)
     _on_stop_signal(lambda: os._exit(0))  # nothing to save yet, and Numba swallows exceptions
     worker = WorkerLink(config)  # first, so that it starts while Numba loads
     try:
-        _run(config, worker, warm_start)
+        return _run(config, worker, warm_start)
+    except BindError as error:
+        if not under_systemd():
+            raise
+        new_logger().error("cannot start yet", cause=str(error))
+        return os.EX_TEMPFAIL  # which the unit retries, unlike a wrong config
     finally:
-        exit_code = worker.close()
-    return int(exit_code != 0)
+        worker.close()
 
 
-def _run(config: Config, worker: WorkerLink, warm_start: Any) -> None:
+def _run(config: Config, worker: WorkerLink, warm_start: Any) -> int:
     log = new_logger()
     log.info("starting", note="the first start compiles kernels, which takes up to a minute")
     from notchcast.server.loop import Loop
@@ -58,9 +64,38 @@ def _run(config: Config, worker: WorkerLink, warm_start: Any) -> None:
         _on_stop_signal(loop.stop)
         log.info("ready", **bound, setup=engine.setup)
         notify_systemd(b"READY=1")
-        loop.run()
-        notify_systemd(b"STOPPING=1")
-        loop.finish()
+        failure = _run_to_the_end(loop)
+        worker.close()  # first, since it may be writing an older checkpoint
+        saved = not state_file or _save(state_file, config, loop)
+        if failure:
+            log.error("stopped by an unexpected error", traceback=failure)
+        return int(bool(failure) or not saved)
+
+
+def _run_to_the_end(loop: "Loop") -> str | None:
+    """Returns the traceback of any unexpected error."""
+    try:
+        try:
+            loop.run()
+        finally:
+            notify_systemd(b"STOPPING=1")
+            loop.finish()
+    except Exception:
+        return traceback.format_exc()
+    return None
+
+
+def _save(state_file: Path, config: Config, loop: "Loop") -> bool:
+    """In this process, so that the last checkpoint needs no worker."""
+    from notchcast.store.checkpoint import save_checkpoint
+
+    try:
+        save_checkpoint(state_file, config, loop.learned())
+    except OSError as error:
+        cause = f"cannot write {state_file}: {error.strerror}"
+        new_logger().error("checkpoint failed", cause=cause)
+        return False
+    return True
 
 
 def _on_stop_signal(action: Callable[[], None]) -> None:
@@ -94,4 +129,4 @@ def _wait_for(worker: WorkerLink) -> None:
             raise OSError("the worker process could not start")
     _, (problem,) = worker.line.fetch()
     if problem:
-        raise InputError(problem)
+        raise BindError(problem)

@@ -60,7 +60,6 @@ class Worker:
         self._finished: queue.SimpleQueue[tuple[Any, ...]] = queue.SimpleQueue()
         self._exporter: Any = None
         self._capture: CaptureWriter | None = None
-        self._saved = True
         self.preparing = 0  # jobs whose results are still to be sent
 
     def open(self) -> None:
@@ -94,7 +93,6 @@ class Worker:
         except OSError as error:
             problem = f"cannot write {path}: {error.strerror}"
             self.log("error", "checkpoint failed", {"cause": problem})
-        self._saved = problem is None
         self._line.post("answer", number, problem)
 
     def prepare(self, number: int, parcel: Parcel) -> None:
@@ -120,7 +118,7 @@ class Worker:
 
     def stop(self) -> None:
         self._logs.drain(timeout_s=1.0)
-        os._exit(0 if self._saved else 1)  # without waiting for a blocked log or a long job
+        os._exit(0)  # without waiting for a blocked log or a long job
 
     def _prepare(self, number: int, parcel: Parcel) -> None:
         try:
@@ -145,13 +143,13 @@ def _exit_with_parent(folder: str) -> None:
 
 
 def main(folder: str) -> None:
-    # The pulse process stops this one, after its last checkpoint. A background group may log.
+    # The pulse process stops this one, once it has no more work. A background group may log.
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGTTOU:
         signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, args=[folder], daemon=True).start()
     line = Line(folder)
     _, (config,) = line.fetch()
-    shutil.rmtree(folder)
+    shutil.rmtree(folder, ignore_errors=True)
     lower_priority(config.realtime)
     worker, problem = Worker(line, config), None
     try:

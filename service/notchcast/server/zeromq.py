@@ -1,5 +1,6 @@
 """Moving bytes over ZeroMQ: observations in, and messages out to those who listen."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -9,19 +10,32 @@ import zmq
 from notchcast.config import Config
 from notchcast.engine.topics import Frames, notice
 from notchcast.server.endpoints import Endpoints
-from notchcast_protocol.decision import TOPICS
-from notchcast_protocol.sockets import RCVMORE, SNDMORE, Waiter, get_option, readable, receive, send
+from notchcast_protocol.decision import DECISION_TOPICS, TOPICS
+from notchcast_protocol.sockets import (
+    NOBLOCK,
+    SNDMORE,
+    Waiter,
+    discard_rest,
+    readable,
+    receive,
+    send,
+)
 
 # libzmq silently drops a sender, and what it has queued, for a frame above this. It is far above
 # the decoder's limit, so that a frame which is merely too long is refused with a reason.
 _MAX_FRAME_BYTES = 32 * 2**20
 _QUEUE_OBSERVATIONS = 128  # from each sender: twice the longest lead
-_QUEUE_BYTES = 32 * 2**20  # of matrices: the most that a stalled subscriber can cost
+_BACKLOG_BYTES = 64 * 2**20  # read at once: a dozen of the largest observations
+_QUEUE_BYTES = 32 * 2**20  # of matrices: what a stalled subscriber may cost, if that is enough
+_SPARE_PULSES = 12  # beyond the lead, for ZeroMQ's thread to be kept from its core
+_FIRST_OF_SEVERAL = SNDMORE | NOBLOCK
 
 
-def queue_messages(config: Config) -> int:
-    # At 16 or fewer, libzmq drops messages even for a reader that keeps up.
-    return min(max(_QUEUE_BYTES // config.matrix_bytes, 48), 512)
+def queue_messages(config: Config, topics: int = 1) -> int:
+    """Room for every decision that can still be in time, on each of this many topics."""
+    # Doubled, because libzmq hears of a reader's progress only at each half of the queue.
+    needed = 2 * (config.prediction.lead + _SPARE_PULSES) * topics
+    return max(needed, 48, min(_QUEUE_BYTES // config.matrix_bytes, 512))
 
 
 class ZeroMqTransport:
@@ -29,9 +43,10 @@ class ZeroMqTransport:
         self.observations = endpoints.socket(
             zmq.PULL, rcvhwm=_QUEUE_OBSERVATIONS, maxmsgsize=_MAX_FRAME_BYTES
         )
-        self.decisions = endpoints.socket(
-            zmq.XPUB, sndhwm=queue_messages(config), xpub_verbose=1, maxmsgsize=4096
-        )
+        self.decisions = endpoints.socket(zmq.XPUB, xpub_verbose=1, xpub_nodrop=1, maxmsgsize=4096)
+        self._config = config
+        self._size_queues(1)
+        self.overflows: Counter[str] = Counter()  # by topic: times that a subscriber began to miss
         self.wait = Waiter(self.observations).wait
         self.wanted: set[str] = set()  # the topics that anyone listens to
         self._prefixes: set[bytes] = set()
@@ -57,7 +72,12 @@ class ZeroMqTransport:
         """All are rendered by now, so ZeroMQ's thread wakes once for every topic."""
         socket = self.decisions
         for frames in messages:
-            for frame in frames[:-1]:
+            try:
+                send(socket, frames[0], _FIRST_OF_SEVERAL)
+            except zmq.Again:
+                self._send_past_full_queues(frames)
+                continue
+            for frame in frames[1:-1]:
                 send(socket, frame, SNDMORE)
             send(socket, frames[-1])
 
@@ -79,7 +99,8 @@ class ZeroMqTransport:
         welcomed = False
         # Asking also tells libzmq how far each reader has got, which it needs before a send.
         while readable(self.decisions):
-            event, *_ = self.decisions.recv_multipart()
+            event = receive(self.decisions)
+            discard_rest(self.decisions)
             subscribed, prefix = event[:1] == b"\x01", event[1:]
             if not any(topic.encode().startswith(prefix) for topic in TOPICS):
                 continue
@@ -88,6 +109,9 @@ class ZeroMqTransport:
             elif event[:1] == b"\x00":
                 self._prefixes.discard(prefix)
             self.wanted = {t for t in TOPICS if t.encode().startswith(tuple(self._prefixes))}
+            if subscribed:
+                topics = len(self.wanted.intersection(DECISION_TOPICS))
+                self._size_queues(max(topics, self._queued_topics))
             if subscribed and prefix == b"welcome":
                 self.announce("welcome", {})
                 welcomed = True
@@ -108,14 +132,27 @@ class ZeroMqTransport:
                 serve()
                 while index % 2 and reader.poll(0):  # every other time, so that frames overlap
                     reader.recv_multipart(copy=False)
+        self._size_queues(1)
+        self.overflows.clear()
+
+    def _size_queues(self, topics: int) -> None:
+        """Of all present subscribers. Never shrink one: libzmq may take it as full for good."""
+        self._queued_topics = topics
+        self.decisions.sndhwm = queue_messages(self._config, topics)
+
+    def _send_past_full_queues(self, frames: Frames) -> None:
+        """libzmq then leaves those subscribers out, and says no more, until they have caught up."""
+        self.overflows[frames[0].decode()] += 1
+        self.decisions.xpub_nodrop = 0
+        self.decisions.send_multipart(frames)
+        self.decisions.xpub_nodrop = 1
 
     def _backlog(self, frame: bytes) -> Iterator[bytes | None]:
         """From `frame` on. It stops at a limit, so that a flood cannot put off every decision."""
-        socket = self.observations
+        socket, room_bytes = self.observations, _BACKLOG_BYTES
         for left in reversed(range(2 * _QUEUE_OBSERVATIONS)):
-            if several := get_option(socket, RCVMORE):
-                socket.recv_multipart(copy=False)
-            yield None if several else frame
-            if not left or not readable(socket):
+            yield None if discard_rest(socket) else frame
+            room_bytes -= len(frame)
+            if not left or room_bytes <= 0 or not readable(socket):
                 return
             frame = receive(socket)

@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -16,6 +15,7 @@ from notchcast.config import Config
 from notchcast.config.service import Sockets
 from notchcast.errors import InputError
 from notchcast.server.keys import load_keys
+from notchcast.server.machine import socket_folder
 from notchcast_protocol import Client, Keys
 
 _WATCH_S = 0.2  # enough to see another command's test traffic
@@ -116,7 +116,7 @@ def write_config(config: Config, folder: Path) -> Path:
 def running_service(
     config: Config, on_log: Callable[[str], None] = lambda line: None
 ) -> Iterator[Service]:
-    with tempfile.TemporaryDirectory(prefix="notchcast-") as folder:
+    with socket_folder() as folder:
         service = Service(write_config(config, Path(folder)), on_log)
         try:
             yield service
