@@ -7,8 +7,10 @@ yardstick at each horizon is whichever filter turns out best on the scored quart
 """
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
+import pandas as pd
 from filterpy.kalman import IMMEstimator, KalmanFilter
 from scipy.stats import gmean
 
@@ -112,5 +114,29 @@ def other_flights(data: Path) -> str:
     return table([f"{len(ratios)} flights", *RATIOS], rows)
 
 
+def airliners(data: Path) -> str:
+    """Each aircraft of Stone Soup's OpenSky sample with 15 minutes of reports."""
+    ratios, covered = [], []
+    with TemporaryDirectory() as folder:
+        for name, reports in pd.read_csv(data / "OpenSky_Plane_States.csv").groupby("icao24"):
+            if len(reports) < 90:
+                continue
+            reports.to_csv(path := Path(folder, f"{name}.csv"), index=False)
+            track = read_track(path)
+            trained = split(track, 0.75)
+            summary = Evaluation(track, trained, TrackModel.train(track[:trained])).summary()
+            scores = pd.DataFrame(summary["horizons"])
+            if scores.scored.all():
+                ratios.append(scores.rmse_m / scores.constant_velocity_rmse_m)
+                covered.append(scores.coverage)
+    rows = [
+        ["× constant velocity, geometric mean", *(f"{ratio:.2f}" for ratio in gmean(ratios))],
+        ["× constant velocity, worst", *(f"{ratio:.2f}" for ratio in np.max(ratios, 0))],
+        ["Flights over 1.1 ×", *np.sum(np.array(ratios) > 1.1, 0)],
+        ["90% bounds cover, mean", *(f"{share:.0%}" for share in np.mean(covered, 0))],
+    ]
+    return table([f"{len(ratios)} flights", *(f"{10 * steps} s ahead" for steps in HORIZONS)], rows)
+
+
 if __name__ == "__main__":
-    main("forecast", flights, other_flights)
+    main("forecast", flights, other_flights, airliners)

@@ -7,6 +7,7 @@ from notchcast.trajectory import baselines
 from notchcast.trajectory.evaluation import Evaluation, rmse_m
 from notchcast.trajectory.model import HORIZONS, KIND, VERSION, TrackModel
 from notchcast.trajectory.track import Track
+from notchcast_kernels.positions.imm import DRIFT, JERK, MODES
 from notchcast_kernels.positions.platform import GLITCH, REPEAT, RESTART, STOP, USED
 
 
@@ -41,6 +42,32 @@ def test_a_network_that_does_harm_is_faded_out(model, flight):
         for each in (bad, without_network(bad))
     )
     assert (spoilt < 1.05 * plain).all()
+
+
+def cruise(seed, turn_at):
+    """An airliner reported every 10 s, up to a second late, which turns by 20° once."""
+    rng, steps = np.random.default_rng(seed), np.arange(0, 131, 0.01)
+    path = np.cumsum(23 * np.exp(1j * (seed + 0.07 * np.clip(steps - turn_at, 0, 5))))
+    seen = np.interp(np.arange(1, 131) - rng.uniform(0, 0.1, 130), steps, path)
+    return Track.of(10 * np.arange(130), np.c_[seen.real, seen.imag, np.full(130, 11e3)])
+
+
+def test_a_straight_cruise_prepares_it_for_a_turn():
+    covered = []
+    for seed in range(6):
+        track = cruise(seed, turn_at=100 + 3 * seed)
+        rows = Evaluation(track, 90, TrackModel.train(track[:90])).summary()["horizons"]
+        assert all(row["rmse_m"] < row["constant_velocity_rmse_m"] for row in rows)
+        covered.append([row["coverage"] for row in rows])
+    assert (np.mean(covered, axis=0) > 0.75).all()
+
+
+def test_a_filter_that_does_harm_gives_way_to_a_straight_line(model, fly):
+    level = model.weights.level.copy()
+    level[:MODES, [JERK, JERK + 1, DRIFT]] = 1e-9
+    sluggish, track = TrackModel(1.0, model.weights._replace(level=level)), fly(300, 1, 0.1)
+    rows = Evaluation(track, 50, sluggish).summary()["horizons"]
+    assert all(row["rmse_m"] < 1.1 * row["constant_velocity_rmse_m"] for row in rows)
 
 
 def test_forecasts_turn_and_move_with_the_track(model, flight):

@@ -180,6 +180,8 @@ def _forget(state: Forecaster) -> None:
     platform.fixes[0] = platform.stopped[0] = state.filed[0] = 0
     platform.miss_m[0], platform.finest_m[0] = 0.0, NO_MOVE_M
     platform.level.mean[-1, 1] = platform.height.mean[-1, 1] = 0j
+    for plane in range(2):
+        state.line_fit[plane, 0] = state.line_fit[plane, 1] = 0.0
     for k in range(len(state.checked)):
         state.checked[k], state.extra_width[k] = 0, 1.0
         for plane in range(2):

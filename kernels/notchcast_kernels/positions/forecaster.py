@@ -4,6 +4,7 @@
 
 Forecasts are checked when they fall due. That sets how far the network is trusted, so that it fades
 out on a flight unlike its training, and how wide the bounds are, so that they keep their coverage.
+Where a straight line has lately done better than both, the forecast leans on that.
 """
 
 import math
@@ -16,7 +17,16 @@ from notchcast_kernels.arrays import C128, F32, F64, I64
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.positions.features import FEATURES, describe
 from notchcast_kernels.positions.imm import Index, default_tuning, extrapolate, power, variance
-from notchcast_kernels.positions.platform import SETTLED, USED, Platform, follow, new_platform, row
+from notchcast_kernels.positions.line import fit_line, line_share, straight_on
+from notchcast_kernels.positions.platform import (
+    SETTLED,
+    USED,
+    Platform,
+    follow,
+    new_platform,
+    row,
+    steps_since_fix,
+)
 from notchcast_kernels.state import Scratch
 
 COVERAGE = 0.9
@@ -50,10 +60,11 @@ class Forecaster(NamedTuple):
     extra_trust: F64  # (K, 2) what checking has added to the model's
     extra_width: F64  # (K,) and multiplied it by
     miss_power: F64  # (K, 2) the filter's mean square error
+    line_fit: F64  # (2, 2) see line.py
     filed: I64  # (1,) forecasts that await checking, ever
     checked: I64  # (K,)
     due: F64  # (ring, K, 2) when each falls due, and its bound
-    pending: C128  # (ring, K, 2, 2) for each plane, the filter's forecast and the correction
+    pending: C128  # (ring, K, 2, 2) for each plane, the uncorrected forecast and the correction
 
 
 def untrained_model(horizons: Sequence[float]) -> Model:
@@ -80,6 +91,7 @@ def new_forecaster(horizons: Sequence[float], step: float | None) -> Forecaster:
         extra_trust=np.zeros((count, 2)),
         extra_width=np.ones(count),
         miss_power=np.zeros((count, 2)),
+        line_fit=np.zeros((2, 2)),
         filed=np.zeros(1, np.int64),
         checked=np.zeros(count, np.int64),
         due=np.zeros((ring, count, 2)),
@@ -90,8 +102,18 @@ def new_forecaster(horizons: Sequence[float], step: float | None) -> Forecaster:
 @kernel
 def take(state: Forecaster, model: Model, time: float, point: complex, z: float) -> int:
     """Take one fix and bring the corrections up to date. Returns the fix's status."""
-    status = follow(state.platform, model.level, model.height, time, point, z)
-    if state.platform.fixes[0] < SETTLED or model.largest_unit_m[0] == 0:
+    platform = state.platform
+    steps, judged = steps_since_fix(platform, time), _is_steady(platform)
+    own = line = (0j, 0j)
+    if judged:
+        own, line = _corrected(state, model, steps), straight_on(platform, steps)
+    status = follow(platform, model.level, model.height, time, point, z)
+    if judged and status == USED:
+        weight = 1.0 / max(steps, 1.0)  # so that one gap does not outweigh the fixes around it
+        for plane in range(2):
+            miss, offset = (complex(z) if plane else point) - own[plane], line[plane] - own[plane]
+            fit_line(state.line_fit, plane, weight * miss, weight * offset, state.filed[0])
+    if platform.fixes[0] < SETTLED or model.largest_unit_m[0] == 0:
         for k in range(len(model.horizons)):
             state.correction[k, 0] = state.correction[k, 1] = 0j
     elif status == USED:
@@ -101,10 +123,26 @@ def take(state: Forecaster, model: Model, time: float, point: complex, z: float)
 
 @kernel
 def locate(state: Forecaster, model: Model, steps: float) -> tuple[complex, float]:
-    """The forecast for any time after the last fix. Corrections are joined by straight lines."""
+    """The forecast for any time after the last fix."""
     if state.platform.stopped[0]:
         recent, last = state.platform.recent, row(state.platform, np.int64(0))
         return complex(recent[last, 1], recent[last, 2]), recent[last, 3]
+    point, height = _corrected(state, model, steps)
+    if _is_steady(state.platform):
+        line = straight_on(state.platform, steps)
+        point += line_share(state.line_fit, np.int64(0)) * (line[0] - point)
+        height += line_share(state.line_fit, np.int64(1)) * (line[1] - height)
+    return point, height.real
+
+
+@kernel
+def _is_steady(platform: Platform) -> bool:
+    return platform.fixes[0] >= SETTLED and platform.stopped[0] == 0
+
+
+@kernel
+def _corrected(state: Forecaster, model: Model, steps: float) -> tuple[complex, complex]:
+    """The filter's forecast and the network's corrections, which are joined by straight lines."""
     point = extrapolate(state.platform.level, model.level, steps)
     height = extrapolate(state.platform.height, model.height, steps)
     horizons, before = model.horizons, 0.0
@@ -116,7 +154,7 @@ def locate(state: Forecaster, model: Model, steps: float) -> tuple[complex, floa
             point += share * _trust(state, model, k, np.int64(0)) * state.correction[k, 0]
             height += share * _trust(state, model, k, np.int64(1)) * state.correction[k, 1]
         before = horizons[k]
-    return point, height.real
+    return point, height
 
 
 @kernel
@@ -164,10 +202,13 @@ def check_forecasts(state: Forecaster, model: Model) -> None:
             steps = model.horizons[k]
             state.due[slot, k, 0] = now + steps * step
             state.due[slot, k, 1] = bound(state, model, k, steps)
-            state.pending[slot, k, 0, 0] = extrapolate(platform.level, model.level, steps)
-            state.pending[slot, k, 1, 0] = extrapolate(platform.height, model.height, steps)
+            line = straight_on(platform, steps)
+            level = extrapolate(platform.level, model.level, steps)
+            height = extrapolate(platform.height, model.height, steps)
             for plane in range(2):
-                state.pending[slot, k, plane, 1] = state.correction[k, plane]
+                own, share = height if plane else level, line_share(state.line_fit, plane)
+                state.pending[slot, k, plane, 0] = own + share * (line[plane] - own)
+                state.pending[slot, k, plane, 1] = (1 - share) * state.correction[k, plane]
         state.filed[0] += 1
 
 

@@ -52,6 +52,8 @@ class TrackModel:
 
         horizons = checked_horizons(horizons)
         require_trainable(track, horizons)
+        for other in others:
+            other.require_step(track.step_s)
         return cls(track.step_s, fit(join(others, track), track.step_s, horizons, progress))
 
     def forecast(self, track: Track, start: int = 0) -> Forecast:

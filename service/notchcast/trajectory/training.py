@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from notchcast.errors import InputError
 from notchcast.trajectory import network
+from notchcast.trajectory.manoeuvres import with_manoeuvres
 from notchcast.trajectory.track import Track
 from notchcast.trajectory.tuning import Plane, tune
 from notchcast_kernels.arrays import F64, I64
@@ -61,7 +62,6 @@ def join(others: Sequence[Track], track: Track) -> Track:
     """End to end, with gaps that restart the filter, and `track` last."""
     times, end = [track.time_s], track.time_s[0]
     for other in reversed(others):
-        other.require_step(track.step_s)
         times.insert(0, other.time_s - other.time_s[-1] + end - 1e4 * GAP_STEPS * track.step_s)
         end = times[0][0]
     return Track.of(np.concatenate(times), np.concatenate([t.position_m for t in (*others, track)]))
@@ -76,9 +76,12 @@ def fit(
     if _scored(run) < LEAST_FOR_FILTER:
         return model
     with threadpool_limits(1):  # small matrices: threads only slow them, and change the sums
-        level = tune(_plane(run, step, model.horizons, axes=2))
+        wider = _run(model, join(with_manoeuvres(run.track), run.track), step)
+        level = tune(_plane(wider, step, model.horizons, axes=2))
         progress(0.25)
-        model = model._replace(level=level, height=tune(_plane(run, step, model.horizons, axes=1)))
+        model = model._replace(
+            level=level, height=tune(_plane(wider, step, model.horizons, axes=1))
+        )
         progress(0.4)
         run = _run(model, run.track, step)
         if _scored(run) < LEAST_FOR_FILTER:  # so tuned, the filter keeps losing the track
@@ -96,7 +99,8 @@ def fit(
             )
             model, residuals = model._replace(**trained.weights), trained.residuals
     progress(1.0)
-    return model._replace(width=_widths(np.linalg.norm(residuals, axis=-1) / run.out[..., 3]))
+    ratios = np.linalg.norm(residuals, axis=-1) / run.out[..., 3]
+    return model._replace(width=_widths(ratios, model.horizons))
 
 
 def _run(model: Model, track: Track, step: float) -> Run:
@@ -133,8 +137,11 @@ def _plane(run: Run, step: float, horizons: F64, axes: int) -> Plane:
     return Plane(axes, points, steps, fixes, horizons, truth)
 
 
-def _widths(ratios: F64) -> F64:
-    return np.maximum(np.nanquantile(ratios, COVERAGE, axis=0), 1e-3)
+def _widths(ratios: F64, horizons: F64) -> F64:
+    """The conformal quantile, higher for few errors. Those h steps ahead overlap h times."""
+    independent = np.isfinite(ratios).sum(axis=0) / horizons
+    levels = np.minimum(COVERAGE * (1 + 1 / independent), 1.0)
+    return np.maximum(list(map(np.nanquantile, ratios.T, levels)), 1e-3)
 
 
 def _complex(xy: F64) -> np.ndarray:

@@ -15,4 +15,7 @@ def _drop_scratch_and_rename(old: Fields, _: Config) -> Fields:
     }
 
 
-MIGRATIONS = [Migration(_drop_scratch_and_rename)]
+MIGRATIONS = [
+    Migration(_drop_scratch_and_rename),
+    Migration(),  # adds line_fit
+]
