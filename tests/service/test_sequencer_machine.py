@@ -192,5 +192,5 @@ class Service(RuleBasedStateMachine):
 def test_any_order_of_events_keeps_the_manuals_promises(new_driver, lead):
     tables = SMALL | {"prediction": {"lead": lead}}
     twin = Engine(new_driver(**tables).engine.config)
-    quick = settings(max_examples=15, stateful_step_count=40, deadline=None, derandomize=True)
+    quick = settings(max_examples=20, stateful_step_count=40, deadline=None, derandomize=True)
     run_state_machine_as_test(lambda: Service(new_driver(**tables), twin), settings=quick)

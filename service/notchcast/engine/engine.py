@@ -99,7 +99,8 @@ class Engine:
             decision.flags = ("restarted",)
         hold, look_deg = self._hold if elapsed != UNKNOWN else None, observation.look_deg
         if hold and (observation.hold_pulses or not hold.includes(decision.pulse)):
-            hold, look_deg = None, hold.next_look_deg if look_deg is None else look_deg
+            look_deg = hold.next_look_deg if look_deg is None else look_deg
+            hold = None
         if hold or observation.hold_pulses:
             decision.flags += ("held",)
         for stage in self._predictors:  # only the first can refuse

@@ -40,7 +40,8 @@ class Hold:
             name: value.item() if isinstance(value, np.ndarray) and not value.ndim else value
             for name, value in stored["transmission"].items()
         }
-        return cls(**stored | {"transmission": Transmission(**sent)})
+        parts: dict[str, Any] = stored | {"transmission": Transmission(**sent)}
+        return cls(**parts)
 
 
 def _by_name(record: Any) -> dict[str, Any]:
