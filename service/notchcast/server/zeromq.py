@@ -10,7 +10,7 @@ import zmq
 from notchcast.config import Config
 from notchcast.engine.topics import Frames, notice
 from notchcast.server.endpoints import Endpoints
-from notchcast_protocol.decision import DECISION_TOPICS, TOPICS
+from notchcast_protocol.decision import TOPICS
 from notchcast_protocol.sockets import (
     NOBLOCK,
     SNDMORE,
@@ -31,11 +31,15 @@ _SPARE_PULSES = 12  # beyond the lead, for ZeroMQ's thread to be kept from its c
 _FIRST_OF_SEVERAL = SNDMORE | NOBLOCK
 
 
-def queue_messages(config: Config, topics: int = 1) -> int:
-    """Room for every decision that can still be in time, on each of this many topics."""
-    # Doubled, because libzmq hears of a reader's progress only at each half of the queue.
-    needed = 2 * (config.prediction.lead + _SPARE_PULSES) * topics
-    return max(needed, 48, min(_QUEUE_BYTES // config.matrix_bytes, 512))
+def queue_messages(config: Config) -> int:
+    """Room for every decision that can still be in time on two topics, or a backlog's on all four.
+
+    It cannot follow the subscriptions. libzmq tells a new size even to peers that it has just
+    freed, and may take a queue that has shrunk as full for good.
+    """
+    # Doubled again, because libzmq hears of a reader's progress only at each half of the queue.
+    needed = 2 * 2 * (config.prediction.lead + _SPARE_PULSES)
+    return max(needed, min(_QUEUE_BYTES // config.matrix_bytes, 512))
 
 
 class ZeroMqTransport:
@@ -43,9 +47,9 @@ class ZeroMqTransport:
         self.observations = endpoints.socket(
             zmq.PULL, rcvhwm=_QUEUE_OBSERVATIONS, maxmsgsize=_MAX_FRAME_BYTES
         )
-        self.decisions = endpoints.socket(zmq.XPUB, xpub_verbose=1, xpub_nodrop=1, maxmsgsize=4096)
-        self._config = config
-        self._size_queues(1)
+        self.decisions = endpoints.socket(
+            zmq.XPUB, sndhwm=queue_messages(config), xpub_verbose=1, xpub_nodrop=1, maxmsgsize=4096
+        )
         self.overflows: Counter[str] = Counter()  # by topic: times that a subscriber began to miss
         self.wait = Waiter(self.observations).wait
         self.wanted: set[str] = set()  # the topics that anyone listens to
@@ -109,9 +113,6 @@ class ZeroMqTransport:
             elif event[:1] == b"\x00":
                 self._prefixes.discard(prefix)
             self.wanted = {t for t in TOPICS if t.encode().startswith(tuple(self._prefixes))}
-            if subscribed:
-                topics = len(self.wanted.intersection(DECISION_TOPICS))
-                self._size_queues(max(topics, self._queued_topics))
             if subscribed and prefix == b"welcome":
                 self.announce("welcome", {})
                 welcomed = True
@@ -132,13 +133,7 @@ class ZeroMqTransport:
                 serve()
                 while index % 2 and reader.poll(0):  # every other time, so that frames overlap
                     reader.recv_multipart(copy=False)
-        self._size_queues(1)
         self.overflows.clear()
-
-    def _size_queues(self, topics: int) -> None:
-        """Of all present subscribers. Never shrink one: libzmq may take it as full for good."""
-        self._queued_topics = topics
-        self.decisions.sndhwm = queue_messages(self._config, topics)
 
     def _send_past_full_queues(self, frames: Frames) -> None:
         """libzmq then leaves those subscribers out, and says no more, until they have caught up."""
