@@ -118,6 +118,11 @@ def test_every_recorder_gives_the_same_flight(read, name, text):
     np.testing.assert_allclose(read(text, name).samples, expected.samples, rtol=0, atol=1e-6)
 
 
+def test_a_first_row_with_words_is_no_header(read):
+    rows = "".join(f"{9 + t},1,5.0{t},8,100\n" for t in range(1, 9))
+    assert len(read("t,hex,lat,lon,alt_baro\n9,1,NaN,8,ground\n" + rows)) == 8
+
+
 def test_the_ground_is_at_the_height_reported_next_to_it(read):
     heights = ["ground", 5400, "", 9000, 700, "Ground", "ground", 725]
     track = read("t,x,y,alt_baro\n" + "".join(f"{t},{t},0,{z}\n" for t, z in enumerate(heights)))
@@ -206,6 +211,7 @@ def test_igc_through_midnight_with_a_damaged_fix(read, pressure, metres):
         ("a.csv", "t,position,alt\n0,5,8\n", "not latitude,longitude"),
         ("a.csv", "t,x,y,z\n" + "".join(f"{n % 20},{n},0,0\n" for n in range(40)), "at row 20"),
         ("a.json", '{"timestamp": 0, "trace": [[1, 2]]}', "readsb trace"),
+        ("a.csv", "t;x;y;z\n0;5;8;3.000\n1;6;8;3.025\n", "line 2: '3.000' may have a thousands"),
         ("a.gpx", "<gpx><trk>", "not valid GPX"),
         ("a.gpx", "<gpx></gpx>", "no track points"),
         ("a.igc", "AXXX\nHFDTE010120\n", "no fixes"),

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
+from math import isnan
 
 from notchcast.tables.cells import decimal_marks, is_missing, is_number, is_time, is_value, number
 
@@ -150,7 +151,7 @@ def _labels_columns(row: list[str], valued: list[int]) -> bool:
         return False
     values = [number(label, ".") for label in labels]
     steps = [b - a for a, b in pairwise(values)]
-    if max(values) < 0:  # readings in dB, after a spoilt cell
+    if max(values) < 0 or any(map(isnan, values)):  # readings, beside a spoilt cell
         return False
     if not any(map(_is_word, row[:first])):  # without a name in front, only even steps show it
         sizes = steps if steps[0] > 0 or leads else [-step for step in steps]

@@ -73,6 +73,7 @@ def test_npy(tmp_path, array, column):
         (["x,y"], lambda n, x: f"{x},{x}", "2 columns of data; give --column one of 'x', 'y'"),
         (["x"], lambda n, x: "nan" if n == 7 else f"{x}", "line 9: no finite value"),
         (["t,x"], lambda n, x: f"{n + 5 * (n > 9)},{x}", "line 12: the time breaks its step"),
+        (["time_s,x"], lambda n, x: f"{n if n != 7 else ''},{x}", "line 9: .* its step of 1;"),
         (["t,x"], lambda n, x: f"{45000 + n / 24},{x}", "count of days; give --time-unit d"),
     ],
 )

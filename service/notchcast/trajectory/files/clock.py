@@ -33,9 +33,9 @@ def unwind(time_s: F64, notes: list[str]) -> F64:
     of_day = (time_s >= 0) & (time_s <= _DAY_S)
     change = np.diff(time_s)
     wraps = of_day[1:] & of_day[:-1] & (np.abs(change) > 20 * _HOUR_S)
-    time_s = time_s - _DAY_S * np.append(0, np.cumsum(np.sign(change) * wraps))
+    time_s = time_s - _DAY_S * np.append(0, np.cumsum(np.where(wraps, np.sign(change), 0)))
 
-    order = -1 if np.sign(np.diff(time_s)).sum() < 0 else 1
+    order = -1 if np.nansum(np.sign(np.diff(time_s))) < 0 else 1
     onward = time_s[::order]
     step_s = np.diff(onward) + _HOUR_S  # if the clock was set back here
     falls = step_s < _LONGEST_STEP_S

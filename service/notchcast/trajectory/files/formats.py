@@ -1,6 +1,7 @@
 """Each kind of file, as records."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from notchcast_kernels.arrays import F64
 
 MAX_ROWS = 2_000_000
 MAX_BYTES = 1 << 29
+_MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
 def table_records(table: Table) -> Records:
@@ -28,9 +30,19 @@ def table_records(table: Table) -> Records:
             raise InputError(f"{table.width} columns and no header; add one, such as t,x,y,z")
         header = list("txyz"[-table.width :])
         table.notes.append(f"There is no header: the columns are taken as {', '.join(header)}.")
+
+    def numbers(column: int) -> F64:
+        # Semicolons come from lands that write 3.000 for 3000, so a point must prove itself.
+        if table.layout.delimiter == ";" and not table.layout.decimal:
+            for row, cell in enumerate(table.head.text(column)):
+                if _MAYBE_THOUSANDS.fullmatch(cell):
+                    cause = "may have a thousands mark; save it comma-separated, without any"
+                    raise whole.error(row, f"{cell!r} {cause}")
+        return whole.numbers([column])[:, 0]
+
     return Records(
         header,
-        numbers=lambda column: whole.numbers([column])[:, 0],
+        numbers=numbers,
         text=whole.text,
         dates=lambda *columns: whole.seconds(*columns) if whole.is_time(columns[0]) else None,
         error=whole.error,
