@@ -139,7 +139,9 @@ def test_a_capture_has_the_waveform_that_the_engine_read(new_driver, tmp_path):
     driver = new_driver(waveform={"file": "pulse.npy"})
     np.save(tmp_path / "pulse.npy", np.conj(chirp))
     request = msgpack.packb({"v": 1, "command": "record", "pulses": 9})
-    Control(driver.engine, driver.sequencer).serve([request], driver.replies.append)
+    Control(driver.engine, driver.sequencer, driver.sequencer.status).serve(
+        [request], driver.replies.append
+    )
     driver.send(0)
     replay = driver.replay()
     assert (replay.observations, replay.differences) == (1, 0)
