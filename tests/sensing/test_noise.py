@@ -17,13 +17,13 @@ def test_tracking_goes_on_from_a_level_that_was_stated_once(rig, air):
     assert sensing.feed(100 * air.floor(200)).all()
 
 
-@pytest.mark.parametrize("rise_db", [4, 10, 50])
+@pytest.mark.parametrize("rise_db", [13, 30, 50])
 @pytest.mark.parametrize("with_sweep", [False, True])
 def test_a_long_barrage_does_not_drag_the_level_up(rig, air, rise_db, with_sweep):
     levels = 1 + 1e6 * with_sweep * air.sweep(3200)[1]
     levels[200:3100] += 10 ** (rise_db / 10) - 1
     spectra, sensing = air.floor(3200) * levels, rig()
-    assert sensing.feed(spectra[:3100])[200:].mean() > (0.97 if rise_db < 10 else 0.999)
+    assert sensing.feed(spectra[:3100])[200:].mean() > 0.999
     assert sensing.sensor.noise_power == pytest.approx(1, rel=0.05)
     assert "noise_untrusted" in sensing.flags[-1]
     assert sensing.feed(spectra[3100:]).mean() < 0.07
@@ -31,9 +31,13 @@ def test_a_long_barrage_does_not_drag_the_level_up(rig, air, rise_db, with_sweep
 
 
 @pytest.mark.parametrize(("channels", "bins"), [(5, 1024), (16, 1024), (64, 4096), (16, 128)])
-@pytest.mark.parametrize("start", [0, 0.1])
-def test_an_interferer_on_most_of_the_band_does_not_drag_it_up(rig, air, channels, bins, start):
+@pytest.mark.parametrize(("start", "quiet_pulses"), [(0, 0), (0.1, 40)])
+def test_an_interferer_on_most_of_the_band_does_not_drag_it_up(
+    rig, air, channels, bins, start, quiet_pulses
+):
+    """Centred, and there from the first pulse, it would be a filter's passband."""
     spectra, sensing = air.floor(1000, bins), rig(channels)
+    sensing.feed(air.floor(quiet_pulses, bins))
     spectra[:, round(start * bins) : round((start + 0.8) * bins)] *= 20
     busy = sensing.feed(spectra)
     assert sensing.sensor.noise_power == pytest.approx(1, rel=0.15)

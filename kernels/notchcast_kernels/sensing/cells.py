@@ -38,10 +38,8 @@ def new_cells(channels: int) -> Cells:
 
 
 @kernel
-def measure(cells: Cells, spectrum: F32) -> bool:
-    """Fill `cells`. Returns False if some finite bin is negative."""
-    if cells.bins[0] != spectrum.size:
-        _lay_out(cells, spectrum.size)
+def measure(cells: Cells, spectrum: F32, spike: F64) -> bool:
+    """Fill `cells`, less the share `spike` of the bins around DC. False if a bin is negative."""
     edges, energy, count = cells.edges, cells.energy, cells.finite
     power, channel_count = cells.channel_power, cells.channel_count
     per_channel = cells.per_channel[0]
@@ -58,10 +56,30 @@ def measure(cells: Cells, spectrum: F32) -> bool:
             channel_bins += bins
         power[channel] = channel_energy / max(channel_bins, 1.0)
         channel_count[channel] = channel_bins
+    if spike[spike.size // 2]:
+        _take_off_spike(cells, spectrum, spike)
     negative = False
     for i in range(spectrum.size):
         negative |= (spectrum[i] < 0) & (spectrum[i] > -np.inf)
     return not negative
+
+
+@kernel
+def _take_off_spike(cells: Cells, spectrum: F32, spike: F64) -> None:
+    per_channel, channels = cells.per_channel[0], cells.channel_power.size
+    cell = per_channel * channels // 2
+    for i in range(spike.size):
+        place = spectrum.size // 2 - spike.size // 2 + i
+        while place < np.int64(cells.edges[cell]):
+            cell -= 1
+        while place >= np.int64(cells.edges[cell + 1]):
+            cell += 1
+        excess = min(spike[i] * spectrum[place], cells.energy[cell])
+        if excess > 0 and math.isfinite(spectrum[place]):
+            cells.energy[cell] -= excess
+            channel = cell // per_channel
+            rest = cells.channel_power[channel] - excess / cells.channel_count[channel]
+            cells.channel_power[channel] = max(rest, 0.0)
 
 
 @kernel
@@ -74,11 +92,9 @@ def _sum_finite(spectrum: F32, start: int, stop: int) -> tuple[float, float]:
     return total, bins
 
 
-@kernel
-def _lay_out(cells: Cells, bins: int) -> None:
+def lay_out(cells: Cells, bins: int) -> None:
     channels = cells.channel_power.size
     per_channel = min(cells.energy.size, bins) // channels
     used = channels * per_channel
-    for cell in range(used + 1):
-        cells.edges[cell] = (cell * bins + used - 1) // used
+    cells.edges[: used + 1] = (np.arange(used + 1) * bins + used - 1) // used
     cells.bins[0], cells.per_channel[0] = bins, per_channel

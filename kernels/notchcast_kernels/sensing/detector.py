@@ -1,4 +1,4 @@
-"""The energy detector: busy when mean power, less leakage, passes threshold · noise level."""
+"""The energy detector: busy when power over the floor, less leakage, passes a threshold."""
 
 import math
 from typing import NamedTuple
@@ -7,204 +7,166 @@ import numpy as np
 
 from notchcast_kernels.arrays import F32, F64, I8, I64
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.sensing import leakage, noise
+from notchcast_kernels.sensing import flags, leakage, noise, scatter
 from notchcast_kernels.sensing.cells import Cells, measure, new_cells
-from notchcast_kernels.sensing.flags import (
-    LEAKAGE,
-    MISSING_BINS,
-    NOISE_UNCONFIRMED,
-    NOISE_UNTRUSTED,
-)
+from notchcast_kernels.sensing.decibels import Decibels, new_decibels
+from notchcast_kernels.sensing.shape import RANGE, Shape, new_shape
+from notchcast_kernels.sensing.spike import Spike, new_spike
 from notchcast_kernels.sensing.thresholds import threshold
 from notchcast_kernels.state import Fixed, Scratch
 
-NEGATIVE_POWER = -1
+NEGATIVE_POWER, NOT_STARTED = -1, -2  # in place of flags
 TRACKED = -1.0  # in place of a noise level
 
-_WINDOW_PENALTY = 3.0  # a window multiplies a mean's variance: Hann 1.9, Blackman–Harris 2.8
-_PRIOR_PAIRS, _MEMORY_PAIRS = 12.0, 4096.0  # the start yields quickly; a receiver seldom changes
-_PAIR_LAG = 16  # pulses, at most: consecutive spectra may share samples
-_DYNAMIC_RANGE = 1e-12  # further below the strongest sub-channel is rounding error
-_FAR_BELOW = 4.0  # a floor this far under a stated noise level contradicts it
+_BLOCKS = 32  # the band is searched for its floor in this many, or half for few bins
 
 
 class Detector(NamedTuple):
     noise: noise.Noise
-    bin_variance: F64  # bins × the relative variance of their mean: 1 for one unwindowed FFT
-    pairs: F64  # the weight behind it
-    earlier: F64  # each sub-channel's power on a recent pulse; 0 if it was not quiet
-    pulses: I64
+    shape: Shape
+    shape_pulses: I64
+    checksum: F64  # of the latest spectrum, to tell when it is sent again
+    spike: Spike
+    scatter: scatter.Scatter
+    decibels: Decibels
+    in_decibels: I64
     stated: Scratch[I64]  # 1 if the latest noise level was given, not tracked
     contradicted: I64  # 1 if the floor then lay far below it
     busy: Scratch[I8]
     cells: Scratch[Cells]
-    quiet: Scratch[I8]  # 1 where a sub-channel is under the threshold as measured
+    quiet: Scratch[
+        F64
+    ]  # each sub-channel's power over its floor, or 0 if that passes the threshold
+    variances: Scratch[F64]  # of those readings
+    limits: Scratch[F64]  # and their thresholds
     leakage: leakage.Leakage
     blocks: Scratch[F64]
     thresholds: Fixed[F64]
     margin: Fixed[float]
-    least_variance: Fixed[float]
-    most_variance: Fixed[float]
+    shape_given: Fixed[bool]
 
 
-def new_detector(channels: int, thresholds: F64, margin: float, averages: float | None) -> Detector:
+def new_detector(
+    channels: int, thresholds: F64, margin: float, averages: float | None, shape_given: bool
+) -> Detector:
     """`thresholds` is a table from that module. No threshold is below the ratio `margin`."""
-    most_variance = _WINDOW_PENALTY / (averages or 1)
     cells = new_cells(channels)
     return Detector(
         noise=noise.new_noise(),
-        bin_variance=np.full(1, most_variance),
-        pairs=np.full(1, _PRIOR_PAIRS),
-        earlier=np.zeros(channels),
-        pulses=np.zeros(1, np.int64),
+        shape=new_shape(cells),
+        shape_pulses=np.zeros(1, np.int64),
+        checksum=np.zeros(1),
+        spike=new_spike(),
+        scatter=scatter.new_scatter(channels, averages),
+        decibels=new_decibels(),
+        in_decibels=np.zeros(1, np.int64),
         stated=np.zeros(1, np.int64),
         contradicted=np.zeros(1, np.int64),
         busy=np.full(channels, -1, np.int8),
         cells=cells,
-        quiet=np.zeros(channels, np.int8),
+        quiet=np.zeros(channels),
+        variances=np.ones(channels),
+        limits=np.zeros(channels),
         leakage=leakage.new_leakage(cells),
-        blocks=noise.new_blocks(),
+        blocks=np.zeros(_BLOCKS),
         thresholds=thresholds,
         margin=margin,
-        least_variance=min(1 / (averages or 1e6), most_variance),  # unknown: next to no limit
-        most_variance=most_variance,
+        shape_given=shape_given,
     )
 
 
 @kernel
 def sense(detector: Detector, spectrum: F32, noise_power: float) -> int:
-    """Write `busy` and return flags, or change nothing learned and return NEGATIVE_POWER."""
-    cells = detector.cells
-    if not measure(cells, spectrum):
+    """Write `busy` and return flags, or change nothing learned and return why not."""
+    cells, tracked = detector.cells, detector.noise
+    if cells.bins[0] != spectrum.size:
+        return NOT_STARTED
+    if not measure(cells, spectrum, detector.spike.excess):
         return NEGATIVE_POWER
-    strongest, bins = _survey(cells)
-    peak, tracked = cells.channel_power[strongest], detector.noise
-    flags = MISSING_BINS if bins < spectrum.size else 0
+    peak = bins = 0.0
+    for channel in range(detector.busy.size):
+        peak, bins = max(peak, cells.channel_power[channel]), bins + cells.channel_count[channel]
+    is_ready = tracked.bins[0] == spectrum.size and detector.shape.cells[0] > 0
+    if peak > 0 and not is_ready:
+        return NOT_STARTED
     detector.stated[0] = noise_power != TRACKED
     if detector.stated[0]:
-        noise.state(tracked, noise_power, spectrum.size)
-        flags |= NOISE_UNTRUSTED * detector.contradicted[0]
-    else:
-        if tracked.bins[0] != spectrum.size and peak > 0:
-            floor, _ = noise.band_floor(cells, detector.bin_variance[0], detector.blocks)
-            noise.change_bins(tracked, spectrum.size, floor)
-        flags |= NOISE_UNTRUSTED * tracked.hidden[0]
-        flags |= 0 if noise.confirm(tracked, peak) else NOISE_UNCONFIRMED
-    level = max(tracked.level[0], peak * _DYNAMIC_RANGE)
-    if _compare(detector, level) * leakage.CONTRAST < peak:
-        explained = detector.leakage
-        for cell in range(explained.energy.size):
-            explained.energy[cell] = 0.0
-        for channel in range(detector.busy.size):
-            if detector.busy[channel] == 1:
-                leakage.add_lobes(explained, cells, spectrum, channel)
-        for traced in (False, True):  # the lobes are quick to find, and often enough
-            if traced:
-                leakage.add_skirts(explained, cells, strongest, level)
-            flag, in_doubt = _clear_leakage(detector, peak, level, traced)
-            flags |= flag
-            if not in_doubt:
-                break
-    return flags
+        noise.state(tracked, noise_power)
+    elif peak > noise.CLEAR_CONTRAST * tracked.level[0]:
+        tracked.confirmed[0] = 1
+    level = max(tracked.level[0], peak / RANGE)
+    found = _doubts(detector) | flags.MISSING_BINS * (bins < spectrum.size)
+    found |= flags.NO_POWER * (peak == 0 and bins > 0)
+    strongest, weakest = _compare(detector, level, peak / RANGE)
+    if weakest * leakage.CONTRAST < cells.channel_power[strongest]:
+        found |= _clear_leakage(detector, spectrum, strongest, level)
+    return found
 
 
 @kernel
-def _survey(cells: Cells) -> tuple[int, float]:
-    """The strongest sub-channel, and the number of finite bins."""
-    power, count = cells.channel_power, cells.channel_count
-    strongest, bins = 0, 0.0
-    for channel in range(power.size):
-        bins += count[channel]
-        if power[channel] > power[strongest]:
-            strongest = channel
-    return strongest, bins
+def _doubts(detector: Detector) -> int:
+    tracked = detector.noise
+    untrusted = detector.contradicted[0] if detector.stated[0] else tracked.hidden[0]
+    return (
+        flags.NOISE_UNTRUSTED * (untrusted > 0)
+        | flags.NOISE_UNCONFIRMED * (1 - tracked.confirmed[0])
+        | flags.NOISE_RAISED * tracked.lifted[0]
+        | flags.LOOKS_LIKE_DB * detector.in_decibels[0]
+    )
 
 
 @kernel
-def _busy_ratio(detector: Detector, bins: float) -> float:
-    """The threshold for a mean over `bins`. A young noise estimate adds a variance of its own."""
-    variance = min(detector.bin_variance[0] / bins, detector.most_variance / _WINDOW_PENALTY)
-    if not detector.stated[0]:
-        variance *= 1 + 1 / (1 + detector.noise.pulses[0] + detector.busy.size / 4)
-    return max(threshold(detector.thresholds, variance), detector.margin)
+def _compare(detector: Detector, level: float, rounding: float) -> tuple[int, float]:
+    """Set every sub-channel. Returns the strongest busy one, and the weakest busy power."""
+    cells, form, per_channel = detector.cells, detector.shape, detector.cells.per_channel[0]
+    strongest, most, weakest = 0, 0.0, math.inf
+    for channel in range(detector.busy.size):
+        power, bins = cells.channel_power[channel], cells.channel_count[channel]
+        seen = expected = 0.0
+        for offset in range(per_channel):
+            cell = np.uint64(channel * per_channel + offset)
+            seen += form.weight[cell] * cells.energy[cell]
+            expected += form.weight[cell] * form.floor[cell] * cells.finite[cell]
+        variance = scatter.variance(detector.scatter, channel, bins, form.channel_least[channel])
+        youth = variance / form.pulses[channel]  # the floor's own scatter, which has a long tail
+        ratio = threshold(detector.thresholds, variance + youth) * (1 + 4 * variance * youth)
+        limit = level * max(ratio, detector.margin)
+        is_busy = seen > limit * expected and power > rounding
+        detector.busy[channel] = is_busy if bins else -1
+        detector.quiet[channel] = (
+            0.0 if is_busy or not bins else seen / max(level * expected, 1e-300)
+        )
+        detector.variances[channel], detector.limits[channel] = variance, limit
+        if is_busy:
+            weakest = min(weakest, power)
+            if power > most:
+                strongest, most = channel, power
+    return strongest, weakest
 
 
 @kernel
-def _compare(detector: Detector, level: float) -> float:
-    """Set every sub-channel by its threshold. Returns the weakest busy power."""
-    power, count = detector.cells.channel_power, detector.cells.channel_count
-    busy, quiet = detector.busy, detector.quiet
-    weakest, bins, limit = math.inf, 0.0, 0.0
+def _clear_leakage(detector: Detector, spectrum: F32, strongest: int, level: float) -> int:
+    """Clear the sub-channels that leakage explains, and return its flag if there are any."""
+    cells, form, busy, explained = detector.cells, detector.shape, detector.busy, detector.leakage
+    for cell in range(explained.energy.size):
+        explained.energy[cell], explained.noise[cell] = 0.0, level * form.floor[cell]
     for channel in range(busy.size):
-        if count[channel] == 0:
-            busy[channel], quiet[channel] = -1, 0
-            continue
-        if count[channel] != bins:
-            bins = count[channel]
-            limit = level * _busy_ratio(detector, bins)
-        busy[channel], quiet[channel] = power[channel] > limit, power[channel] <= limit
-        if busy[channel]:
-            weakest = min(weakest, power[channel])
-    return weakest
-
-
-@kernel
-def _clear_leakage(detector: Detector, peak: float, level: float, traced: bool) -> tuple[int, bool]:
-    """Clear what the leakage found so far explains. Returns a flag, and if skirts could do more."""
-    cells, busy = detector.cells, detector.busy
-    flag, bins, limit = 0, 0.0, 0.0
-    for channel in range(busy.size):
-        if busy[channel] != 1 or cells.channel_power[channel] * leakage.CONTRAST >= peak:
-            continue
-        if cells.channel_count[channel] != bins:
-            bins = cells.channel_count[channel]
-            limit = level * _busy_ratio(detector, bins)
-        if leakage.block_power(cells, channel) > limit:
-            continue
-        if leakage.power_less_leakage(detector.leakage, cells, channel, level) <= limit:
-            busy[channel], flag = 0, LEAKAGE
-        elif not traced:
-            return flag, True
-    return flag, False
-
-
-@kernel
-def learn(detector: Detector) -> None:
-    """Update the noise level and its variance from the spectrum that `sense` last took."""
-    cells = detector.cells
-    peak = cells.channel_power[_survey(cells)[0]]
-    if peak == 0:  # a blanked receiver says nothing about its noise
-        return
-    _learn_variance(detector)
-    floor, variance = noise.band_floor(cells, detector.bin_variance[0], detector.blocks)
-    if detector.stated[0]:
-        reach = max(_FAR_BELOW, 1 + 100 * variance)  # a floor from few bins scatters widely
-        detector.contradicted[0] = 0 < floor * reach < detector.noise.level[0]
-    else:
-        noise.track(detector.noise, floor, variance, peak)
-
-
-@kernel
-def _learn_variance(detector: Detector) -> None:
-    """Two means a, b of k samples each have E[((a − b)/(a + b))²] = 1/(2k + 1), at any level.
-
-    That measures averaging and windowing together. A quiet sub-channel is paired with its earlier
-    self or, if the same spectrum came again, with one that is clear of its window's main lobe.
-    """
-    power, count = detector.cells.channel_power, detector.cells.channel_count
-    quiet, earlier = detector.quiet, detector.earlier
-    variance, total, pairs = detector.bin_variance[0], 0.0, 0
-    for channel in range(power.size):
-        a, b = power[channel] * quiet[channel], earlier[channel]
-        if a == b:
-            b = power[channel - 2] * quiet[channel - 2] if channel >= 2 else 0.0
-        if a > 0 and b > 0:
-            total += ((a - b) / (a + b)) ** 2 * (2 * count[channel] + variance)
-            pairs += 1
-        if earlier[channel] == 0 or (detector.pulses[0] + channel) % _PAIR_LAG == 0:
-            earlier[channel] = a
-    detector.pulses[0] += 1
-    variance += (total - pairs * variance) / (detector.pairs[0] + pairs)
-    # The weight grows slowly, so that the cautious start, and what it let pass, are soon forgotten.
-    detector.pairs[0] = min(detector.pairs[0] + pairs / 3, _MEMORY_PAIRS)
-    detector.bin_variance[0] = min(max(variance, detector.least_variance), detector.most_variance)
+        explained.channel_noise[channel] = level * form.channel_floor[channel]
+        if busy[channel] == 1:
+            leakage.add_lobes(explained, cells, spectrum, channel)
+    flag, traced, channel = 0, False, 0 * strongest  # a literal would compile its callees twice
+    while channel < busy.size:
+        power, limit = cells.channel_power[channel], detector.limits[channel]
+        if (
+            busy[channel] == 1
+            and power * leakage.CONTRAST < cells.channel_power[strongest]
+            and leakage.block_power(cells, channel) <= limit * form.channel_floor[channel]
+        ):
+            if leakage.reading(explained, cells, channel, form.weight) * level <= limit:
+                busy[channel], flag = 0, flags.LEAKAGE
+            elif not traced:  # the lobes are quick to find, and often enough
+                leakage.add_skirts(explained, cells, strongest)
+                traced = True
+                continue
+        channel += 1
+    return flag

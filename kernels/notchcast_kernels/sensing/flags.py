@@ -16,3 +16,11 @@ NOISE_UNTRUSTED = FLAGS.add(
     "The floor has stayed above the tracked noise level (a barrage, or more gain), "
     "or lies far below the stated one.",
 )
+NOISE_RAISED = FLAGS.add(
+    "noise_raised",
+    "A lasting rise of the whole band has become the noise level. It could be a weak barrage.",
+)
+NO_POWER = FLAGS.add("no_power", "Every bin was zero, as from a blanked or dead receiver.")
+LOOKS_LIKE_DB = FLAGS.add(
+    "looks_like_db", "The bins scatter as decibels do, not as power does. Send `10 ** (dB / 10)`."
+)

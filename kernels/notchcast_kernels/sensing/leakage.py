@@ -42,6 +42,8 @@ _TERMS = 4
 
 class Leakage(NamedTuple):
     energy: Scratch[F64]  # the most that leakage explains in each cell
+    noise: Scratch[F64]  # the floor in each cell
+    channel_noise: Scratch[F64]
     sums: Scratch[F64]  # the terms of the skirt that arrives at a border
     weights: Fixed[F64]  # of each term, for a source half a cell behind that border
     decay: Fixed[F64]  # row k: of each term over k cells
@@ -55,6 +57,8 @@ def new_leakage(cells: Cells) -> Leakage:
     offsets = np.arange((_LOOK_AHEAD + 1) * cells.energy.size // cells.channel_power.size + 1)
     return Leakage(
         energy=np.zeros_like(cells.energy),
+        noise=np.zeros_like(cells.energy),
+        channel_noise=np.zeros_like(cells.channel_power),
         sums=np.zeros(_TERMS),
         weights=math.log(8) * rates**2 * np.exp(-rates / 2) / math.pi**2,
         decay=np.exp(-np.outer(offsets, rates).clip(max=100)),
@@ -96,7 +100,7 @@ def add_lobes(leakage: Leakage, cells: Cells, spectrum: F32, channel: int) -> No
 
 
 @kernel
-def add_skirts(leakage: Leakage, cells: Cells, strongest: int, noise: float) -> None:
+def add_skirts(leakage: Leakage, cells: Cells, strongest: int) -> None:
     """Go once round the band in each direction, from the strongest sub-channel."""
     sums, per_channel, power = leakage.sums, cells.per_channel[0], cells.channel_power
     detailed = per_channel >= _ENOUGH_CELLS
@@ -107,9 +111,10 @@ def add_skirts(leakage: Leakage, cells: Cells, strongest: int, noise: float) -> 
         for turn in range(power.size):
             channel = _wrap(strongest + step * turn, power.size)
             first = channel * per_channel + (0 if step > 0 else per_channel - 1)
-            share = _share_within(leakage, cells, channel, first, step, noise)
+            noise = leakage.channel_noise[channel]
+            share = _share_within(leakage, cells, channel, first, step)
             if power[channel] > noise and (detailed or _falls(power, channel, step, away, noise)):
-                most = _HEADROOM * min(share, _share_onward(leakage, cells, channel, step, noise))
+                most = _HEADROOM * min(share, _share_onward(leakage, cells, channel, step))
                 for offset in range(per_channel):
                     cell = np.uint64(first + step * offset)
                     leakage.energy[cell] += most * _skirt(leakage, offset)
@@ -139,18 +144,17 @@ def _skirt(leakage: Leakage, offset: int) -> float:
 
 
 @kernel
-def _share_within(
-    leakage: Leakage, cells: Cells, channel: int, first: int, step: int, noise: float
-) -> float:
+def _share_within(leakage: Leakage, cells: Cells, channel: int, first: int, step: int) -> float:
     """The share of the arriving skirt that every cell of a sub-channel has room for."""
     energy, power, per_channel = cells.energy, cells.channel_power, cells.per_channel[0]
     used = per_channel * power.size
     cell_bins, share = cells.bins[0] / used, 1.0
-    scatter = 2 * noise * math.sqrt(cell_bins)
+    scatter = 2 * math.sqrt(cell_bins)
     null = _NULL_DEPTH * power[_wrap(channel - step, power.size)] * per_channel * cell_bins
     for offset in range(per_channel):
         cell = first + step * offset
-        room = max(energy[np.uint64(cell)] - noise * cell_bins, 0.0) + scatter
+        noise = leakage.noise[np.uint64(cell)]
+        room = max(energy[np.uint64(cell)] - noise * cell_bins, 0.0) + noise * scatter
         if (offset + 1) * cell_bins <= _NULL_BINS:
             room = max(room, min(energy[_wrap(cell + 2 * step, used)], null))
         least = _skirt(leakage, offset + 1)
@@ -160,13 +164,14 @@ def _share_within(
 
 
 @kernel
-def _share_onward(leakage: Leakage, cells: Cells, channel: int, step: int, noise: float) -> float:
+def _share_onward(leakage: Leakage, cells: Cells, channel: int, step: int) -> float:
     """The share that the next sub-channels have room for. Unlike a flank, a skirt has no end."""
     power, per_channel = cells.channel_power, cells.per_channel[0]
     cell_bins, share = cells.bins[0] / (per_channel * power.size), 1.0
     dip = _HEADROOM if per_channel >= _ENOUGH_CELLS else 1.0
     for ahead in range(1, min(_LOOK_AHEAD + 1, power.size)):
         further = _wrap(channel + step * ahead, power.size)
+        noise = leakage.channel_noise[further]
         room = (dip * max(power[further] - noise, 0.0) + _UNSEEN * noise) * cell_bins
         least = _skirt(leakage, ahead * per_channel + (per_channel + 1) // 2)
         if share * least > room and cells.channel_count[further]:
@@ -186,13 +191,15 @@ def _falls(power: F64, channel: int, step: int, away: int, noise: float) -> bool
 
 
 @kernel
-def power_less_leakage(leakage: Leakage, cells: Cells, channel: int, noise: float) -> float:
-    """A sub-channel's mean power with the leakage taken off, down to the noise level at most."""
-    energy, count, per_channel = cells.energy, cells.finite, cells.per_channel[0]
-    total = 0.0
+def reading(leakage: Leakage, cells: Cells, channel: int, weight: F64) -> float:
+    """A sub-channel's power over its floor, with the leakage taken off down to that floor."""
+    energy, per_channel = cells.energy, cells.per_channel[0]
+    total = expected = 0.0
     for cell in range(channel * per_channel, (channel + 1) * per_channel):
-        total += max(energy[cell] - leakage.energy[cell], min(energy[cell], noise * count[cell]))
-    return total / cells.channel_count[channel]
+        noise = leakage.noise[cell] * cells.finite[cell]
+        total += weight[cell] * max(energy[cell] - leakage.energy[cell], min(energy[cell], noise))
+        expected += weight[cell] * noise
+    return total / expected
 
 
 @kernel

@@ -1,6 +1,6 @@
 """How a spectrum becomes busy and idle sub-channels."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -12,8 +12,16 @@ class Sensing(Section):
         default=None,
         ge=1e-300,
         le=1e38,  # the most that a spectrum's float32 holds
-        description="Mean noise power per bin, linear, for observations that give none. "
-        "Unset, it is tracked.",
+        description="Mean noise power per bin in the passband, linear, for observations that give "
+        "none. Unset, it is tracked.",
+    )
+    noise_spectrum: tuple[Annotated[float, Field(ge=1e-45, le=1e38)], ...] | None = Field(
+        default=None,
+        min_length=1,
+        max_length=2**16,
+        description="The receiver's own noise: a mean of many spectra with no signal, in their "
+        "unit and order, of any length. It fixes the floor's shape and starts its level. "
+        "Unset, both are learned.",
     )
     rule: Literal["neyman-pearson", "posterior"] = Field(
         default="neyman-pearson",
@@ -39,6 +47,5 @@ class Sensing(Section):
         default=1.5,
         ge=0,
         le=100,
-        description="The least rise over the noise level that counts as busy. "
-        "Keep it above the ripple of the receiver's floor.",
+        description="The least rise over the noise floor that counts as busy.",
     )

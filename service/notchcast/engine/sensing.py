@@ -7,9 +7,14 @@ from notchcast.engine.decision import Decision
 from notchcast.engine.stage import Stage
 from notchcast_kernels.arrays import F32, F64
 from notchcast_kernels.jit import specialised
-from notchcast_kernels.sensing import detector, flags, thresholds
+from notchcast_kernels.sensing import detector, flags, learning, thresholds
+from notchcast_kernels.sensing.cluster import SAME_LEVEL
+from notchcast_kernels.sensing.start import start
 from notchcast_kernels.state import learned_arrays, view
 from notchcast_protocol import NOT_SENSED, Observation, ObservationError
+
+_PRIMING_PULSES = 160  # enough to establish a level, and to outlast any dip
+_LOG_NOISE_SPREAD = 5.0  # nearly all of the range of ln(noise power) in one unaveraged bin
 
 
 class Sensor(Stage):
@@ -24,31 +29,46 @@ class Sensor(Stage):
         self._channels = config.band.channels
         self._default_noise = sensing.noise_power or detector.TRACKED
         margin = 10 ** (sensing.margin_db / 10)
-        state = detector.new_detector(self._channels, table, margin, sensing.averages)
+        self._given = None if sensing.noise_spectrum is None else np.array(sensing.noise_spectrum)
+        self._state = state = detector.new_detector(
+            self._channels, table, margin, sensing.averages, self._given is not None
+        )
         self._view = view(state)
-        self._sense = specialised(detector.sense, self._view, np.frombuffer(b"", np.float32), 0.0)
-        self._noise_level = state.noise.level
-        self._bins = state.cells.bins
+        spectrum = np.frombuffer(b"", np.float32)
+        self._sense = specialised(detector.sense, self._view, spectrum, 0.0)
+        self._follow = specialised(learning.learn, self._view, spectrum)
         self.arrays = learned_arrays(state)
         self.busy = state.busy
 
     @property
     def noise_power(self) -> float:
-        """The mean noise power per bin that is in use; 0 before the first spectrum."""
-        return float(self._noise_level[0])
+        """The passband's mean noise power per bin that is in use; 0 before the first spectrum."""
+        return float(self._state.noise.level[0])
 
     @property
     def floor(self) -> F64:
         """The noise power that is in use at each bin of the latest spectrum."""
-        return np.full(self._bins[0], self.noise_power)
+        cells, excess = self._state.cells, self._state.spike.excess
+        used = cells.per_channel[0] * self._channels
+        floor = self._state.shape.floor[:used].repeat(np.diff(cells.edges[: used + 1]).astype(int))
+        if excess.any():
+            first = len(floor) // 2 - len(excess) // 2
+            floor[first : first + len(excess)] /= np.maximum(1 - excess, 1e-15)
+        return self.noise_power * floor
 
     def prime(self, spectra: F32 | F64) -> None:
-        """Start the floor from a sample of a recording's spectra, one in each row."""
+        """Start the floor from the quieter of a sample of a recording's spectra, one a row."""
         rows = np.ascontiguousarray(spectra, np.float32)
-        loudness = np.nansum(rows, axis=1, dtype=float)
-        for row in rows[np.argsort(-loudness)]:  # the level falls at once, so the quietest go last
-            self.sense(row, None)
-            detector.learn(self._view)
+        heard = np.isfinite(rows) & (rows > 0)
+        rows, heard = rows[heard.any(axis=1)], heard[heard.any(axis=1)]
+        if not len(rows):
+            return
+        loudness = np.log(np.where(heard, rows, 1)).mean(axis=1, where=heard)
+        scatter = _LOG_NOISE_SPREAD / rows.shape[1] ** 0.5
+        quiet = rows[loudness <= np.quantile(loudness, 0.05) + max(scatter, np.log(SAME_LEVEL))]
+        for pulse in range(max(len(quiet), _PRIMING_PULSES)):
+            self.sense(quiet[pulse % len(quiet)], None)
+            self._learn(quiet[pulse % len(quiet)])
 
     @staticmethod
     def check_masks(observation: Observation, channels: int) -> None:
@@ -79,6 +99,11 @@ class Sensor(Stage):
         if noise_power is None:
             noise_power = self._default_noise
         bits = self._sense(self._view, spectrum, float(noise_power))
+        if bits == detector.NOT_STARTED:
+            bits = detector.NEGATIVE_POWER
+            if not ((spectrum < 0) & np.isfinite(spectrum)).any():
+                start(self._view, _read_only(spectrum), noise_power, self._given)
+                bits = self._sense(self._view, spectrum, float(noise_power))
         if bits == detector.NEGATIVE_POWER:
             raise ObservationError(
                 "value",
@@ -89,4 +114,13 @@ class Sensor(Stage):
 
     def learn(self, decision: Decision) -> None:
         if decision.observation.spectrum is not None:
-            detector.learn(self._view)
+            self._learn(decision.observation.spectrum)
+
+    def _learn(self, spectrum: F32) -> None:
+        if self._follow(self._view, spectrum):
+            learning.fit(self._view)
+
+
+def _read_only(spectrum: F32) -> F32:
+    """As from the wire, so that each kernel is compiled for one type."""
+    return np.frombuffer(spectrum.tobytes(), np.float32)

@@ -1,5 +1,7 @@
 """From each version of the sensing stage's stored state to the next, starting at version 1."""
 
+import numpy as np
+
 from notchcast.config import Config
 from notchcast.store.migrations.migration import Fields, Migration
 
@@ -8,4 +10,13 @@ def _drop_scratch(fields: Fields, _: Config) -> Fields:
     return {name: array for name, array in fields.items() if name not in ("busy", "stated")}
 
 
-MIGRATIONS = [Migration(_drop_scratch)]
+def _give_the_floor_a_shape(fields: Fields, _: Config) -> Fields:
+    """The next spectrum starts the shape. A level that a dip left behind must not look old."""
+    moved = "bin_variance", "pairs", "earlier", "pulses"
+    fields = {"scatter." * (name in moved) + name: array for name, array in fields.items()}
+    if fields["noise.hidden"][0]:  # its count ran on for 27 pulses after the floor had risen
+        fields["noise.pulses"] = np.maximum(fields["noise.pulses"] - 27, 1)
+    return fields
+
+
+MIGRATIONS = [Migration(_drop_scratch), Migration(_give_the_floor_a_shape)]
