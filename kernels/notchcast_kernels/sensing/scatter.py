@@ -19,6 +19,7 @@ _PRIOR_PAIRS, _MEMORY_PAIRS = 12.0, 4096.0  # the start yields quickly; a receiv
 _OWN_PULSES = 256.0
 _FEWEST_PAIRS = 4  # in which a common change can be told from chance
 _PAIR_LAG = 7  # pulses, at most: consecutive spectra may share samples
+_TRIMMED = 1.04  # it is measured on quiet readings alone, which lack the tail
 _HEAVY_TAIL = 1.5  # a few strong bins among weak ones pass a threshold more often than a Gamma
 
 
@@ -50,7 +51,7 @@ def new_scatter(channels: int, averages: float | None) -> Scatter:
 @kernel
 def variance(scatter: Scatter, channel: int, bins: float, least_floor: float) -> float:
     """The relative variance of a reading over `bins`."""
-    found = scatter.bin_variance[0] / bins
+    found = _TRIMMED * scatter.bin_variance[0] / bins
     if least_floor < ROLLED_OFF:
         found = max(found, _HEAVY_TAIL * scatter.own[channel])
     return min(found, scatter.most_variance / _WINDOW_PENALTY)
