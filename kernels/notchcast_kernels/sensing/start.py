@@ -19,8 +19,7 @@ def start(detector: Detector, spectrum: F32, noise_power: float, given: F64 | No
     elif not resized and not is_new:
         return  # a restored state, which lacked only the layout
     if resized:
-        for array in detector.spike.in_python:
-            array[:] = 0
+        detector.spike.mean[:] = detector.spike.excess[:] = detector.spike.pulses[:] = 0
     cells.measure(detector.cells, spectrum, detector.spike.excess)
     if not detector.cells.channel_power.any():
         return  # a blanked receiver says nothing about its noise
