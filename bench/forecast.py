@@ -89,7 +89,8 @@ def compare(path: Path) -> tuple[Evaluation, np.ndarray, list[float], list[float
 
 
 def cells(ratios, covered=None) -> list[str]:
-    spread = f"{100 * np.min(covered):.0f}–{np.max(covered):.0%}" if covered else ""
+    ends = dict.fromkeys(f"{100 * end(covered):.0f}" for end in (np.min, np.max)) if covered else ()
+    spread = "–".join(ends) + "%" if ends else ""
     return [*(f"{ratio:.2f}" for ratio in ratios), spread]
 
 
