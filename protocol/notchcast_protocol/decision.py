@@ -70,7 +70,8 @@ class Decision:
 
     def add(self, topic: str, fields: dict[str, Any], payloads: Sequence[Any]) -> None:
         # A topic that cannot carry the decision must not be vouched for by one that can.
-        self.fields = self.fields | fields if fields["valid"] is False else fields | self.fields
+        weaker = fields["valid"] is False or (topic == "int16" and self.fields.get("valid"))
+        self.fields = self.fields | fields if weaker else fields | self.fields
         self.payloads[topic] = payloads
 
     @property

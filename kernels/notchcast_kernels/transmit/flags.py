@@ -26,5 +26,11 @@ BACKOFF_EXCEEDED = FLAGS.add(
 MODULUS_FALLBACK = FLAGS.add(
     "modulus_fallback", "This mask has no constant-modulus design yet; see depth_db and notched."
 )
+SHALLOW = FLAGS.add(
+    "shallow", "This topic's samples measure less deep than notch.depth_db; see its depth_db."
+)
+ROUNDED_AWAY = FLAGS.add(
+    "rounded_away", "The pulse is too weak for int16, whose samples are zeros and not valid."
+)
 
-SILENT = MUTED | PROTECTION_UNMET
+SILENT = MUTED | PROTECTION_UNMET | ROUNDED_AWAY

@@ -7,7 +7,7 @@ from notchcast_kernels.jit import kernel
 
 HEADROOM = 1 - 5e-7  # on each factor, so that float32 rounding never lifts a sample above 1
 _ROUNDING = 3e-7  # a peak this little above 1 is a full-scale sample
-_INT16_GAIN = 32766  # rounding I and Q adds up to 0.71 to a magnitude
+INT16_GAIN = 32766  # rounding I and Q adds up to 0.71 to a magnitude
 
 
 @kernel
@@ -49,4 +49,4 @@ def outer(weights: C64, waveform: C64, out: C64) -> None:
 @kernel
 def quantise(floats: F32, out: I16) -> None:
     for i in range(len(floats)):
-        out[i] = np.int32(np.rint(floats[i] * np.float32(_INT16_GAIN)))
+        out[i] = np.int32(np.rint(floats[i] * np.float32(INT16_GAIN)))

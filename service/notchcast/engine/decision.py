@@ -1,13 +1,15 @@
 """What the engine answers. Its attributes have the names that a client's `Decision` has."""
 
+from copy import copy
 from operator import attrgetter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from notchcast.engine.timing import Timing
 from notchcast_kernels.arrays import C64, F64, I8, I16, I64
 from notchcast_kernels.tracks import BEARING_DEG, ID, SIGMA_DEG
+from notchcast_kernels.transmit.flags import FLAGS
 from notchcast_protocol import Observation
 
 if TYPE_CHECKING:
@@ -31,6 +33,16 @@ class Decision:
         self.pulse, self.setup = pulse, setup
         self.covers = pulse, pulse  # the first and last pulse that the notch is for
         self.flags: tuple[str, ...] = ()
+
+    def as_int16(self) -> Self:
+        """With the claims that are true of `matrix_int16`, as on the `int16` topic."""
+        sent = self.transmission
+        if (rounded := sent.as_int16()) is sent:
+            return self
+        decision = copy(self)
+        decision.transmission = rounded
+        decision.flags += FLAGS.names(rounded.flags & ~sent.flags)
+        return decision
 
     observed_pulse = property(attrgetter("observation.pulse"))
     run = property(attrgetter("observation.run"))

@@ -32,6 +32,8 @@ def messages(
     if "matrix" in wanted:
         made.append((b"matrix", _pack(keys), fill("matrix", sent.matrix)))
     if "int16" in wanted:
+        if (rounded := decision.as_int16()) is not decision:
+            keys = header(rounded, shape)
         made.append((b"int16", _pack(keys), fill("int16", sent.matrix_int16)))
     return made
 

@@ -82,6 +82,6 @@ def _mat(path: Path, config: Config) -> Iterator[Write]:
         "sample_rate_hz": config.band.sample_rate_hz,
         "center_hz": config.band.center_hz,
     }
-    for name in "valid", "p_busy", "notched":
+    for name in "valid", "p_busy", "notched", "depth_db":
         variables[name] = np.array([getattr(decision, name) for decision in decisions])
     savemat(path, variables, oned_as="column")

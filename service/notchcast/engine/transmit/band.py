@@ -35,6 +35,14 @@ def cell_edges(config: Config) -> F64:
     return np.concatenate([edges, edges + config.waveform.samples]).round(6)
 
 
+def cell_of(config: Config, bins: np.ndarray) -> I64:
+    """The cell that holds each of these frequencies, given in bins from the carrier."""
+    edges = cell_edges(config)[: config.band.channels + 1]
+    return (
+        np.searchsorted(edges, (bins - edges[0]) % config.waveform.samples + edges[0], "right") - 1
+    )
+
+
 def protected_cells(config: Config) -> U8:
     """Every cell that a protected band touches, the gap outside the band included."""
     band, protected = config.band, np.zeros(config.band.channels + 1, np.uint8)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from notchcast.config import Config
-from notchcast.engine.transmit.band import cell_edges, protected_cells
+from notchcast.engine.transmit.band import cell_of, protected_cells
 from notchcast.engine.transmit.synthesis import Arrays, Plan, Synthesiser
 from notchcast.engine.transmit.transmission import Transmission
 from notchcast.engine.transmit.waveform import chirp
@@ -18,6 +18,7 @@ _BANK_BYTES = 2 << 20  # the whole bank travels with each request, and into capt
 _BATCH = 4  # masks to a request: none is served until all are designed
 _PAD, _FINE_PAD = 4, 16  # spectrum points a bin: in a design's many steps, and to measure it
 _COARSE_LOSS_DB = 0.7  # by which a spectrum at _PAD can miss a peak: cos(π / 2·_PAD)
+_FINE_LOSS_DB = 0.05  # and one at _FINE_PAD
 _STEPS, _ROUNDS = 600, 6  # bound the worker's time; a further round is only for protection
 _PROTECTED_WEIGHT = 30.0  # a shallow notch is only reported, but a shallow protection silences
 
@@ -26,9 +27,7 @@ class Meter:
     """Measures the worst point in a set of cells, against the mean of the free sub-channels."""
 
     def __init__(self, config: Config, pad: int) -> None:
-        samples, edges = config.waveform.samples, cell_edges(config)[: config.band.channels + 1]
-        bins = (np.arange(samples * pad) / pad - edges[0]) % samples + edges[0]
-        self._cells = np.searchsorted(edges, bins, side="right") - 1
+        self._cells = cell_of(config, np.arange(config.waveform.samples * pad) / pad)
         self.protected = self._with_edges(protected_cells(config))
 
     def passband(self, notched: U8) -> NDArray[np.bool_]:
@@ -72,8 +71,8 @@ def design(config: Config, waveform: C64, notched: U8) -> tuple[C64, float]:
         phase = minimize(leak, phase, jac=True, method="L-BFGS-B", options=options).x
         designed = np.exp(1j * phase).astype(np.complex64)
         depth_db, protected_db = fine.depths_db(designed, notched)
-        if protected_db >= config.notch.depth_db:
-            return designed, depth_db
+        if protected_db - _FINE_LOSS_DB >= config.notch.depth_db:
+            return designed, depth_db - _FINE_LOSS_DB
         power = np.abs(np.fft.fft(designed, len(weight))) ** 2 * meter.protected
         weight *= 1 + 4 * meter.protected + 40 * power / power.max()  # most where it is worst
     return designed, np.nan

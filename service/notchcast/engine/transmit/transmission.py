@@ -1,14 +1,18 @@
 """What the radar is to send on one pulse, and what its notches cost."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from notchcast.config import Config
 from notchcast.engine.geometry import convention, element_positions
-from notchcast_kernels.arrays import C64, I16, U8
+from notchcast_kernels.arrays import C64, F64, I16, U8
+from notchcast_kernels.transmit.flags import PROTECTION_UNMET, ROUNDED_AWAY
 from notchcast_kernels.transmit.samples import outer, quantise
+
+if TYPE_CHECKING:
+    from notchcast.engine.transmit.gauge import Gauge
 
 
 def describe(config: Config) -> dict[str, Any]:
@@ -39,6 +43,10 @@ class Transmission:
     depth_db: float  # the worst point of a notched sub-channel is at least this far down
     weights: C64 | None  # (Q,), or None for a full-rank matrix
     samples: C64  # (N,) with weights, else (Q, N)
+    tracks: F64  # those that `nulled` speaks of
+    look_deg: float
+    gauge: "Gauge"
+    _rounded: "Transmission | bool" = False  # once known: what int16 can claim, or True for all
 
     @property
     def waveform(self) -> C64 | None:
@@ -58,8 +66,38 @@ class Transmission:
             outer(weights, samples, out)
         return out
 
+    def silenced(self, flags: int = 0) -> "Transmission":
+        """Zeros in its place, which are valid only if they were asked for."""
+        flags |= self.flags
+        return replace(
+            self,
+            notched=np.ones_like(self.notched),
+            nulled=np.ones_like(self.nulled),
+            valid=not flags & (PROTECTION_UNMET | ROUNDED_AWAY),
+            flags=flags,
+            scale=0.0,
+            energy_kept=0.0,
+            look_gain=0j,
+            weights=None if self.weights is None else np.zeros_like(self.weights),
+            samples=np.zeros_like(self.samples),
+        )
+
+    def as_int16(self) -> "Transmission":
+        """With only the claims that hold after rounding. Usually that is itself."""
+        if not self._rounded:
+            rounded = self.gauge.rounded(self)
+            self._rounded = rounded is self or rounded
+        return self._rounded if isinstance(self._rounded, Transmission) else self
+
     def matrix_int16(self, out: I16 | None = None) -> I16:
-        """(Q, N, 2) I and Q, with full scale at 32767, in a fresh array or in `out`."""
+        """(Q, N, 2) I and Q, with full scale at 32767, in a fresh array or in `out`.
+
+        `as_int16` has their claims. They are zeros if rounding would leak into what is protected.
+        """
+        return self.as_int16().counts(out)
+
+    def counts(self, out: I16 | None = None) -> I16:
+        """The rounded samples, unchecked."""
         matrix = self.samples if self.weights is None else self.matrix()
         shape = (*matrix.shape, 2)
         if out is None:

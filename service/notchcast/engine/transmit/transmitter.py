@@ -11,6 +11,7 @@ from notchcast.engine.parcel import Parcel
 from notchcast.engine.stage import Stage
 from notchcast.engine.transmit.band import check_sizes, free_runs, mask_rules
 from notchcast.engine.transmit.beams import build_beams
+from notchcast.engine.transmit.gauge import Gauge
 from notchcast.engine.transmit.leaks import read_only
 from notchcast.engine.transmit.parcels import DESIGNS, WAVEFORM, prepare, synthesiser_for
 from notchcast.engine.transmit.synthesis import Arrays, Mimo, Plan
@@ -40,6 +41,7 @@ class Transmitter(Stage):
         self._channels, self._elements = config.band.channels, config.array.elements
         self._look_deg, self._depth_db = config.array.look_deg, config.notch.depth_db
         self._rules, self._beams = mask_rules(config), build_beams(config)
+        self._gauge = Gauge(config)
         planner = Planner(self._rules, self._beams)
         learned = learned_arrays(planner)
         self.arrays = {name.removeprefix("beams.memory."): a for name, a in learned.items()}
@@ -65,7 +67,7 @@ class Transmitter(Stage):
 
     def decide(self, p_busy: F64, tracks: F64, look_deg: float | None) -> Transmission:
         """`tracks` is a table of at most `MAX_TRACKS` rows."""
-        p_busy, tracks = np.ascontiguousarray(p_busy, float), np.ascontiguousarray(tracks, float)
+        p_busy, tracks = np.ascontiguousarray(p_busy, float), np.array(tracks, float, order="C")
         return self._decide(p_busy, p_busy, tracks, look_deg)
 
     def hold(self, p_busy: F64, tracks: F64, look_deg: float | None) -> Transmission:
@@ -102,6 +104,8 @@ class Transmitter(Stage):
         if rows > 1:
             self._beams.covariance[...] = waveform["covariance"]
         self._synthesiser = synthesiser = Mimo(self._method) if rows > 1 else self._method
+        self._gauge = gauge = self._gauge.for_waveform(*waveform["unevenness"].tolist())
+        self._in_doubt = gauge.doubts_spectrum or gauge.doubts_beam
 
         self._ceiling, self._least_scale, self._steady = 1.0, 0.0, False
         if (backoff_db := self._config.notch.backoff_db) is not None:
@@ -123,8 +127,9 @@ class Transmitter(Stage):
             notched, nulled, weights, samples,
         )  # fmt: skip
         sent = Transmission(
-            notched, nulled, True, raised, scale, energy, gain, self._depth_db, weights, samples
-        )
+            notched, nulled, True, raised, scale, energy, gain, self._depth_db, weights, samples,
+            tracks, look_deg, self._gauge,
+        )  # fmt: skip
         if not self._kernel_samples and not raised & self._synthesiser.silenced_by:
             self._synthesiser.make(sent, Plan(p_busy, tracks, self._beams.aperture, rows))
             self._fit_full_scale(sent)
@@ -133,6 +138,10 @@ class Transmitter(Stage):
         sent.energy_kept /= self._energy
         if sent.scale < self._least_scale:
             sent.flags |= flags.BACKOFF_EXCEEDED
+        if (
+            self._in_doubt or raised & flags.PROTECTION_COSTS_LOOK
+        ):  # a weak look makes nulls shallow
+            return self._gauge.checked(sent)
         return sent
 
     def _fit_full_scale(self, sent: Transmission) -> None:
@@ -146,25 +155,17 @@ class Transmitter(Stage):
         sent.energy_kept *= energy
 
     def _silence(self, sent: Transmission) -> Transmission:
-        shape, mimo = self._shape, self._beams.mimo[0]
-        return Transmission(
-            notched=np.ones_like(sent.notched),
-            nulled=np.ones_like(sent.nulled),
-            valid=not sent.flags & flags.PROTECTION_UNMET,
-            flags=sent.flags,
-            scale=0.0,
-            energy_kept=0.0,
-            look_gain=0j,
-            depth_db=self._depth_db,
-            weights=None if mimo else np.zeros(self._elements, _C64),
-            samples=np.zeros(shape if mimo else shape[1], _C64),
-        )
+        """It may have no samples yet."""
+        mimo = self._beams.mimo[0]
+        sent.weights, sent.depth_db = None if mimo else sent.weights, self._depth_db
+        sent.samples = np.empty(self._shape if mimo else self._shape[1], _C64)
+        return sent.silenced()
 
     def _warm_up(self) -> None:
         """Load every kernel that a later waveform may need, so that no pulse waits for one."""
         sent = self.decide(np.zeros(self._channels), _NO_TRACKS, None)
         blank = np.zeros(1, _C64)
-        dataclasses.replace(sent, weights=blank, samples=blank).matrix_int16()
+        dataclasses.replace(sent, weights=blank, samples=blank).counts()
         fit_full_scale(blank.view(np.float32), 1.0, 1.0)
         runs = free_runs(self._rules, sent.notched)
         sum_runs(self._no_table, runs, 0, blank.view(np.float32))

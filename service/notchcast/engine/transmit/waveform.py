@@ -6,9 +6,12 @@ import numpy as np
 
 from notchcast.config import Config
 from notchcast.config.waveform_file import as_waveform, load_waveform
+from notchcast.engine.transmit.band import cell_of
 from notchcast.engine.transmit.beams import taper
 from notchcast.errors import InputError
-from notchcast_kernels.arrays import C64
+from notchcast_kernels.arrays import C64, F64
+
+_DARK = 1e-3  # of the highest density: less is too little to matter
 
 
 def configured_waveform(config: Config) -> C64:
@@ -38,8 +41,25 @@ def measure_waveform(config: Config, waveform: np.ndarray) -> dict[str, np.ndarr
         "samples": samples,  # (1, N), or (Q, N) for MIMO
         "covariance": covariance,
         "levels": np.array([peak, np.sum(np.abs(samples) ** 2)], np.float64),  # and energy
+        "unevenness": unevenness(config, samples, covariance),
         "lit": np.ones(config.band.channels, np.uint8),
     }
+
+
+def unevenness(config: Config, samples: C64, covariance: C64) -> F64:
+    """How far the energy gathers: into lines, outside the band, and into beams (0 unless MIMO).
+
+    Each is about 1 for noise, whose highest bin is ln N times the mean. The second is the density
+    outside the band over that of the dimmest sub-channel, which may be all the passband there is.
+    """
+    length, channels = samples.shape[1], config.band.channels
+    power = np.abs(np.fft.fft(samples.astype(np.complex128))) ** 2 + 1e-30
+    line_gain = np.max(power.max(axis=1) / power.mean(axis=1)) / np.log(length)
+    cells = cell_of(config, np.arange(length))
+    energies = np.bincount(cells, power.sum(axis=0), channels + 1)
+    densities = energies / np.bincount(cells, minlength=channels + 1).clip(1)
+    outside_gain = densities[-1] / (densities[:-1].min() + _DARK * densities.max())
+    return np.array([line_gain, outside_gain, len(covariance) * np.sum(np.abs(covariance) ** 2)])
 
 
 def _check_shape(config: Config, shape: tuple[int, ...]) -> None:

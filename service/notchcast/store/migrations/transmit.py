@@ -3,6 +3,8 @@
 import numpy as np
 
 from notchcast.config import Config
+from notchcast.engine.parcel import Parcel
+from notchcast.engine.transmit.waveform import unevenness
 from notchcast.store.migrations.migration import Fields, Migration
 
 
@@ -10,4 +12,11 @@ def _room_for_24_tracks(old: Fields, _: Config) -> Fields:
     return old | {name: np.pad(old[name], (0, 8)) for name in old.keys() & {"ids", "limits"}}
 
 
-MIGRATIONS = [Migration(_room_for_24_tracks)]
+def _measure_unevenness(old: Parcel, config: Config) -> Parcel:
+    if "covariance" not in old.arrays:  # a bank of designs
+        return old
+    found = unevenness(config, old.arrays["samples"], old.arrays["covariance"])
+    return Parcel(old.kind, old.arrays | {"unevenness": found})
+
+
+MIGRATIONS = [Migration(_room_for_24_tracks, _measure_unevenness)]

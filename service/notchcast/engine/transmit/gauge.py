@@ -1,0 +1,145 @@
+"""Holds a pulse's claims to its own samples, wherever the design alone does not vouch for them.
+
+The design bounds a leak by a share of the pulse's whole energy. Depth counts from the passband and
+from the look direction, which is the same thing only if the energy is spread evenly. A tone, a MIMO
+matrix that beams elsewhere, the article's formulas and coarse rounding all break that.
+"""
+
+import math
+from copy import copy
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from notchcast.config import Config
+from notchcast.engine.geometry import directions, element_gains, element_positions
+from notchcast.engine.transmit.band import cell_of, protected_cells
+from notchcast.engine.transmit.beams import phasors, protected_grid, sector_grid
+from notchcast.engine.transmit.transmission import Transmission
+from notchcast_kernels.arrays import C64, F64
+from notchcast_kernels.tracks import BEARING_DEG, SIGMA_DEG
+from notchcast_kernels.transmit import flags
+from notchcast_kernels.transmit.samples import INT16_GAIN
+
+_PAD = 8  # spectrum points a bin
+_BETWEEN_POINTS_DB = 0.25  # a peak can hide between them: cos(π / 2·_PAD) is 0.17 dB
+_NULL_POINTS = 48  # across a null, which has 13 nodes at most
+_ROUNDING_POWER = 1 / 6 / INT16_GAIN**2  # of I and Q together, against full scale
+_NOISE_CREST = 16.0  # white noise's spectrum passes this over its mean once in 9 million points
+_BEAM_CREST = 3.0  # at worst, every element is half a count off in step
+_NEGLIGIBLE = 0.1  # of the allowed leak's power, which the design's own margin covers
+_LEAST_COUNTS = 4  # RMS; a weaker pulse may round to nothing
+_MOST_SPECTRAL_GAIN, _MOST_BEAM_GAIN = 2.0, 1.25  # noise gives about 1 of each
+
+
+class Gauge:
+    """For one config and waveform. It never changes, so a transmission may keep it."""
+
+    def __init__(self, config: Config) -> None:
+        self._config, notch, samples = config, config.notch, config.waveform.samples
+        self._x, self._gains = element_positions(config.array)[:, 0], element_gains(config.array)
+        self._sectors = self._steering(protected_grid(config))
+        self._bands = protected_cells(config) != 0
+        self._protects = bool(notch.protected_bands_hz or notch.protected_sectors_deg)
+        points = np.add.outer([-0.999, 0, 0.999], np.arange(samples * _PAD)) / _PAD
+        # Each point's cell, between those of its two sides: a notch includes its edges.
+        self._cells = cell_of(config, points)
+        self._spur_gain, self.doubts_spectrum, self.doubts_beam = 1.0, False, False
+
+    def for_waveform(self, line_gain: float, outside_gain: float, beam_gain: float) -> "Gauge":
+        """See `unevenness`. A waveform that repeats gathers its rounding into lines as well."""
+        gauge, config = copy(self), self._config
+        gauge._spur_gain = min(_NOISE_CREST * max(1.0, line_gain), config.waveform.samples)
+        if config.notch.method == "article":  # which claims no depth but that of protection
+            gauge.doubts_spectrum = bool(config.notch.protected_bands_hz)
+            gauge.doubts_beam = bool(config.notch.protected_sectors_deg)
+        elif not config.waveform.constant_modulus:  # whose designs are measured already
+            gauge.doubts_spectrum = max(line_gain, outside_gain) > _MOST_SPECTRAL_GAIN
+            is_mimo = beam_gain > 0
+            gauge.doubts_beam = is_mimo and (gauge.doubts_spectrum or beam_gain > _MOST_BEAM_GAIN)
+        return gauge
+
+    def checked(self, sent: Transmission) -> Transmission:
+        """`sent`, less any claim that its samples miss."""
+        rows = columns = np.atleast_2d(sent.samples)
+        if sent.weights is not None:
+            columns = sent.weights[:, None]
+        return self._corrected(sent, rows if self.doubts_spectrum else None, columns)
+
+    def rounded(self, sent: Transmission) -> Transmission:
+        """`sent`, less any claim that its int16 samples miss."""
+        if sent.flags & flags.SILENT or self._hides_rounding(sent):
+            return sent
+        matrix = sent.counts().astype(np.float32).view(np.complex64)[..., 0]
+        if not matrix.any():
+            return sent.silenced(flags.ROUNDED_AWAY)
+        return self._corrected(sent, matrix, matrix)
+
+    def _hides_rounding(self, sent: Transmission) -> bool:
+        config, samples, weights = self._config, sent.samples, sent.weights
+        power = float(np.vdot(samples, samples).real) / samples.size
+        if weights is not None:
+            power *= float(np.vdot(weights, weights).real) / len(weights)
+        free_share = sent.notched.tobytes().count(0) / len(sent.notched)
+        spares = sent.depth_db > 0 and (sent.nulled.size or free_share < 1)
+        if not (spares or self._protects):
+            return power > (_LEAST_COUNTS / INT16_GAIN) ** 2
+        if self.doubts_spectrum or self.doubts_beam or config.waveform.constant_modulus:
+            return False  # these have no margin to spend
+        allowed = power * 10 ** (-config.notch.depth_db / 10)
+        return _ROUNDING_POWER * max(self._spur_gain * free_share, _BEAM_CREST) < _NEGLIGIBLE * allowed
+
+    def _corrected(self, sent: Transmission, rows: C64 | None, columns: C64) -> Transmission:
+        """`rows` have the pulse's spectrum, if that is in doubt, and `columns` its beam."""
+        notches_db, bands_db = (np.inf, np.inf) if rows is None else self._spectrum_db(sent, rows)
+        nulls_db, sectors_db = self._beam_db(sent, columns)
+        wanted_db = self._config.notch.depth_db
+        if min(bands_db, sectors_db) < wanted_db:
+            return sent.silenced(flags.PROTECTION_UNMET)
+        depth_db = max(0.0, min(notches_db, nulls_db if nulls_db < wanted_db else np.inf))
+        if depth_db >= sent.depth_db:
+            return sent
+        shallow = flags.SHALLOW if depth_db < wanted_db else 0
+        return replace(sent, depth_db=depth_db, flags=sent.flags | shallow)
+
+    def _spectrum_db(self, sent: Transmission, rows: C64) -> tuple[float, float]:
+        """The depths of the notches and the protected bands, in the power of all elements."""
+        notched = np.append(sent.notched != 0, False)
+        if not (notched.any() or self._bands.any()):
+            return np.inf, np.inf
+        power = sum(np.abs(np.fft.fft(row, self._cells.shape[1])) ** 2 for row in rows)
+        free = np.append(sent.notched == 0, False)  # the article's method may leave none
+        level = power[(free if free.any() else ~self._bands)[self._cells[1]]].mean()
+        return (
+            _depth_db(level, power[notched[self._cells].any(axis=0)]),
+            _depth_db(level, power[self._bands[self._cells].any(axis=0)]),
+        )
+
+    def _beam_db(self, sent: Transmission, columns: C64) -> tuple[float, float]:
+        """The depths of the nulls and the protected sectors."""
+        config, tracks = self._config, sent.tracks[sent.nulled != 0]
+        if not (len(tracks) or len(self._sectors)):
+            return np.inf, np.inf
+        sines = directions(config.array, [sent.look_deg, *tracks[:, BEARING_DEG]])[:, 0]
+        if not sent.flags & flags.NULL_NARROWED:
+            spreads_deg = np.outer(config.notch.null_sigmas * tracks[:, SIGMA_DEG], [-1, 1])
+            spans_deg = tracks[:, [BEARING_DEG]] + spreads_deg
+            sines = np.hstack([sines, *(sector_grid(config, *s, _NULL_POINTS) for s in spans_deg)])
+        exact = columns.astype(np.complex128)
+        covariance = exact @ exact.conj().T
+        aimed, sectors = (
+            np.sum(a @ covariance * a.conj(), axis=1).real
+            for a in (self._steering(sines), self._sectors)
+        )
+        return _depth_db(aimed[0], aimed[1:]), _depth_db(aimed[0], sectors)
+
+    def _steering(self, sines: F64) -> NDArray[np.complex128]:
+        return self._gains * phasors(self._x, sines)
+
+
+def _depth_db(level: float, leaks: np.ndarray) -> float:
+    worst = float(leaks.max(initial=0))
+    if worst <= 0:
+        return math.inf
+    return 10 * math.log10(max(level / worst, 1e-30)) - _BETWEEN_POINTS_DB
