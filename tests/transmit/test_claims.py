@@ -23,7 +23,9 @@ def draw_waveform(rng, kind, rows, samples):
         "offset tone": tones * np.exp(2j * np.pi * rng.random() / 32 * time),
         "shaped tone": tones * np.hanning(samples),
         "chirp": np.exp(1j * np.pi * (time - samples / 2) ** 2 / samples) * tones,
-        "narrow chirp": np.exp(0.1j * np.pi * (time - samples / 2) ** 2 / samples) * tones[:1] * steered
+        "narrow chirp": np.exp(0.1j * np.pi * (time - samples / 2) ** 2 / samples)
+        * tones[:1]
+        * steered
         + 0.02 * code,
         "beam": steered * code[0] + 0.03 * code,
     }[kind] * rng.choice([1, 1, 0.3, 0.01, 1e-5])
@@ -48,7 +50,17 @@ def draw_rig(bench, rng):
         notch["protected_sectors_deg"] = [[low_deg, low_deg + 3]]
     band = {"sample_rate_hz": BAND_HZ * pick(1, 1, 1.25, 2)}
     array = {"taper": pick("uniform", "uniform", "hamming", "hann")}
-    kind = pick(None, "modulus", "code", "tone", "offset tone", "shaped tone", "chirp", "narrow chirp", "beam")
+    kind = pick(
+        None,
+        "modulus",
+        "code",
+        "tone",
+        "offset tone",
+        "shaped tone",
+        "chirp",
+        "narrow chirp",
+        "beam",
+    )
     waveform = {"constant_modulus": kind == "modulus" and size[2] <= 300}
     rig = bench(size, notch=notch, band=band, array=array, waveform=waveform)
     if kind not in (None, "modulus"):
@@ -77,7 +89,11 @@ def measure(rig, claims, matrix, bearings, sigma_deg, look_deg):
         yield "notch", claims.depth_db, below_passband(notches)
         spread = [0] if "null_narrowed" in rig.flags(claims) else np.linspace(-2, 2, 21)
         for bearing in bearings[claims.nulled == 1]:
-            yield "null", min(claims.depth_db, notch.depth_db), below_look(bearing + sigma_deg * np.array(spread))
+            yield (
+                "null",
+                min(claims.depth_db, notch.depth_db),
+                below_look(bearing + sigma_deg * np.array(spread)),
+            )
     hz = CARRIER_HZ + (place / rig.channels - 0.5) * BAND_HZ
     for low, high in notch.protected_bands_hz:
         yield "band", notch.depth_db, below_passband((hz >= low) & (hz <= high))
@@ -108,7 +124,11 @@ def trial(bench, seed):
 
 @pytest.mark.parametrize("first_seed", range(0, 40, 10))
 def test_every_claim_is_true_of_its_own_samples(bench, first_seed):
-    checks = [(seed, *found) for seed in range(first_seed, first_seed + 10) for found in trial(bench, seed)]
+    checks = [
+        (seed, *found)
+        for seed in range(first_seed, first_seed + 10)
+        for found in trial(bench, seed)
+    ]
     assert len(checks) > 80
     assert [check for check in checks if not check[-1] >= check[-2]] == []
 

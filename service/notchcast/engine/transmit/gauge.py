@@ -88,7 +88,9 @@ class Gauge:
         if self.doubts_spectrum or self.doubts_beam or config.waveform.constant_modulus:
             return False  # these have no margin to spend
         allowed = power * 10 ** (-config.notch.depth_db / 10)
-        return _ROUNDING_POWER * max(self._spur_gain * free_share, _BEAM_CREST) < _NEGLIGIBLE * allowed
+        return (
+            _ROUNDING_POWER * max(self._spur_gain * free_share, _BEAM_CREST) < _NEGLIGIBLE * allowed
+        )
 
     def _corrected(self, sent: Transmission, rows: C64 | None, columns: C64) -> Transmission:
         """`rows` have the pulse's spectrum, if that is in doubt, and `columns` its beam."""
