@@ -110,7 +110,9 @@ class Gauge:
         notched = np.append(sent.notched != 0, False)
         if not (notched.any() or self._bands.any()):
             return np.inf, np.inf
-        power = sum(np.abs(np.fft.fft(row, self._cells.shape[1])) ** 2 for row in rows)
+        power = np.zeros(self._cells.shape[1], np.float32)
+        for row in rows:
+            power += np.abs(np.fft.fft(row, len(power))) ** 2
         free = np.append(sent.notched == 0, False)  # the article's method may leave none
         level = power[(free if free.any() else ~self._bands)[self._cells[1]]].mean()
         return (
@@ -127,7 +129,8 @@ class Gauge:
         if not sent.flags & flags.NULL_NARROWED:
             spreads_deg = np.outer(config.notch.null_sigmas * tracks[:, SIGMA_DEG], [-1, 1])
             spans_deg = tracks[:, [BEARING_DEG]] + spreads_deg
-            sines = np.hstack([sines, *(sector_grid(config, *s, _NULL_POINTS) for s in spans_deg)])
+            grids = [sector_grid(config, low, high, _NULL_POINTS) for low, high in spans_deg]
+            sines = np.hstack([sines, *grids])
         exact = columns.astype(np.complex128)
         covariance = exact @ exact.conj().T
         aimed, sectors = (
