@@ -177,7 +177,8 @@ class Engine:
         for name, field in (self._untrained | fields).items():
             self._fields[name][...] = field
         timeline = dict(snapshot.timeline or {})
-        self._hold = Hold.from_map(hold) if (hold := timeline.pop("hold", None)) else None
+        hold = timeline.pop("hold", None)
+        self._hold = Hold.from_map(hold, self._transmitter.gauge) if hold else None
         self._clock = Clock(**timeline.pop("clock", {}))
         self._timeline = Timeline(**timeline)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from notchcast.engine.decision import Decision
 from notchcast.engine.transmit import Transmission
+from notchcast.engine.transmit.gauge import Gauge
 from notchcast_kernels.arrays import F64
 from notchcast_protocol.limits import pulses_between
 
@@ -32,14 +33,17 @@ class Hold:
             self.next_look_deg = None if look_deg == self.look_deg else look_deg
 
     def as_map(self) -> dict[str, Any]:
-        return _by_name(self) | {"transmission": _by_name(self.transmission)}
+        sent = _by_name(self.transmission) | {"gauge": self.transmission.gauge.unevenness}
+        del sent["_rounded"]
+        return _by_name(self) | {"transmission": sent}
 
     @classmethod
-    def from_map(cls, stored: dict[str, Any]) -> Self:
+    def from_map(cls, stored: dict[str, Any], gauge: Gauge) -> Self:
         sent = {  # a capture keeps a complex number as an array of no dimensions
             name: value.item() if isinstance(value, np.ndarray) and not value.ndim else value
             for name, value in stored["transmission"].items()
         }
+        sent["gauge"] = gauge.for_waveform(*sent["gauge"])  # another may be in force by now
         parts: dict[str, Any] = stored | {"transmission": Transmission(**sent)}
         return cls(**parts)
 

@@ -46,10 +46,12 @@ class Gauge:
         # Each point's cell, between those of its two sides: a notch includes its edges.
         self._cells = cell_of(config, points)
         self._spur_gain, self.doubts_spectrum, self.doubts_beam = 1.0, False, False
+        self.unevenness: list[float] = []
 
     def for_waveform(self, line_gain: float, outside_gain: float, beam_gain: float) -> "Gauge":
         """See `unevenness`. A waveform that repeats gathers its rounding into lines as well."""
         gauge, config = copy(self), self._config
+        gauge.unevenness = [line_gain, outside_gain, beam_gain]
         gauge._spur_gain = min(_NOISE_CREST * max(1.0, line_gain), config.waveform.samples)
         if config.notch.method == "article":  # which claims no depth but that of protection
             gauge.doubts_spectrum = bool(config.notch.protected_bands_hz)

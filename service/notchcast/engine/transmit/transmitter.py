@@ -41,7 +41,7 @@ class Transmitter(Stage):
         self._channels, self._elements = config.band.channels, config.array.elements
         self._look_deg, self._depth_db = config.array.look_deg, config.notch.depth_db
         self._rules, self._beams = mask_rules(config), build_beams(config)
-        self._gauge = Gauge(config)
+        self.gauge = Gauge(config)
         planner = Planner(self._rules, self._beams)
         learned = learned_arrays(planner)
         self.arrays = {name.removeprefix("beams.memory."): a for name, a in learned.items()}
@@ -104,7 +104,7 @@ class Transmitter(Stage):
         if rows > 1:
             self._beams.covariance[...] = waveform["covariance"]
         self._synthesiser = synthesiser = Mimo(self._method) if rows > 1 else self._method
-        self._gauge = gauge = self._gauge.for_waveform(*waveform["unevenness"].tolist())
+        self.gauge = gauge = self.gauge.for_waveform(*waveform["unevenness"].tolist())
         self._in_doubt = gauge.doubts_spectrum or gauge.doubts_beam
 
         self._ceiling, self._least_scale, self._steady = 1.0, 0.0, False
@@ -128,7 +128,7 @@ class Transmitter(Stage):
         )  # fmt: skip
         sent = Transmission(
             notched, nulled, True, raised, scale, energy, gain, self._depth_db, weights, samples,
-            tracks, look_deg, self._gauge,
+            tracks, look_deg, self.gauge,
         )  # fmt: skip
         if not self._kernel_samples and not raised & self._synthesiser.silenced_by:
             self._synthesiser.make(sent, Plan(p_busy, tracks, self._beams.aperture, rows))
@@ -141,7 +141,7 @@ class Transmitter(Stage):
         if (
             self._in_doubt or raised & flags.PROTECTION_COSTS_LOOK
         ):  # a weak look makes nulls shallow
-            return self._gauge.checked(sent)
+            return self.gauge.checked(sent)
         return sent
 
     def _fit_full_scale(self, sent: Transmission) -> None:
