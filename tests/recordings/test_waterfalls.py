@@ -185,15 +185,23 @@ def test_the_threshold_follows_the_noise_not_the_interference(read, write, avera
     power = 1e-9 * (rng.gamma(averages, 1 / averages, busy.shape) + 300 * busy)
     got = read(write(power, "w.npy"))
     assert got.noise_db == pytest.approx(-90.5, abs=1.5)
-    np.testing.assert_array_equal(got.busy, busy)
+    assert got.busy[busy].all()
+    assert got.busy[~busy].mean() < 1e-3  # the default false-alarm rate is 1e-4
 
 
 def test_a_recording_that_starts_under_barrage_says_so(read, write, hops, in_db):
     busy = np.vstack([np.ones((1100, 5), int), hops(1000)])
     got = read(write(in_db(busy), "w.npy"))
-    np.testing.assert_array_equal(got.busy[1100:], busy[1100:])
+    np.testing.assert_array_equal(got.busy[1200:], busy[1200:])
     assert "--threshold-db" in got.said
     np.testing.assert_array_equal(read(write(in_db(busy)), threshold_db=-80).busy, busy)
+
+
+def test_a_rise_that_is_taken_for_noise_is_noted(read, write):
+    power = np.random.default_rng(6).gamma(4, 1 / 4, (1200, 256))
+    assert "taken for noise" not in read(write(power, "w.npy")).said
+    power[400:] *= 3
+    assert "taken for noise" in read(write(power, "w.npy")).said
 
 
 def test_sub_channels_may_be_fewer_or_more_than_the_bins(read, write):
@@ -242,7 +250,7 @@ def test_what_cannot_be_read_is_explained(read, write, content, name, message):
         ("a,b\nTrue,False\nFalse,TRUE\n", "10 01"),
         ("-50.00,-90.00\n-90.00,-50.00\n-90.00,-9", "10 01"),
         ("-50.25,-90.5\n-90.5,-50.25\n" * 4 + "-90.5,-9", "10 01 " * 4),
-        ("1,3,3,3,1\n" * 3, "01110 " * 3),
+        ("1,30,30,30,1\n" * 3, "01110 " * 3),
     ],
 )
 def test_a_few_rows_are_read_as_many_would_be(read, write, text, busy):

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from notchcast import Config, Engine, Observation
+from notchcast.recordings import Hints, open_recording
 from notchcast.rig.replay import Job, replay, warm_start
 from notchcast.rig.report import page, terminal
 from notchcast.tools.launch import running_service
@@ -184,16 +185,69 @@ def test_a_service_is_scored_by_its_matrices(write):
         assert scores["transmitted"]["bandwidth_kept"] == pytest.approx(2 / 3, abs=0.03)
 
 
-@pytest.mark.parametrize("barrage", ["keep", "mute"])
-def test_the_verdict_says_when_the_limits_undo_the_gain(write, barrage):
-    path = write(np.tile([[1, 1], [0, 0]], (200, 1)))
-    verdict = summary_of(path, notch={"barrage": barrage, "min_free_channels": 2})["spectrum"][
-        "verdict"
-    ]
-    assert verdict.startswith("Prediction helps")
-    assert ("take that gain away" in verdict) == (barrage == "keep")
+@pytest.mark.parametrize(
+    ("pattern", "notch", "remedy"),
+    [
+        ([[1] * 4] * 7 + [[0] * 4] * 3, {}, {"barrage": "mute"}),
+        ([[1, 0, 1, 0], [0, 1, 0, 1]], {"min_free_channels": 2}, {"min_free_channels": 1}),
+        (
+            [[1, 0, 1, 0], [0, 1, 0, 1], [1] * 4],
+            {"min_free_channels": 2},
+            {"barrage": "mute", "min_free_channels": 1},
+        ),
+    ],
+)
+def test_the_verdict_is_as_sent_and_its_remedy_gets_the_rest(write, pattern, notch, remedy):
+    path = write(np.tile(pattern, (600, 1)))
+    before, after = (summary_of(path, notch=each)["spectrum"] for each in (notch, notch | remedy))
+    rival = before["strategies"][before["rival"]]["loss_per_pulse"]
+    assert before["gain"] == pytest.approx(1 - before["transmitted"]["loss_per_pulse"] / rival)
+    assert before["prediction_helps"] == (before["gain"] > 0.05)
+    assert before["gain"] + 0.3 < after["gain"]
+    assert after["gain"] == pytest.approx(before["gain_without_limits"], abs=0.01)
+    for key in "barrage", "min_free_channels":
+        named = f"notch.{key} = {json.dumps(remedy.get(key))}" in before["verdict"]
+        assert named == (key in remedy) == (key in before["verdict"])
+    assert f"{after['gain']:.0%} less" in after["verdict"]
+    assert "notch." not in after["verdict"]
 
 
-def test_sensing_settings_are_not_ignored_in_silence(write, hops, in_db):
-    notes = summary_of(write(in_db(hops(20))), sensing={"margin_db": 6})["recording"]["notes"]
-    assert "--send-spectra" in notes[-1]
+def test_a_protected_band_is_not_held_against_prediction(write):
+    path = write(np.tile([[0, 0, 0, 1], [0, 0, 0, 0]], (150, 1)))
+    protected = {"protected_bands_hz": [[9.95e9, 9.99e9]]}
+    assert summary_of(path, notch=protected)["spectrum"]["gain"] > 0.8
+
+
+def test_replay_finds_busy_what_the_engine_does(write, hops):
+    rng = np.random.default_rng(4)
+    strength = rng.uniform(0, 3, (1500, 1))  # often near the threshold
+    power = rng.gamma(4, 1 / 4, (1500, 128)) * (1 + strength * hops(1500, 16).repeat(8, axis=1))
+    with open_recording(write(power, "w.npy"), Hints(units="linear")) as recording:
+        found = np.vstack([stretch.busy for stretch in recording.stretches()])
+    engine = Engine()
+    live = np.array([engine.step(Observation(n, spectrum=row)).busy for n, row in enumerate(power)])
+    assert 0.3 < found.sum(axis=1).mean() < 0.8
+    assert np.mean(np.any(found != live, axis=1)[500:]) < 0.02
+
+
+def test_the_rules_of_sensing_apply_but_not_the_radars_noise(write, hops, in_db):
+    path = write(in_db(hops(20)))
+    assert summary_of(path, sensing={"margin_db": 40})["recording"]["busy_share"] == [0] * 5
+    read = summary_of(path, sensing={"noise_power": 1.0})["recording"]
+    assert read["busy_share"] == [0.2] * 5
+    assert "--send-spectra" in read["notes"][-1]
+
+
+def test_a_warm_start_leaves_the_floor_to_the_radars_own_spectra(write, hops, in_db):
+    engine = Engine(Config.parse({"band": {"channels": 5}}))
+    warm_start(engine, write(in_db(hops(300), bins_each=16)))
+    assert not engine.step(Observation(300, spectrum=np.ones(80))).busy.any()
+
+
+@pytest.mark.parametrize("rise_db", [0, 12])
+def test_a_carrier_too_narrow_for_its_sub_channel_is_named(write, rise_db):
+    levels_db = np.random.default_rng(5).normal(-80, 0.3, (40, 2048))
+    levels_db[:, 700] += rise_db
+    read = summary_of(write(levels_db, "w.npy"))["recording"]
+    assert not any(read["busy_share"])
+    assert [note[:30] for note in read["notes"]] == ["One bin, 700, stands 12 dB up,"][:rise_db]

@@ -34,7 +34,8 @@ def replay(
         float | None, typer.Option(min=0.001, help="Pulses a second. Implies --service.")
     ] = None,
     send_spectra: Annotated[
-        bool, typer.Option("--send-spectra", help="Let the service's detector say what is busy.")
+        bool,
+        typer.Option("--send-spectra", help="Start the detector cold, as a radar would."),
     ] = False,
     export: Annotated[
         Path | None, typer.Option(help="For a capture: save its matrices as SigMF or .mat.")

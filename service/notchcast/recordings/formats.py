@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from notchcast.config.sensing import Sensing
 from notchcast.errors import InputError
 from notchcast.recordings import ath9k, bearings, iq, npy, sigmf_files, sweeps, waterfall
 from notchcast.recordings.reading import Hints, Reading
@@ -15,7 +16,10 @@ from notchcast.tables import open_table
 
 @contextmanager
 def open_recording(
-    path: Path | None, hints: Hints | None = None, bearing_log: Path | None = None
+    path: Path | None,
+    hints: Hints | None = None,
+    bearing_log: Path | None = None,
+    sensing: Sensing | None = None,
 ) -> Iterator[Recording]:
     """A spectrum, a bearing log, or a spectrum with `bearing_log` beside it."""
     hints = hints or Hints()
@@ -25,7 +29,7 @@ def open_recording(
             readings.append(bearings.read(files.enter_context(open_table(bearing_log))))
         if len(readings) == 2 and readings[0].has_bearings:
             raise InputError(f"{path} has bearings of its own; leave out --bearings")
-        yield Recording(hints, *readings)
+        yield Recording(hints, sensing or Sensing(), *readings)
 
 
 def _read(path: Path, hints: Hints, files: ExitStack) -> Reading:

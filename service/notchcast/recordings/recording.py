@@ -5,10 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from notchcast.config.sensing import Sensing
+from notchcast.recordings import remarks
 from notchcast.recordings.alignment import Alignment
-from notchcast.recordings.detection import Noise, SubChannels, measure_noise, to_db
+from notchcast.recordings.busy import Detection
 from notchcast.recordings.reading import DEFAULT_CHANNELS, Hints, Reading
 from notchcast.recordings.stretch import Stretch
+from notchcast.recordings.sub_channels import SubChannels, to_db
 from notchcast.recordings.units import NAMES
 from notchcast.recordings.windows import Windows
 from notchcast_kernels.arrays import F64, I8
@@ -21,7 +24,9 @@ _MOST_POWER_COLUMNS, _MOST_BIT_COLUMNS = 32, 256
 class Recording:
     """Read once, by `stretches` or `observations`, in constant memory."""
 
-    def __init__(self, hints: Hints, reading: Reading, log: Reading | None = None) -> None:
+    def __init__(
+        self, hints: Hints, sensing: Sensing, reading: Reading, log: Reading | None = None
+    ) -> None:
         self._reading, self._log = reading, log
         self._is_bits = reading.units == NAMES["bits"]
         most = _MOST_BIT_COLUMNS if self._is_bits else _MOST_POWER_COLUMNS
@@ -31,13 +36,14 @@ class Recording:
         self._threshold_db = (
             reading.threshold_db if hints.threshold_db is None else hints.threshold_db
         )
-        self._noise: Noise | None = None
         self._rows = self._empty_readings = 0
         self._busy, self._sensed = np.zeros((2, self.channels))
         self._windows = Windows(reading)
         self._alignment = Alignment(self._windows, Windows(log)) if log else None
         self._sub_channels = SubChannels(self.channels, reading.bins, reading.band) if own else None
-        self._detect(to_db(self._mean_power(self._windows.first.power)))
+        first = self._spectra(self._windows.first.power)
+        self._detection = None if first is None else Detection(self.channels, sensing, first)
+        self._first_noise = self._detection.noise_power if self._detection else 0.0
         self.interval_s = self._windows.clock.interval_s
 
     @property
@@ -49,15 +55,12 @@ class Recording:
             bearings, looked = rows.bearings, np.full(len(pulses), self.has_bearings)
             if self._alignment:
                 bearings, looked = self._alignment.take(pulses, rows)
-            means = self._mean_power(rows.power)
-            levels_db = to_db(means)
-            busy = self._detect(levels_db)
+            spectra, levels_db = self._spectra(rows.power), to_db(self._mean_power(rows.power))
+            busy = self._detect(spectra, levels_db)
             self._rows += len(pulses)
             self._busy += np.sum(busy == 1, axis=0)
             self._sensed += np.sum(busy != NOT_SENSED, axis=0)
             self._empty_readings += int(np.count_nonzero(np.isnan(rows.power)))
-            even = self._sub_channels and self._sub_channels.even
-            spectra = None if self._is_bits or not self.channels else rows.power if even else means
             yield Stretch(pulses, spectra, levels_db, busy, bearings, looked)
 
     def observations(self) -> Iterator[Observation]:
@@ -66,14 +69,16 @@ class Recording:
 
     def describe(self) -> dict[str, Any]:
         """What was understood. The counts and notes are complete once the recording is read."""
-        reading, clock, noise = self._reading, self._windows.clock, self._noise
+        reading, clock, detection = self._reading, self._windows.clock, self._detection
         files = [reading, self._log] if self._log else [reading]
         notes = [note for file in files for note in file.notes]
-        if noise and 2 * np.sum(self._busy > 0.98 * self._sensed) > self.channels:
-            notes.append(
-                "Most sub-channels are always busy. If that is the receiver's own floor, and the "
-                "rest lie outside its filter, give a --threshold-db above it."
-            )
+        busy_share = self._busy / np.where(self._sensed, self._sensed, np.nan)
+        if detection and self._sub_channels and self._threshold_db is None:
+            notes += remarks.on_steady_band(busy_share)
+            notes += remarks.on_falling_floor(self._first_noise, detection.noise_power)
+            notes += remarks.on_raised_floor(detection.flags["noise_raised"])
+            first = self._windows.first.power
+            notes += remarks.on_narrow_carrier(first, self._sub_channels, busy_share)
         if clock.set_back:
             notes.append(f"Times that step back, each taken as the next pulse: {clock.set_back}.")
         return {
@@ -86,9 +91,10 @@ class Recording:
             "units": reading.units,
             "rate_hz": 1 / self.interval_s if self.interval_s else None,
             "pulse_samples": reading.pulse_samples,
-            "noise_db": noise.level_db if noise else None,
-            "threshold_db": noise.threshold_db if noise else None,
-            "busy_share": (self._busy / np.where(self._sensed, self._sensed, np.nan)).tolist(),
+            "noise_db": float(to_db(np.array(detection.noise_power))) if detection else None,
+            "threshold_db": self._threshold_db if detection else None,
+            "sensing_flags": dict(detection.flags) if detection else {},
+            "busy_share": busy_share.tolist(),
             "pulses": self._rows,
             "lost_pulses": clock.lost,
             "bins_without_reading": self._empty_readings,
@@ -98,26 +104,18 @@ class Recording:
     def _mean_power(self, power: F64) -> F64:
         return self._sub_channels.mean(power) if self._sub_channels else power
 
-    def _detect(self, levels_db: F64) -> I8:
-        if self._is_bits:
-            busy = levels_db > to_db(np.zeros(1))
-        else:
-            self._follow_noise(levels_db)
-            busy = levels_db > (self._noise.threshold_db + 1e-9 if self._noise else np.inf)
-        return np.where(np.isnan(levels_db), NOT_SENSED, busy).astype(np.int8)
+    def _spectra(self, power: F64) -> F64 | None:
+        """As the service must be sent them, to find these sub-channels."""
+        if self._is_bits or not self._sub_channels:
+            return None
+        return power if self._sub_channels.even else self._sub_channels.mean(power)
 
-    def _follow_noise(self, levels_db: F64) -> None:
-        """Keep the first noise level, unless a window shows that it was interference."""
-        noise = measure_noise(levels_db)
-        if noise is None or (self._noise and noise.threshold_db >= self._noise.level_db):
-            return
-        artefacts = self._reading.artefact_power * self.channels / self._reading.bins
-        threshold_db = max(noise.threshold_db, float(to_db(np.array(artefacts))))
-        if self._threshold_db is not None:
-            threshold_db = self._threshold_db
-        if self._noise and threshold_db < self._noise.threshold_db:
-            self._reading.notes.append(
-                f"The noise level falls from {self._noise.level_db:.1f} dB near row {self._rows}, "
-                "so earlier rows may hide interference. --threshold-db sets one threshold for all."
-            )
-        self._noise = Noise(noise.level_db, threshold_db)
+    def _detect(self, spectra: F64 | None, levels_db: F64) -> I8:
+        if spectra is None or not self._detection:
+            busy = levels_db > to_db(np.zeros(1))
+        elif self._threshold_db is not None:
+            busy = levels_db > self._threshold_db + 1e-9
+        else:
+            artefacts = self._reading.artefact_power * self.channels / self._reading.bins
+            busy = (self._detection.busy(spectra) == 1) & (levels_db > to_db(np.array(artefacts)))
+        return np.where(np.isnan(levels_db), NOT_SENSED, busy).astype(np.int8)

@@ -13,6 +13,7 @@ from notchcast.config import Config
 from notchcast.engine.engine import Engine
 from notchcast.errors import InputError
 from notchcast.recordings import Hints, Recording, open_recording
+from notchcast.recordings.busy import RULES
 from notchcast.rig.replay.bearings import BearingScores
 from notchcast.rig.replay.outcomes import Decide, Pairing, forecast
 from notchcast.rig.replay.paced import PacedService
@@ -45,11 +46,11 @@ class Replay(NamedTuple):
 def replay(
     job: Job, config: Config, on_progress: Callable[[float], object] = lambda share: None
 ) -> Replay:
-    unused_sensing = config.sensing.model_fields_set and not job.send_spectra
+    unused = set() if job.send_spectra else config.sensing.model_fields_set - RULES
     with (_into_service if job.into_service else _in_process)(job, config) as started:
         recording, config, decide = started
         lead, cost = config.prediction.lead, config.notch.collision_cost
-        spectrum = SpectrumScores(recording.channels, cost) if recording.channels else None
+        spectrum = SpectrumScores(config) if recording.channels else None
         bearings = BearingScores() if recording.has_bearings else None
         pairing = Pairing(lead)
         on_progress(0.0)
@@ -76,8 +77,10 @@ def replay(
         },
         "service": decide.summary() if isinstance(decide, PacedService) else None,
     }
-    if unused_sensing and spectrum:
-        summary["recording"]["notes"].append("[sensing] applies only with --send-spectra.")
+    if unused and spectrum:
+        summary["recording"]["notes"].append(
+            f"Only --send-spectra uses the radar's own sensing.{', sensing.'.join(sorted(unused))}."
+        )
     if summary["service"] and not summary["service"]["was_fresh"]:
         for scores in filter(None, (summary["spectrum"], summary["bearings"])):
             scores.update(prediction_helps=None, verdict=_NOT_FRESH)
@@ -85,9 +88,12 @@ def replay(
 
 
 def warm_start(engine: Engine, path: Path) -> int:
-    """Let `engine` learn from a recording, cut into its own sub-channels. Returns the pulses."""
-    pulses = 0
-    with open_recording(path, Hints(channels=engine.config.band.channels)) as recording:
+    """Let `engine` learn from a recording, cut into its own sub-channels. Returns the pulses.
+
+    Its noise floor is not taught: a recording's is in other units than the radar's.
+    """
+    pulses, config = 0, engine.config
+    with open_recording(path, Hints(config.band.channels), sensing=config.sensing) as recording:
         for observation in recording.observations():
             engine.step(observation)
             pulses += 1
@@ -102,7 +108,7 @@ def _in_process(job: Job, config: Config) -> Started:
     hints = job.hints
     if "channels" in config.band.model_fields_set:
         hints = replace(hints, channels=hints.channels or config.band.channels)
-    with open_recording(job.path, hints, job.bearing_log) as recording:
+    with open_recording(job.path, hints, job.bearing_log, config.sensing) as recording:
         sections = {"band", "array", "notch", "sensing", "prediction", "bearings"}
         table = config.model_dump(include=sections)
         table["band"]["channels"] = recording.channels or config.band.channels
@@ -128,6 +134,6 @@ def _into_service(job: Job, config: Config) -> Started:
         if job.hints.channels not in (None, channels):
             raise InputError(f"the service has {channels} sub-channels; leave out --channels")
         hints = replace(job.hints, channels=channels)
-        with open_recording(job.path, hints, job.bearing_log) as recording:
+        with open_recording(job.path, hints, job.bearing_log, config.sensing) as recording:
             paced = PacedService(client, config, job.rate_hz, recording.interval_s)
             yield recording, config, paced

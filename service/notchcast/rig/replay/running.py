@@ -7,7 +7,7 @@ import numpy as np
 from notchcast_kernels.arrays import F64
 
 FEWEST_PULSES = 30  # for a verdict
-_LEAST_GAIN = 0.05
+LEAST_GAIN = 0.05
 _SIGMAS = 3.0
 
 
@@ -31,7 +31,7 @@ class PairedLosses:
     def significant(self) -> bool:
         """Whether prediction leads by a useful amount, and by more than chance would give."""
         lead = self.rival_loss - self._own
-        return self.gain >= _LEAST_GAIN and lead > _SIGMAS * math.sqrt(self._squared_lead)
+        return self.gain >= LEAST_GAIN and lead > _SIGMAS * math.sqrt(self._squared_lead)
 
 
 class ThinnedSeries:

@@ -4,37 +4,31 @@ from typing import Any
 
 import numpy as np
 
+from notchcast.config import Config
 from notchcast.engine.transmit import notch_mask
 from notchcast.rig.replay.outcomes import Outcomes
-from notchcast.rig.replay.running import FEWEST_PULSES, PairedLosses, ThinnedSeries
+from notchcast.rig.replay.running import ThinnedSeries
+from notchcast.rig.replay.verdict import RIVALS, Verdict, pulse_losses
 from notchcast.rig.scoring import Score, Scorer
-from notchcast_kernels.arrays import F64, I8
+from notchcast_kernels.arrays import F64
 from notchcast_protocol import NOT_SENSED
 
-STRATEGIES = {
-    "none": "notching nothing",
-    "fixed": "a fixed notch",
-    "react": "sense-and-react",
-    "predict": "prediction",
-}
+STRATEGIES = (*RIVALS, "predict")
 _COSTS = tuple(2.0**power for power in range(-3, 8))
 _CALIBRATION_BINS = 10
 _RECENT_PULSES = 200
-_LOST_TO_LIMITS = (
-    " As sent, the [notch] limits take that gain away. If the radar may skip a pulse when the "
-    'whole band is busy, set barrage = "mute".'
-)
 
 
 class SpectrumScores:
-    def __init__(self, channels: int, cost: float) -> None:
+    def __init__(self, config: Config) -> None:
+        channels, cost = config.band.channels, config.notch.collision_cost
         self.cost = cost
         self._scorers = {
             name: {each: Scorer() for each in sorted({cost, *_COSTS} if varies else {cost})}
             for name, varies in zip(STRATEGIES, (False, True, False, True), strict=True)
         }
         self._sent, self._sent_loss = Scorer(), 0.0
-        self._paired = {name: PairedLosses() for name in STRATEGIES if name != "predict"}
+        self._verdict = Verdict(config)
         self._calibration = {name: np.zeros((3, _CALIBRATION_BINS)) for name in STRATEGIES}
         self._busy, self._sensed = np.zeros(channels), np.zeros(channels)
         self._losses = np.zeros(len(STRATEGIES))
@@ -55,17 +49,16 @@ class SpectrumScores:
             "react": (forecasts.sensed_busy == 1).astype(float),
             "predict": forecasts.p_busy,
         }
-        losses = {}
+        masks = {name: notch_mask(p_busy, self.cost) for name, p_busy in beliefs.items()}
         for name, p_busy in beliefs.items():
             for cost, scorer in self._scorers[name].items():
                 scorer.add(p_busy, notch_mask(p_busy, cost), busy)
-            losses[name] = self._loss(notch_mask(p_busy, self.cost), busy)
             self._calibrate(name, p_busy[known], on[known])
         self._sent.add(forecasts.p_busy, forecasts.notched, busy)
-        self._sent_loss += float(self._loss(forecasts.notched, busy).sum())
-        for name, paired in self._paired.items():
-            paired.add(losses["predict"], losses[name])
-        totals = self._losses + np.cumsum(np.column_stack(list(losses.values())), axis=0)
+        self._sent_loss += float(pulse_losses(forecasts.notched, busy, self.cost).sum())
+        self._verdict.add(masks, forecasts.notched, busy)
+        losses = [pulse_losses(mask, busy, self.cost) for mask in masks.values()]
+        totals = self._losses + np.cumsum(np.column_stack(losses), axis=0)
         self._losses = totals[-1]
         self.history.add(np.column_stack((forecasts.pulses, totals)))
         self._keep_recent(pulses=forecasts.pulses, levels_db=levels_db, busy=busy, **beliefs)
@@ -85,35 +78,10 @@ class SpectrumScores:
                     for n, p, hits in zip(counts, predicted, observed, strict=True)
                 ],
             }
-        helps, verdict = self._verdict(strategies["predict"]["pulses"])
-        return {
-            "prediction_helps": helps,
-            "verdict": verdict,
+        return self._verdict.summary(strategies["predict"]["pulses"]) | {
             "strategies": strategies,
             "transmitted": _figures(self._sent.score(), self._sent_loss),
         }
-
-    def _loss(self, notched: np.ndarray, busy: I8) -> F64:
-        collided, wasted = (busy == 1) & ~notched, (busy == 0) & notched
-        return self.cost * collided.sum(axis=1) + wasted.sum(axis=1)
-
-    def _verdict(self, pulses: int) -> tuple[bool | None, str]:
-        if pulses < FEWEST_PULSES:
-            count = f"{pulses} scored, and it takes {FEWEST_PULSES} pulses"
-            return None, f"Too short to judge: {count}."
-        if not self._busy.any():
-            return False, "Prediction does not help here: nothing passes the threshold."
-        name, best = min(self._paired.items(), key=lambda item: item[1].rival_loss)
-        rival = STRATEGIES[name]
-        if best.significant:
-            verdict = (
-                f"Prediction helps: it loses {best.gain:.0%} less than {rival}, the next best."
-            )
-            return True, verdict + _LOST_TO_LIMITS * (self._sent_loss >= best.rival_loss)
-        if best.gain > 0:
-            lead = f"its lead of {best.gain:.0%} over {rival} is too small to rely on"
-            return False, f"Prediction does not clearly help here: {lead}."
-        return False, f"Prediction does not help here: {rival} does as well or better."
 
     def _calibrate(self, name: str, p_busy: F64, on: np.ndarray) -> None:
         bins = (p_busy * _CALIBRATION_BINS).astype(int).clip(max=_CALIBRATION_BINS - 1)

@@ -23,6 +23,7 @@ _CELLS = {  # indexed by 2·busy + notched, and then the unknown
     "not sensed": "#d9d9d9",
 }
 _WIDTH_IN = 11
+_LEAST_SPAN_DB = 6.0  # so that noise alone does not fill the colour scale
 
 
 def waterfall(scores: SpectrumScores, summary: Summary) -> Figure:
@@ -44,7 +45,7 @@ def waterfall(scores: SpectrumScores, summary: Summary) -> Figure:
     if read["noise_db"] is None or read["noise_db"] < -1000:
         show(panels[0], "recorded", np.where(busy < 0, np.nan, busy), vmin=0, vmax=1)
     else:
-        top_db = np.nanmax(recent["levels_db"], initial=read["threshold_db"])
+        top_db = np.nanmax(recent["levels_db"], initial=read["noise_db"] + _LEAST_SPAN_DB)
         image = show(panels[0], "recorded", recent["levels_db"], vmin=read["noise_db"], vmax=top_db)
         figure.colorbar(image, ax=panels[0], location="bottom", label="dB", pad=0.02)
     image = show(panels[1], "p_busy, predicted", recent["predict"], vmin=0, vmax=1, cmap="Blues")

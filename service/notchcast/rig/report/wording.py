@@ -42,9 +42,13 @@ def facts(summary: Summary) -> list[tuple[str, str]]:
         lines += [("band", band), ("bins", _bins(read)), ("units", read["units"])]
     if read["noise_db"] is not None:
         level = f"{read['noise_db']:.1f} dB a bin" if read["noise_db"] > -1000 else "none"
-        threshold = f"{read['threshold_db']:.1f} dB" if read["threshold_db"] > -1000 else "zero"
-        judged = "busy as [sensing] decides" if summary["detector"] == "service" else ""
-        lines.append(("noise level", f"{level}; {judged or 'busy above ' + threshold}"))
+        if summary["detector"] == "service":
+            rule = "busy as the detector decides, with no look ahead"
+        elif read["threshold_db"] is None:
+            rule = "busy as the service's detector decides"
+        else:
+            rule = f"busy above {read['threshold_db']:.1f} dB"
+        lines.append(("noise level", f"{level}; {rule}"))
     if read["channels"] and not (summary["detector"] == "service" and read["noise_db"] is not None):
         lines.append(("busy", _busy(read["busy_share"])))
     lost = f", and {read['lost_pulses']:,} lost in gaps" if read["lost_pulses"] else ""
