@@ -251,3 +251,12 @@ def test_the_shortest_pulse_keeps_every_bins_noise(read, write_sigmf):
     power = np.mean(10 ** (got.levels_db / 10), axis=0)
     np.testing.assert_allclose(power, 2 * 0.03**2 / 16, rtol=0.15)
     assert got.busy.mean() < 0.002
+
+
+def test_an_archives_checksum_is_checked(read, write_sigmf, tmp_path):
+    path = archive_of_two(write_sigmf, tmp_path / "two.sigmf.gz", "w:gz")
+    packed = bytearray(path.read_bytes())
+    packed[-6] ^= 1
+    path.write_bytes(packed)
+    with pytest.raises(InputError, match="damaged"):
+        read(path, recording="up")

@@ -40,7 +40,7 @@ def read(path: Path, samples: Samples, hints: Hints) -> Reading:
             for at in range(0, run.length, block):
                 count = min(block, run.length - at)
                 power = periodograms(samples.read(run.start + at, count) - zero, size)
-                stamps = np.arange(len(power), dtype=float) + (run.index + at) // size
+                stamps = np.arange(len(power), dtype=float) + (run.place + at) // size
                 done = run.start + at + count
                 yield Rows(stamps, power, np.empty((len(power), 0, 3)))
 
@@ -76,8 +76,8 @@ def _pulse_samples(excerpts: list[np.ndarray], hints: Hints, longest: int) -> tu
 
 def _whole_pulses(run: Run, size: int) -> Run:
     """Pulses keep their places in the receiver's stream, so that a loss shifts no pattern."""
-    skipped = min(-run.index % size, run.length)
-    return Run(run.start + skipped, (run.length - skipped) // size * size, run.index + skipped)
+    skipped = min(-run.place % size, run.length)
+    return Run(run.start + skipped, (run.length - skipped) // size * size, run.place + skipped)
 
 
 def _excerpts(samples: Samples, size: int) -> list[np.ndarray]:

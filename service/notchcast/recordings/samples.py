@@ -49,7 +49,7 @@ class Datatype(NamedTuple):
 class Run(NamedTuple):
     start: int  # among the file's samples
     length: int
-    index: int  # of its first sample in the receiver's stream, which counts lost ones too
+    place: int  # of its first sample in the receiver's stream, which counts lost ones too
 
 
 class Samples(NamedTuple):

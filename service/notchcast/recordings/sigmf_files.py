@@ -4,6 +4,7 @@ The sigmf package's reader unpacks an archive into memory, and takes its last he
 samples, so archives are opened here.
 """
 
+import gzip
 import json
 import lzma
 import re
@@ -23,7 +24,15 @@ from notchcast.tables.source import open_source, scratch_folder, unpack
 _META, _DATA = ".sigmf-meta", ".sigmf-data"
 _ARCHIVE = re.compile(r".*\.sigmf(\.gz|\.xz|\.zip)?", re.IGNORECASE)
 _PART = re.compile(r"(.*)\.sigmf-(meta|data)(\.gz)?", re.IGNORECASE)
-_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError, RuntimeError)
+_DAMAGE = (
+    tarfile.TarError,
+    gzip.BadGzipFile,
+    zipfile.BadZipFile,
+    lzma.LZMAError,
+    zlib.error,
+    EOFError,
+    RuntimeError,  # a zip with a password
+)
 
 Metadata = dict[str, Any]
 
@@ -67,7 +76,10 @@ def _members(path: Path, files: ExitStack) -> dict[PurePosixPath, Callable[[], A
         zipped = files.enter_context(zipfile.ZipFile(path))
         return {PurePosixPath(name): partial(zipped.open, name) for name in zipped.namelist()}
     tar = files.enter_context(tarfile.open(path))  # noqa: SIM115
-    return {PurePosixPath(m.name): partial(tar.extractfile, m) for m in tar if m.isfile()}
+    members = [member for member in tar if member.isfile()]
+    while tar.fileobj.read(1 << 20):  # a checksum comes last, past where tarfile stops
+        pass
+    return {PurePosixPath(member.name): partial(tar.extractfile, member) for member in members}
 
 
 def _extract(
