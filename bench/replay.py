@@ -19,6 +19,8 @@ RECORDINGS = (
     "insectt_periodic1.csv",
     "insectt_ble42.csv",
     "rtl_power_fm_90sweeps.csv",
+    "tdlte_strong.sigmf-meta",
+    "tdlte_weak.sigmf-meta",
     "ble_aoa_inhand_a.csv",
 )
 
@@ -136,12 +138,13 @@ def verdicts(data: Path) -> str:
         summary = summary_of(data / name)
         scores = summary["spectrum"] or summary["bearings"]
         figure = "loss_per_pulse" if summary["spectrum"] else "mean_deg"
-        values = (scores["strategies"].get(s) for s in ("none", "fixed", "react", "predict"))
+        values = [scores["strategies"].get(s) for s in ("none", "fixed", "react", "predict")]
+        values.append(scores.get("transmitted"))
         cells = (f"{value[figure]:.3g}" if value else "" for value in values)
-        helps = {True: "yes", False: "not clearly", None: "too short"}[scores["prediction_helps"]]
+        helps = {True: "yes", False: "no", None: "too short"}[scores["prediction_helps"]]
         return [name, summary["recording"]["pulses"], *cells, helps]
 
-    headings = ["Recording", "Pulses", "No notch", "Fixed", "React", "Predict", "Helps"]
+    headings = ["Recording", "Pulses", "No notch", "Fixed", "React", "Predict", "As sent", "Helps"]
     return table(headings, map(row, RECORDINGS))
 
 
