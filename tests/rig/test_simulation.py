@@ -8,9 +8,9 @@ import pytest
 from notchcast.config import Config
 from notchcast.errors import InputError
 from notchcast.rig.scenarios import SCENARIOS, Scenario
+from notchcast.rig.signals import Interference, Receiver, draw_carriers
 from notchcast.rig.simulation import compare
 from notchcast.rig.simulation.matrix_scorer import MatrixScorer
-from notchcast.rig.simulation.signals import Interference, Receiver, draw_carriers
 from notchcast.tools.launch import running_service
 
 FIVE = Config.parse({"band": {"channels": 5}})

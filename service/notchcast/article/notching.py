@@ -8,8 +8,8 @@ from notchcast.engine.geometry import steering
 from notchcast.engine.transmit import Transmitter
 from notchcast.rig.scenarios import SCENARIOS
 from notchcast.rig.scenarios.paths import Ship
+from notchcast.rig.signals import NOISE_POWER, Receiver, draw_carriers
 from notchcast.rig.simulation.matrix_scorer import Figures, MatrixScorer, decibels
-from notchcast.rig.simulation.signals import NOISE_POWER, Receiver, draw_carriers
 from notchcast_kernels.arrays import C64, F64
 from notchcast_protocol import Observation
 

@@ -10,9 +10,9 @@ from notchcast.config import Config
 from notchcast.engine.transmit import Transmitter
 from notchcast.errors import InputError
 from notchcast.rig.scenarios import Episode, Scenario
+from notchcast.rig.signals import Receiver, draw_carriers
 from notchcast.rig.simulation.matrix_scorer import MatrixScorer
 from notchcast.rig.simulation.radar import Radar
-from notchcast.rig.simulation.signals import Receiver, draw_carriers
 from notchcast_kernels.arrays import F64
 from notchcast_kernels.transmit.nulls import MAX_TRACKS
 from notchcast_protocol import Client

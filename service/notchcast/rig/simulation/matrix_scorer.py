@@ -17,7 +17,7 @@ from notchcast.engine.geometry import steering
 from notchcast.rig.band_use import BandUse
 from notchcast.rig.scenarios import Episode
 from notchcast.rig.scoring import score
-from notchcast.rig.simulation.signals import NOISE_POWER, Interference
+from notchcast.rig.signals import NOISE_POWER, Interference
 from notchcast_kernels.arrays import C64, F64
 
 _TINY = 1e-30

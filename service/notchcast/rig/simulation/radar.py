@@ -7,8 +7,8 @@ import numpy as np
 
 from notchcast.errors import InputError
 from notchcast.rig.scenarios import Episode
+from notchcast.rig.signals import NOISE_POWER, Receiver
 from notchcast.rig.simulation.matrix_scorer import MatrixScorer
-from notchcast.rig.simulation.signals import NOISE_POWER, Receiver
 from notchcast.tools.pacing import wait_until
 from notchcast_protocol import NOT_SENSED, Client, Observation
 from notchcast_protocol.decision import Decision

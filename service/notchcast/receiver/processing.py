@@ -1,0 +1,80 @@
+"""One coherent interval, from its echoes to its map."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import fft
+
+from notchcast.errors import InputError
+from notchcast.receiver import inputs
+from notchcast.receiver.canceller import Canceller
+from notchcast.receiver.doppler import SlowTime
+from notchcast.receiver.sidelobes import clean_map
+from notchcast.receiver.spectra import Grid
+from notchcast_kernels.arrays import C64, F32
+
+_GROUP = 80  # pulses cancelled together at most, since time grows as the cube of the modes
+_SUSPECTED = 1e4  # a busy sub-channel over the noise, until the echoes say
+_WIDEST_SPREAD = 0.05  # clutter of 55 dB then fills half of the Doppler band
+
+
+def range_doppler(
+    echoes: ArrayLike,
+    sent: ArrayLike,
+    busy: ArrayLike | None = None,
+    *,
+    pulse_times: ArrayLike | None = None,
+    oversampling: float = 1.0,
+    clutter_spread: float = 0.005,
+) -> C64:
+    """The range-Doppler map, without clutter, interference or strong targets' sidelobes.
+
+    Args:
+        echoes: (pulses, W) samples, each row from the moment that its pulse began.
+        sent: (pulses, N), the field toward the look direction or a loop-back replica. Shorter
+            pulses end in zeros.
+        busy: (pulses, M), as sensed on those pulses: 1, 0, or -1 for not sensed. It is only a
+            first guess, since the interference is measured in the echoes.
+        pulse_times: When each pulse was sent, in any unit, if the intervals are uneven.
+        oversampling: The sample rate over the bandwidth that `busy` divides.
+        clutter_spread: The σ of the clutter's Doppler spectrum, over the pulse rate, at most.
+
+    Returns:
+        (pulses, W − N + 1). Rows are Doppler in FFT order, and column d is a delay of d samples.
+        A target whose echo is a · `sent` peaks at a.
+    """
+    echoes = inputs.table("echoes", echoes, "W")
+    pulses, window = echoes.shape
+    sent = inputs.table("sent", sent, "N", pulses)
+    if sent.shape[1] > window:
+        raise InputError(
+            f"sent has {sent.shape[1]} samples a pulse, but echoes only {window}; "
+            "the window must hold a whole pulse"
+        )
+    if not 1 <= oversampling < np.inf:
+        raise InputError("oversampling is the sample rate over the bandwidth, so at least 1")
+    if not 0 <= clutter_spread <= _WIDEST_SPREAD:
+        raise InputError(f"clutter_spread is a share of the pulse rate, 0 to {_WIDEST_SPREAD}")
+    grid, times = Grid.of(window, sent.shape[1]), inputs.intervals(pulse_times, pulses)
+    bits = np.zeros((pulses, 1), bool) if busy is None else inputs.busy_bits(busy, pulses)
+    suspected = _suspected(bits, oversampling, grid.cells)
+
+    echoes, echo_unit = inputs.normalised(echoes, echoes.size)
+    sent, sent_unit = inputs.normalised(sent, pulses)
+    # A silent pulse, or one whose echoes were lost and left as zeros, says nothing.
+    live = np.flatnonzero(sent.any(axis=1) & echoes.any(axis=1))
+    if not live.size:
+        return np.zeros((pulses, grid.delays), np.complex64)
+    groups = [
+        Canceller(echoes[rows], sent[rows], times[rows], suspected[rows], clutter_spread, grid)
+        for rows in np.array_split(live, -(-len(live) // _GROUP))
+    ]
+    cells = clean_map(groups, SlowTime(times[live], pulses))
+    return cells[:, : grid.delays] * np.float32(echo_unit / sent_unit)
+
+
+def _suspected(busy: NDArray[np.bool_], oversampling: float, cells: int) -> F32:
+    """By cell, in FFT order."""
+    channels = busy.shape[1]
+    places = (fft.fftfreq(cells) + 0.5 / cells) * oversampling + 0.5
+    channel = np.clip(np.floor(places * channels).astype(int), -1, channels)
+    return np.where(np.pad(busy, ((0, 0), (0, 1)))[:, channel], _SUSPECTED, 1).astype(np.float32)
