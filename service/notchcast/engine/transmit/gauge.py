@@ -24,6 +24,7 @@ from notchcast_kernels.transmit.samples import INT16_GAIN
 
 _PAD = 8  # spectrum points a bin
 _BETWEEN_POINTS_DB = 0.25  # a peak can hide between them: cos(π / 2·_PAD) is 0.17 dB
+_ROWS_AT_ONCE = 8  # share an FFT's plan and vector lanes, and still fit the cache
 _NULL_POINTS = 48  # across a null, which has 13 nodes at most
 _ROUNDING_POWER = 1 / 6 / INT16_GAIN**2  # of I and Q together, against full scale
 _NOISE_CREST = 16.0  # white noise's spectrum passes this over its mean once in 9 million points
@@ -44,7 +45,12 @@ class Gauge:
         self._protects = bool(notch.protected_bands_hz or notch.protected_sectors_deg)
         points = np.add.outer([-0.999, 0, 0.999], np.arange(samples * _PAD)) / _PAD
         # Each point's cell, between those of its two sides: a notch includes its edges.
-        self._cells = cell_of(config, points)
+        cells = cell_of(config, points)
+        self._starts = np.flatnonzero(np.diff(cells, prepend=-1).any(axis=0))  # of alike points
+        self._cells, self._widths = (
+            cells[:, self._starts],
+            np.diff(self._starts, append=len(cells.T)),
+        )
         self._spur_gain, self.doubts_spectrum, self.doubts_beam = 1.0, False, False
         self.unevenness: list[float] = []
 
@@ -112,14 +118,14 @@ class Gauge:
         notched = np.append(sent.notched != 0, False)
         if not (notched.any() or self._bands.any()):
             return np.inf, np.inf
-        power = np.zeros(self._cells.shape[1], np.float32)
-        for row in rows:
-            power += np.abs(np.fft.fft(row, len(power))) ** 2
+        power = _power_spectrum(rows)
+        peaks, sums = np.maximum.reduceat(power, self._starts), np.add.reduceat(power, self._starts)
         free = np.append(sent.notched == 0, False)  # the article's method may leave none
-        level = power[(free if free.any() else ~self._bands)[self._cells[1]]].mean()
+        passband = (free if free.any() else ~self._bands)[self._cells[1]]
+        level = sums[passband].sum() / self._widths[passband].sum()
         return (
-            _depth_db(level, power[notched[self._cells].any(axis=0)]),
-            _depth_db(level, power[self._bands[self._cells].any(axis=0)]),
+            _depth_db(level, peaks[notched[self._cells].any(axis=0)]),
+            _depth_db(level, peaks[self._bands[self._cells].any(axis=0)]),
         )
 
     def _beam_db(self, sent: Transmission, columns: C64) -> tuple[float, float]:
@@ -143,6 +149,23 @@ class Gauge:
 
     def _steering(self, sines: F64) -> NDArray[np.complex128]:
         return self._gains * phasors(self._x, sines)
+
+
+def _power_spectrum(rows: C64) -> F64:
+    """Summed over the rows, at `_PAD` points a bin.
+
+    It is the transform of 2N − 1 lags, so a row needs only 2N points, and the sum is interpolated.
+    That spreads the passband's rounding error into the notches, which takes double precision.
+    """
+    length, power = rows.shape[1], np.zeros(4 * rows.shape[1])
+    for first in range(0, len(rows), _ROWS_AT_ONCE):
+        some = rows[first : first + _ROWS_AT_ONCE]
+        spectra = np.zeros((len(some), 2 * length), np.complex128)
+        spectra[:, :length] = some
+        parts = np.fft.fft(spectra, out=spectra).view(np.float64)
+        power += np.einsum("qn,qn->n", parts, parts)
+    lags = np.fft.rfft(power[::2] + power[1::2], norm="forward")[:length]
+    return np.fft.irfft(lags, _PAD * length, norm="forward")
 
 
 def _depth_db(level: float, leaks: np.ndarray) -> float:
