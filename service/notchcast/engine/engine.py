@@ -13,13 +13,12 @@ from notchcast.engine.occupancy import Occupancy
 from notchcast.engine.parcel import Parcel
 from notchcast.engine.positions import PositionTracker
 from notchcast.engine.sensing import Sensor
-from notchcast.engine.snapshot import Snapshot, split_records
+from notchcast.engine.snapshot import LiveArrays, Snapshot
 from notchcast.engine.stage import Forecast, Stage
 from notchcast.engine.timeline import UNKNOWN, Timeline
 from notchcast.engine.timing import Clock, Timing
 from notchcast.engine.transmit import Transmitter
 from notchcast.engine.transmit.parcels import WAVEFORM
-from notchcast.errors import InputError
 from notchcast_protocol import Observation
 from notchcast_protocol.limits import PULSE_MASK
 
@@ -46,8 +45,7 @@ class Engine:
         *self._predictors, transmitter = self._stages.values()
         assert isinstance(transmitter, Transmitter)
         self._transmitter = transmitter
-        self._fields = split_records(self._arrays(every=True))
-        self._untrained = {name: field.copy() for name, field in self._fields.items()}
+        self._live = LiveArrays(self._arrays(every=True))
         self._parcels: dict[str, Parcel] = {}
         self._timeline, self._clock = Timeline(), Clock()
         self._next_pulse = Timing(1.0, float(self._lead))  # so that most untimed pulses make none
@@ -138,8 +136,10 @@ class Engine:
 
     def request(self) -> Parcel | None:
         """Slow work that a stage wants done: `notchcast.prepare` does it, `install` takes it."""
-        wanted = (stage.request() for stage in reversed(self._stages.values()))
-        return next(filter(None, wanted), None)
+        for stage in reversed(self._stages.values()):
+            if parcel := stage.request():
+                return parcel
+        return None
 
     def install(self, parcel: Parcel) -> None:
         self.learn()
@@ -163,19 +163,14 @@ class Engine:
 
     def restore(self, snapshot: Snapshot) -> None:
         """Take the fields that `snapshot` has; any others return to their untrained values."""
-        fields = split_records(snapshot.arrays)
-        for name, field in fields.items():
-            own = self._fields.get(name)
-            if own is None or (own.shape, own.dtype) != (field.shape, field.dtype):
-                raise InputError(f"its array {name} does not fit this config")
+        arrays = self._live.matched(snapshot.arrays)
         self._unlearned = None
         self._parcels = {kind: p for kind, p in self._parcels.items() if not p.learned}
         for stage in self._stages.values():
             stage.forget_parcels()
         for parcel in snapshot.parcels:
             self.install(parcel)
-        for name, field in (self._untrained | fields).items():
-            self._fields[name][...] = field
+        self._live.write(arrays)
         timeline = dict(snapshot.timeline or {})
         hold = timeline.pop("hold", None)
         self._hold = Hold.from_map(hold, self._transmitter.gauge) if hold else None
