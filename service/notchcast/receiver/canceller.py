@@ -1,5 +1,7 @@
 """Some tens of pulses, matched-filtered, with their clutter and interference taken out."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy import fft
 
@@ -7,10 +9,10 @@ from notchcast.receiver.clutter import BinFit, Modes, measured
 from notchcast.receiver.edges import Gap, fit_across
 from notchcast.receiver.interference import levels, middle_power, whitening_filters
 from notchcast.receiver.spectra import Grid, mixed, pooled, power, ramp, spread
-from notchcast_kernels.arrays import C64, F32, F64
+from notchcast_kernels.arrays import C64, F32, F64, I64
 
 _SURVEYS = 6  # at most; each tells interference from clutter about 12 dB better
-_SETTLED = 0.2  # the interference that the weights still let through, over the noise
+_SETTLED = 0.5  # of `_excess`, since the fit adds only a seventh to the noise
 _LEAKY = 100.0  # a mode's power over the noise, below which the window's edges do no harm
 _DESIGN_RANGE = 1e7  # the first mode over the noise, for clutter of 55 dB
 _FILTER_SHARE = 0.375  # of the cells: the whitening filters' order
@@ -30,14 +32,15 @@ class Canceller:
         clutter_spread: float,
         grid: Grid,
     ) -> None:
+        self._pulses = pulses
         self._sent = sent = fft.fft(pulses, grid.bins)
         heard, gains = fft.fft(echoes, grid.bins), power(sent)
         nominal = Modes.gaussian(times, clutter_spread)
         modes, level, noise, unfitted = _survey(heard, sent, gains, nominal, suspected, grid)
         if modes.powers.max(initial=0) > _LEAKY * noise:
             # The survey's noise includes what the edges leak, so it may be far too high.
-            strong = modes.over(min(noise, modes.powers.max() / _DESIGN_RANGE))
-            clutter, self._taper = _clutter(heard, sent, strong, level, grid)
+            least = min(noise, modes.powers.max() / _DESIGN_RANGE)
+            clutter, self._taper = _clutter(heard, sent, modes.over(least), level, least, grid)
             residual = fft.ifft(heard - clutter, overwrite_x=True)
         else:
             clutter, self._taper = np.zeros_like(heard), _short_taper(grid)
@@ -47,7 +50,7 @@ class Canceller:
 
         cells = 2 * grid.cells
         left = pooled(power(residual), cells) / float(np.sum(self._taper**2))
-        level, noise = levels(left / spread(unfitted, cells), pooled(gains, cells))
+        level, noise = levels(left, spread(unfitted, cells), pooled(gains, cells))
         weights = spread(1 / level, grid.bins)
         self._matched = sent.conj() * weights
         self._fit = BinFit(modes.over(noise), gains * weights)
@@ -62,11 +65,21 @@ class Canceller:
         echoes *= self._taper
         return self._cancelled(fft.fft(echoes, overwrite_x=True))
 
-    def heard_share(self) -> F32:
-        """By delay, the share of an echo's energy that counts."""
-        envelope = power(fft.ifft(self._sent)).sum(axis=0)
-        overlap = fft.ifft(fft.fft(self._taper) * fft.fft(envelope).conj()).real
-        return overlap / envelope.sum()
+    def band(self, delay: float) -> F32:
+        """The pulses' total gain in each bin, for an echo that the taper may cut into."""
+        return self._band * self._taper[(self._arrivals + round(delay)) % len(self._taper)]
+
+    @cached_property
+    def _band(self) -> F32:
+        return self.gains.sum(axis=0)
+
+    @cached_property
+    def _arrivals(self) -> I64:
+        """When in the pulses each frequency is sent, on average."""
+        samples = self._pulses.shape[1]
+        timed = fft.fft(self._pulses * np.arange(samples, dtype=np.float32), len(self._taper))
+        moment = (self._matched * timed).real.sum(axis=0) * self._weight
+        return (moment / (self._band + 1e-30)).clip(0, samples - 1).astype(int)
 
     def slow_time_form(self) -> F64:
         """Q such that vᴴQv is the peak of a unit target whose phase from pulse to pulse is v."""
@@ -97,21 +110,29 @@ def _survey(
         fit = BinFit(trial, gains * weights)
         profiles, unfitted = fit.profiles(matched * weights), fit.unfitted(grid.cells)
         left = middle_power(heard - fit.seen(profiles, sent), grid)
-        level, noise = levels(left / unfitted, lit)
-        change = np.average(np.maximum(level / used, used / level) - 1, weights=lit)
-        if change < _SETTLED:
+        level, noise = levels(left, unfitted, lit)
+        if _excess(level / used, lit / used) < _SETTLED:
             break
     if len(nominal.powers):
         modes = measured(nominal, fit, profiles, noise, grid)
     return modes, level, noise, unfitted
 
 
-def _clutter(heard: C64, sent: C64, modes: Modes, level: F32, grid: Grid) -> tuple[C64, F32]:
+def _excess(ratios: F32, gains: F32) -> float:
+    """How much noisier a fit is when its weights are wrong by these ratios. 0 if all are equal."""
+    shares = gains / (gains.sum(axis=0) + 1e-30)
+    excess = (shares * ratios).sum(axis=0) * (shares / ratios).sum(axis=0) - 1
+    return float(np.average(excess, weights=gains.sum(axis=0)))
+
+
+def _clutter(
+    heard: C64, sent: C64, modes: Modes, level: F32, noise: float, grid: Grid
+) -> tuple[C64, F32]:
     """Its spectra, continued across the gap; and the taper under which they are right."""
     order = int(_FILTER_SHARE * grid.cells)
     filters = fft.fft(whitening_filters(level, order), grid.bins)
     gap = Gap(order, grid.bins - grid.window + order, grid.bins)  # a filter takes time to fill
-    profiles = fit_across(gap, heard * filters, sent * filters, modes)
+    profiles = fit_across(gap, heard * filters, sent * filters, modes, noise)
     return mixed(modes.shapes, profiles) * sent, gap.trust**_TAPER_POWER
 
 

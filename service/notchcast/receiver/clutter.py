@@ -10,10 +10,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import fft
 
-from notchcast.receiver.spectra import Grid, mixed, power
+from notchcast.receiver.spectra import Grid, mixed, power, spread
 from notchcast_kernels.arrays import C64, F32, F64
+from notchcast_kernels.receiver.bins import factorise, solve
 
-_RESOLVED = 1e-13  # of the first mode's power: weaker ones are rounding errors
+_RESOLVED = 1e-10  # of the first mode's power: beyond any receiver's dynamic range
 _NEGLIGIBLE = 0.1  # of the noise
 _EVIDENT = 2.0  # times the noise: a mode that measures less holds only noise
 _MARGIN = 4.0  # on a mode's power, since cancelling too much costs less than too little
@@ -26,10 +27,10 @@ class Modes(NamedTuple):
     powers: F64
 
     @classmethod
-    def gaussian(cls, times: F64, spread: float) -> Self:
+    def gaussian(cls, times: F64, width: float) -> Self:
         """With powers relative to the first. Half of the dimensions are always left to targets."""
         lags = times[:, None] - times
-        powers, shapes = np.linalg.eigh(np.exp(-2 * (np.pi * spread * lags) ** 2))
+        powers, shapes = np.linalg.eigh(np.exp(-2 * (np.pi * width * lags) ** 2))
         modes = cls(shapes[:, ::-1].astype(np.float32), powers[::-1] / powers[-1])
         return modes.first(min(np.count_nonzero(modes.powers > _RESOLVED), len(times) // 2))
 
@@ -47,8 +48,9 @@ class Modes(NamedTuple):
 
     @property
     def pairs(self) -> F32:
-        """(K², pulses): each shape times each."""
-        return np.einsum("pk,pl->klp", self.shapes, self.shapes).reshape(-1, len(self.shapes))
+        """Each shape times each, packed as a lower triangle."""
+        rows, columns = np.tril_indices(len(self.powers))
+        return self.shapes.T[rows] * self.shapes.T[columns]
 
 
 class BinFit:
@@ -59,31 +61,38 @@ class BinFit:
 
     def __init__(self, modes: Modes, gains: F32) -> None:
         self.modes, self.gains = modes, gains
-        count = len(modes.powers)
-        normal = (modes.pairs @ gains).reshape(count, count, gains.shape[1])
-        prior = (1 / modes.powers).astype(np.float32)[:, None]
-        normal[np.diag_indices(count)] += prior + _LOADING * gains.mean(axis=0)
-        self._inverse = _inverted(normal)
+        self._factor = modes.pairs @ gains
+        prior = (1 / modes.powers).astype(np.float32)
+        factorise(self._factor, prior, _LOADING * gains.mean(axis=0))
 
     def profiles(self, matched: C64) -> C64:
         """`matched` is conj(sent) · heard over the interference and noise."""
-        sums = mixed(self.modes.shapes.T, matched)
-        profiles = np.empty_like(sums)
-        profiles.real = np.einsum("klf,lf->kf", self._inverse, sums.real.copy())
-        profiles.imag = np.einsum("klf,lf->kf", self._inverse, sums.imag.copy())
-        return profiles
+        return self.solved(mixed(self.modes.shapes.T, matched))
+
+    def solved(self, sums: C64) -> C64:
+        real, imaginary = sums.real.copy(), sums.imag.copy()
+        solve(self._factor, real)
+        solve(self._factor, imaginary)
+        return real + 1j * imaginary
 
     def seen(self, profiles: C64, through: C64 | F32) -> C64:
         spectra = mixed(self.modes.shapes, profiles)
         spectra *= through
         return spectra
 
+    def covariance(self, cells: int) -> F32:
+        """(K, K, cells): of the profiles' errors at the middle of each, for noise of power 1."""
+        factor = _middles(self._factor, cells)
+        columns = np.eye(len(self.modes.powers), dtype=np.float32)[..., None].repeat(cells, axis=2)
+        for column in columns:
+            solve(factor, column)
+        return columns
+
     def unfitted(self, cells: int) -> F32:
         """The share of each cell's noise that stays in the residual."""
-        width = self.gains.shape[1] // cells
-        middles = slice(width // 2, None, width)
-        inverse = self._inverse[..., middles].reshape(-1, cells)
-        return np.maximum(1 - self.gains[:, middles] * (self.modes.pairs.T @ inverse), 0.1)
+        shapes = self.modes.shapes
+        errors = (shapes.T[..., None] * (shapes @ self.covariance(cells))).sum(axis=0)
+        return np.maximum(1 - _middles(self.gains, cells) * errors, 0.1)
 
 
 def measured(nominal: Modes, fit: BinFit, profiles: C64, noise: float, grid: Grid) -> Modes:
@@ -91,26 +100,16 @@ def measured(nominal: Modes, fit: BinFit, profiles: C64, noise: float, grid: Gri
 
     The window's edges leak into the weak modes, so only the middle can speak for those.
     """
-    gain = fit.gains.mean(axis=0)
-    by_delay = power(fft.ifft(profiles * gain)) / np.log(2)  # so a median gives the mean
-    by_delay *= grid.bins / grid.window
-    noise, response = noise * gain.mean(), np.mean(gain**2)
-    patches = np.median(by_delay[0].reshape(-1, np.gcd(_PATCH, grid.bins)), axis=1)
+    precision = spread(1 / np.einsum("kkf->kf", fit.covariance(2 * grid.cells)), grid.bins)
+    by_delay = power(fft.ifft(profiles * precision)) * (grid.bins / grid.window)
+    by_delay /= np.log(2) * noise * precision.mean(axis=1, keepdims=True)  # noise's median is 1
+    strongest = np.median(by_delay[0].reshape(-1, np.gcd(_PATCH, grid.bins)), axis=1).max()
     middle = np.median(by_delay[:, grid.delays // 4 : 3 * grid.delays // 4 + 1], axis=1)
-    powers = nominal.powers * patches.max() * (patches.max() > _EVIDENT**2 * noise)
-    evident = middle * (middle > _EVIDENT * noise)
-    powers[: len(evident)] = np.maximum(powers[: len(evident)], evident)
-    return Modes(nominal.shapes, powers / response)
+    units = noise * precision.mean(axis=1) / np.mean(precision**2, axis=1)
+    assumed = nominal.powers * strongest * units[0] * (strongest > _EVIDENT**2)
+    return Modes(nominal.shapes, np.maximum(assumed, middle * units * (middle > _EVIDENT)))
 
 
-def _inverted(matrices: F32) -> F32:
-    """Gauss–Jordan in place, along the last axis at once: LAPACK takes ten times as long."""
-    for k in range(len(matrices)):
-        scale = 1 / matrices[k, k]
-        column = matrices[:, k].copy()
-        matrices[:, k] = 0
-        row = matrices[k] * scale
-        row[k] = scale
-        matrices -= column[:, None] * row
-        matrices[k] = row
-    return matrices
+def _middles(by_bin: F32, cells: int) -> F32:
+    width = by_bin.shape[1] // cells
+    return np.ascontiguousarray(by_bin[:, width // 2 :: width])

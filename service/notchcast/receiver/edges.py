@@ -20,6 +20,7 @@ from scipy.linalg.lapack import cpbtrf, cpbtrs
 from notchcast.receiver.clutter import BinFit, Modes
 from notchcast.receiver.spectra import fast_length, mixed, power, ramp
 from notchcast_kernels.arrays import C64, F32
+from notchcast_kernels.receiver.bins import fill_band
 
 _HARMONICS = 22  # time grows as their square, and the distrusted stretch shrinks as their inverse
 _TIME_BANDWIDTH = 2.2  # of the kernel that smooths the gap, which is then 55 dB deep
@@ -27,8 +28,10 @@ _WIDENING = 0.8  # of the gap, in that kernel's half-widths
 _CIRCLE = 2.85  # in gaps: on a shorter one, the echoes of the two edges meet
 _STRONG = 1e-3  # of the first mode's power
 _OVERLAP = 64  # bins solved twice and blended, since a band matrix cannot close a circle
-_LOADING = 3e-6  # keeps single precision from losing a pivot
-_ROUNDS = 3
+_STRETCH = 520  # bins
+_LOADING = 5e-6  # keeps single precision from losing a pivot
+_SETTLED = 0.3  # of the noise near the gap: a round that removes less is the last
+_ROUNDS = 12
 
 
 class Gap:
@@ -36,18 +39,21 @@ class Gap:
 
     def __init__(self, end: int, length: int, bins: int) -> None:
         self.bins = bins
-        self.short = min(bins, 16 * fast_length(round(_CIRCLE * length / 16) + 1))
+        self.short = min(bins, 64 * fast_length(round(_CIRCLE * length / 64 + 0.5)))
         half = length / 2 + _WIDENING * _TIME_BANDWIDTH * self.short / (_HARMONICS + 1)
         share, orders = min(2 * half / self.short, 0.9), np.arange(_HARMONICS + 1)
         # About the middle of the short circle, where the gap is put.
         centre = (self.short - length) // 2 + (length - 1) / 2
         shift = np.exp(-2j * np.pi * orders * centre / self.short)
-        self.harmonics = ((orders == 0) - share * np.sinc(share * orders)) * _kernel() * shift
-        trust = np.cos(2 * np.pi * np.outer(np.arange(self.short) - centre, orders) / self.short)
-        trust = trust @ ((self.harmonics / shift).real * np.where(orders, 2, 1))
+        weights = ((orders == 0) - share * np.sinc(share * orders)) * _kernel()
+        self.harmonics = (weights * shift).astype(np.complex64)
+        trust = fft.irfft(weights * shift, self.short, norm="forward")
         trust[np.abs(np.arange(self.short) - centre) < length / 2] = 0
+        if self.short < bins:  # no echo of what is doubted may wrap around the short circle
+            trust[: length // 2 + 1] = trust[-(length // 2) - 1 :] = 1
         self._trust = trust.clip(0, 1).astype(np.float32)
         self._start = (end - length - (self.short - length) // 2) % bins
+        self._delays = np.arange(self.short) - length // 2  # those that echo where doubted
         self.doubt = np.sqrt(1 - self._trust)
 
     @property
@@ -56,49 +62,67 @@ class Gap:
         ones = np.ones(self.bins - self.short, np.float32)
         return np.roll(np.concatenate([self._trust, ones]), self._start)
 
-    def cut(self, whole: C64) -> C64:
-        """The short circle's samples, times `doubt`."""
-        part = np.empty((len(whole), self.short), np.complex64)
-        for there, here in self._pieces():
-            np.multiply(whole[:, there], self.doubt[here], out=part[:, here])
-        return part
+    def cut(self, spectra: C64) -> C64:
+        """The short circle's part of signals on the whole one: spectra in, samples out."""
+        return fft.ifft(spectra).take(self._start + np.arange(self.short), axis=1, mode="wrap")
 
-    def paste(self, part: C64) -> C64:
-        """The transpose of `cut`."""
-        whole = np.zeros((len(part), self.bins), np.complex64)
-        for there, here in self._pieces():
-            np.multiply(part[:, here], self.doubt[here], out=whole[:, there])
-        return whole
+    def shortened(self, profiles: C64) -> C64:
+        """Spectra on the whole circle to spectra on the short one, for the delays that matter."""
+        part = np.empty((len(profiles), self.short), np.complex64)
+        part[:, self._delays] = fft.ifft(profiles)[:, (self._start + self._delays) % self.bins]
+        return fft.fft(part, overwrite_x=True)
 
-    def _pieces(self) -> list[tuple[slice, slice]]:
-        turn = min(self.bins - self._start, self.short)
-        return [
-            (slice(self._start, self._start + turn), slice(turn)),
-            (slice(self.short - turn), slice(turn, None)),
-        ]
+    def lengthened(self, profiles: C64) -> C64:
+        """The transpose of `shortened`."""
+        whole = np.zeros((len(profiles), self.bins), np.complex64)
+        whole[:, (self._start + self._delays) % self.bins] = fft.ifft(profiles)[:, self._delays]
+        return fft.fft(whole, overwrite_x=True)
 
 
-def fit_across(gap: Gap, heard: C64, sent: C64, modes: Modes) -> C64:
+class _NearGap:
+    """From profiles to the doubted samples of their echoes and back, on the short circle."""
+
+    def __init__(self, gap: Gap, sent: C64) -> None:
+        self.sent = fft.fft(fft.ifft(sent)[:, : gap.short])
+        self.matched, self._doubt = self.sent.conj(), gap.doubt.repeat(2)
+
+    def echoes(self, shapes: F32, profiles: C64) -> C64:
+        spectra = mixed(shapes, profiles)
+        spectra *= self.sent
+        samples = fft.ifft(spectra, overwrite_x=True)
+        samples.view(np.float32)[:] *= self._doubt
+        return samples
+
+    def sums(self, shapes: F32, samples: C64) -> C64:
+        doubted = (samples.view(np.float32) * self._doubt).view(np.complex64)
+        spectra = fft.fft(doubted, overwrite_x=True)
+        spectra *= self.matched
+        return mixed(shapes.T, spectra)
+
+
+def fit_across(gap: Gap, heard: C64, sent: C64, modes: Modes, noise: float) -> C64:
     """The modes' profiles, from spectra in which the noise is white."""
-    fit, matched = BinFit(modes, power(sent)), sent.conj()
-    pulses = fft.ifft(sent)[:, : gap.short]
-    shortcut = _BandedFit(gap, pulses, modes.above(_STRONG * modes.powers.max()))
-    profiles = fit.profiles(matched * heard)
-    error = gap.cut(fft.ifft(fit.seen(profiles, sent) - heard, overwrite_x=True))
+    fit, near = BinFit(modes, power(sent)), _NearGap(gap, sent)
+    strong = modes.above(_STRONG * modes.powers.max())
+    banded = _BandedFit(gap, near, strong)
+    profiles = fit.profiles(sent.conj() * heard)
+    error = gap.cut(fit.seen(profiles, sent) - heard) * gap.doubt
     direction, before = np.zeros_like(error), np.inf
     for _ in range(_ROUNDS):
-        guess = shortcut.filling(error)
+        guess = near.echoes(strong.shapes, banded.solved(near.sums(strong.shapes, error)))
+        guess += error
         size = _dot(error, guess)
-        if not size > 0:
-            break
         direction *= size / before
         direction += guess
-        spectra = fft.fft(gap.paste(direction), overwrite_x=True)
-        spectra *= matched
-        change = fit.profiles(spectra)
-        effect = direction - gap.cut(fft.ifft(fit.seen(change, sent), overwrite_x=True))
-        step, before = size / _dot(direction, effect), size
+        change = fit.solved(gap.lengthened(near.sums(modes.shapes, direction)))
+        effect = near.echoes(modes.shapes, gap.shortened(change))
+        np.subtract(direction, effect, out=effect)
+        if not (curvature := _dot(direction, effect)) > 0 < size:
+            break  # only rounding errors are left
+        step, before = size / curvature, size
         profiles += step * change
+        if step * size < _SETTLED * noise * error.size:
+            break
         effect *= step
         error -= effect
     return profiles
@@ -107,51 +131,39 @@ def fit_across(gap: Gap, heard: C64, sent: C64, modes: Modes) -> C64:
 class _BandedFit:
     """The weighted fit on the short circle. Its unknowns are ordered by bin, then by mode."""
 
-    def __init__(self, gap: Gap, pulses: C64, modes: Modes) -> None:
-        self._doubt, self._shapes = gap.doubt, modes.shapes
-        self._sent = fft.fft(pulses, gap.short)
-        self._matched = self._sent.conj()
+    def __init__(self, gap: Gap, near: _NearGap, modes: Modes) -> None:
         overlap = min(_OVERLAP, gap.short)
         rise = np.sin(np.pi / 2 * ramp(overlap))
         self._blend = np.concatenate([rise, np.ones(gap.short - overlap, np.float32), rise[::-1]])
         self._bins = np.arange(len(self._blend)) % gap.short
-        loading, failed = _LOADING * float(power(self._sent).mean(axis=0).max()), True
+        loading, failed = _LOADING * float(power(near.sent).mean()), True
         while failed:
-            band = self._normal_matrix(gap.harmonics, modes, loading)
-            self._factor, failed = cpbtrf(band, lower=True, overwrite_ab=True)
+            band = _normal_matrix(near, modes.pairs, gap.harmonics, len(modes.powers), overlap)
+            band[..., 0] += 1 / modes.powers + loading
+            columns = band.reshape(-1, band.shape[2]).T
+            self._factor, failed = cpbtrf(columns, lower=True, overwrite_ab=True)
             loading *= 10
 
-    def _normal_matrix(self, harmonics: C64, modes: Modes, loading: float) -> C64:
-        """In LAPACK's lower band storage."""
-        bins, count, pairs = len(self._bins), len(modes.powers), modes.pairs
-        sent = self._sent.take(self._bins, axis=1)
-        matched = self._matched.take(np.arange(bins + _HARMONICS), axis=1, mode="wrap")
-        blocks = np.empty((count, len(harmonics), count, bins), np.complex64)
-        for apart, harmonic in enumerate(harmonics.astype(np.complex64)):
-            sums = mixed(pairs, matched[:, apart : apart + bins] * sent)
-            np.multiply(sums.reshape(count, count, bins), harmonic, out=blocks[:, apart])
-        width = len(harmonics) * count
-        band = np.zeros((bins, count, width), np.complex64)
-        for mode, columns in enumerate(blocks.reshape(count, width, bins)):
-            band[:, mode, : width - mode] = columns[mode:].T
-        band[..., 0] += 1 / modes.powers + loading
-        return band.reshape(-1, width).T
-
-    def filling(self, error: C64) -> C64:
-        """What must be added in the gap to remove `error`."""
-        spectra = fft.fft(error * self._doubt, overwrite_x=True)
-        spectra *= self._matched
-        sums = mixed(self._shapes.T, spectra)[:, self._bins] * self._blend
-        solved, _ = cpbtrs(self._factor, sums.T.ravel(), lower=True)
-        twice = solved.reshape(sums.T.shape).T * self._blend
-        profiles, again = twice[:, : len(self._doubt)].copy(), twice[:, len(self._doubt) :]
+    def solved(self, sums: C64) -> C64:
+        blended = (sums[:, self._bins] * self._blend).T
+        solved, _ = cpbtrs(self._factor, blended.ravel(), lower=True)
+        twice, bins = solved.reshape(blended.shape).T * self._blend, sums.shape[1]
+        profiles, again = twice[:, :bins].copy(), twice[:, bins:]
         profiles[:, : again.shape[1]] += again
-        spectra = mixed(self._shapes, profiles)
-        spectra *= self._sent
-        filling = fft.ifft(spectra, overwrite_x=True)
-        filling *= self._doubt
-        filling += error
-        return filling
+        return profiles
+
+
+def _normal_matrix(near: _NearGap, pairs: F32, harmonics: C64, modes: int, overlap: int) -> C64:
+    """(bin, mode, rows from the diagonal down). A stretch at a time, to stay in the cache."""
+    bins = near.sent.shape[1] + overlap
+    band = np.empty((bins, modes, len(harmonics) * modes), np.complex64)
+    for start in range(0, bins, _STRETCH):
+        count = min(_STRETCH, bins - start)
+        sent = near.sent.take(start + np.arange(count + _HARMONICS), axis=1, mode="wrap")
+        sent, matched = sent[:, :count].copy(), sent.conj()
+        blocks = [mixed(pairs, matched[:, n : n + count] * sent) for n in range(len(harmonics))]
+        fill_band(np.stack(blocks), harmonics, band[start : start + count])
+    return band
 
 
 @cache

@@ -7,7 +7,8 @@ from notchcast.receiver.spectra import Grid, power
 from notchcast_kernels.arrays import C64, F32
 
 _LIT = 0.1  # of the mean gain: the noise in darker cells does not matter
-_QUIETEST = 0.03  # the share of lit cells that must be free of interference
+_TELLING = 0.7  # of the noise, left by the fit: cells with less are no guide to it
+_QUIETEST = 0.05  # the share of lit cells that must be free of interference
 _EVIDENT = 2.0  # times the noise, which a cell of noise alone seldom reaches
 _LEAST_NOISE = 1e-10  # of the echoes' power, for echoes that have none
 
@@ -23,9 +24,11 @@ def middle_power(residual: C64, grid: Grid) -> F32:
     return power(fft.fft(middle.reshape(len(middle), frames, -1) * taper)).mean(axis=1)
 
 
-def levels(heard: F32, sent: F32) -> tuple[F32, float]:
-    """From both powers by cell: interference and noise over the noise, and the noise."""
-    lit = np.sort(heard[sent >= _LIT * sent.mean()])
+def levels(residual: F32, unfitted: F32, sent: F32) -> tuple[F32, float]:
+    """Interference and noise over the noise, and the noise. Each argument is a power by cell."""
+    heard = residual / unfitted
+    telling = (sent >= _LIT * sent.mean()) * unfitted
+    lit = np.sort(heard[telling >= _TELLING * telling.max()])
     noise = lit[int(_QUIETEST * len(lit))]
     for _ in range(3):  # climb from the quietest cells to the median of the quiet ones
         noise = lit[np.searchsorted(lit, _EVIDENT * noise) // 2]

@@ -12,6 +12,9 @@ from notchcast.receiver.sidelobes import clean_map
 from notchcast.receiver.spectra import Grid
 from notchcast_kernels.arrays import C64, F32
 
+# Once glibc has freed a block this large, it keeps twice as much for reuse. Otherwise it returns
+# the working arrays to the system after each interval, and page faults take a fifth of the time.
+_HEAP_BYTES = 31 << 20
 _GROUP = 80  # pulses cancelled together at most, since time grows as the cube of the modes
 _SUSPECTED = 1e4  # a busy sub-channel over the noise, until the echoes say
 _WIDEST_SPREAD = 0.05  # clutter of 55 dB then fills half of the Doppler band
@@ -58,17 +61,24 @@ def range_doppler(
     bits = np.zeros((pulses, 1), bool) if busy is None else inputs.busy_bits(busy, pulses)
     suspected = _suspected(bits, oversampling, grid.cells)
 
+    np.empty(_HEAP_BYTES, np.uint8)
     echoes, echo_unit = inputs.normalised(echoes, echoes.size)
     sent, sent_unit = inputs.normalised(sent, pulses)
     # A silent pulse, or one whose echoes were lost and left as zeros, says nothing.
     live = np.flatnonzero(sent.any(axis=1) & echoes.any(axis=1))
     if not live.size:
         return np.zeros((pulses, grid.delays), np.complex64)
-    groups = [
-        Canceller(echoes[rows], sent[rows], times[rows], suspected[rows], clutter_spread, grid)
-        for rows in np.array_split(live, -(-len(live) // _GROUP))
-    ]
-    cells = clean_map(groups, SlowTime(times[live], pulses))
+    echoes, sent, times, suspected = echoes[live], sent[live], times[live], suspected[live]
+
+    def cancel(targets: C64 | None) -> list[Canceller]:
+        rest = echoes
+        if targets is not None:
+            rest = echoes - fft.ifft(targets * fft.fft(sent, grid.bins))[:, :window]
+        groups = -(-len(live) // _GROUP)
+        parts = (np.array_split(rows, groups) for rows in (rest, sent, times, suspected))
+        return [Canceller(*part, clutter_spread, grid) for part in zip(*parts, strict=True)]
+
+    cells = clean_map(cancel, SlowTime(times, pulses), grid)
     return cells[:, : grid.delays] * np.float32(echo_unit / sent_unit)
 
 

@@ -1,0 +1,1 @@
+"""Kernels of the range-Doppler receiver. Their inner loops run along the bins."""

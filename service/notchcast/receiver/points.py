@@ -1,0 +1,165 @@
+"""Peaks of the map, fitted as point targets between its cells."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft
+from scipy.linalg import block_diag
+
+from notchcast.receiver.canceller import Canceller
+from notchcast.receiver.doppler import SlowTime
+from notchcast.receiver.spectra import power
+from notchcast_kernels.arrays import C64, F32, F64, I64
+
+_MOST_POINTS = 64
+_LEAST_SHARE = 0.1  # of its energy: a point that the clutter or the edges hide more is left alone
+_CLEARANCE = 2.0  # times a stronger peak's sidelobe, for another to be taken in the same round
+_SAME, _COUPLED = 0.4, 1.2  # resolution cells between two points
+_OFFSETS = np.linspace(-0.6, 0.6, 7)  # cells searched about a peak
+
+
+@dataclass
+class Point:
+    delay: float
+    doppler: float
+    amplitude: complex = 0
+
+
+class PointFitter:
+    def __init__(
+        self, groups: list[Canceller], slow_time: SlowTime, points: Iterable[Point] = ()
+    ) -> None:
+        self._groups, self._slow_time, self._times = groups, slow_time, slow_time.times
+        self.points, self.pulses = list(points), len(slow_time.times)
+        gains = np.concatenate([group.gains for group in groups])
+        self._frequencies = fft.fftfreq(gains.shape[1])
+        self.energy, _, variance = self._moments(gains.sum(axis=0))
+        self._bandwidth = min((12 * variance) ** 0.5, 1)
+        self._form = block_diag(*(group.slow_time_form() for group in groups))
+        self._sidelobes = _sidelobes(gains, slow_time)
+
+    def add(self, peaks: I64, cells: C64, residual: C64) -> float:
+        """Take the peaks that no stronger one explains. Gives the greatest's power."""
+        spare, greatest = np.abs(cells[*peaks.T]), 0.0
+        for index, (row, column) in enumerate(peaks):
+            if spare[index] <= 0 or len(self.points) == _MOST_POINTS:
+                continue
+            apart = (peaks - (row, column)) % cells.shape
+            spare -= _CLEARANCE * abs(cells[row, column]) * self._sidelobes[*apart.T]
+            point = self._located(row, column, residual)
+            if self._share(point) > _LEAST_SHARE and not self._near(point, _SAME):
+                self.points.append(point)
+                greatest = max(greatest, self._correct(point, residual))
+        return greatest
+
+    def refine(self, residual: C64) -> float:
+        """Gives the power of the greatest correction."""
+        return max((self._correct(point, residual) for point in self.points), default=0)
+
+    def channel(self) -> C64:
+        """The points' frequency response on each pulse."""
+        slow = np.array([p.amplitude * self._slow(p.doppler) for p in self.points], np.complex64)
+        fast = np.array([self._fast(p.delay) for p in self.points], np.complex64)
+        return slow.reshape(-1, self.pulses).T @ fast.reshape(-1, len(self._frequencies))
+
+    def response(self) -> C64:
+        channel = self.channel()
+        parts = np.split(channel, np.cumsum([len(group.gains) for group in self._groups])[:-1])
+        return np.concatenate([g.response(p) for g, p in zip(self._groups, parts, strict=True)])
+
+    def restore(self, cells: C64) -> None:
+        """Add each point's main lobe, in the four cells around it."""
+        pulses, bins = cells.shape
+        for point in self.points:
+            rows = np.unique(np.floor(point.doppler * pulses + np.arange(2)).astype(int) % pulses)
+            columns = np.floor(point.delay + np.arange(2)).astype(int)
+            slow = self._slow_time.transform(self._form @ self._slow(point.doppler))[rows]
+            apart = columns - point.delay
+            heard, centre, _ = self._band(point)
+            fast = np.sinc(apart * self._bandwidth) * np.exp(2j * np.pi * centre * apart)
+            peak = point.amplitude * heard
+            cells[np.ix_(rows, columns % bins)] += peak * np.outer(slow, fast)
+
+    def _located(self, row: int, column: int, residual: C64) -> Point:
+        """The top of a peak, from a grid and a parabola through its best three on each axis."""
+        delays = column + _OFFSETS
+        dopplers = fft.fftfreq(self._slow_time.rows)[row] + _OFFSETS / self._slow_time.rows
+        slow = self._slow(dopplers[:, None])
+        heights = power(slow.conj() @ (residual @ self._fast(delays[:, None]).conj().T))
+        heights /= np.vecdot(slow, slow @ self._form).real[:, None] + 1e-3 * self.energy
+        down, across = np.unravel_index(heights.argmax(), heights.shape)
+        return Point(_top(delays, heights[down]), _top(dopplers, heights[:, across]))
+
+    def _correct(self, point: Point, residual: C64) -> float:
+        """One Gauss–Newton step. Gives the power of the peak that it removes."""
+        fast, slow = self._fast(point.delay).conj(), self._slow(point.doppler)
+        heard, centre, variance = self._band(point)
+        slope = (2j * np.pi * (self._frequencies - centre)).astype(np.complex64)
+        value, by_delay = (residual @ np.stack([fast, fast * slope], axis=1)).T / len(fast)
+        turn = 2j * np.pi * (self._times - self._times.mean())
+        columns = np.stack([slow, 1j * slow, point.amplitude * turn * slow], axis=1)
+        normal = heard * (columns.conj().T @ self._form @ columns).real
+        gradient = (columns.conj().T @ value).real
+        units = np.sqrt(np.diag(normal)) + 1e-30
+        step = np.linalg.lstsq(normal / np.outer(units, units), gradient / units, 1e-6)[0] / units
+        pull = (np.conj(point.amplitude) * np.vdot(slow, by_delay)).real
+        curvature = abs(point.amplitude) ** 2 * normal[0, 0] * 4 * np.pi**2 * variance
+        shift = np.clip(pull / curvature, -0.3, 0.3) if curvature else 0
+        crowd = self._near(point, _COUPLED)  # each of them would make the same correction
+        step, shift = step / crowd, shift / crowd
+        point.amplitude += complex(step[0], step[1])
+        point.doppler += np.clip(step[2], -0.3 / self._slow_time.rows, 0.3 / self._slow_time.rows)
+        point.delay += shift
+        point.amplitude *= np.exp(2j * np.pi * centre * shift)  # the same phase at the centre
+        return float((step @ gradient + shift * pull) * self.energy)
+
+    def _near(self, point: Point, cells: float) -> int:
+        """How many points are that close."""
+        across = np.array([p.delay - point.delay for p in self.points]) * self._bandwidth
+        turns = np.array([p.doppler - point.doppler for p in self.points])
+        down = (turns - turns.round()) * self._slow_time.rows
+        return int(np.count_nonzero(np.hypot(across, down) < cells))
+
+    def _share(self, point: Point) -> float:
+        slow, heard = self._slow(point.doppler), self._band(point)[0]
+        return heard * np.vdot(slow, self._form @ slow).real / self.energy
+
+    def _band(self, point: Point) -> tuple[float, float, float]:
+        """The share of its energy that is heard, and that part's centre and variance."""
+        energy, centre, variance = self._moments(sum(g.band(point.delay) for g in self._groups))
+        return energy / self.energy, centre, variance
+
+    def _moments(self, band: F32) -> tuple[float, float, float]:
+        total = band.sum(dtype=float) + 1e-30
+        centre = band @ self._frequencies / total
+        return total / len(band), centre, band @ (self._frequencies - centre) ** 2 / total
+
+    def _slow(self, doppler: float | F64) -> C64:
+        """Phases count from the middle of the interval, to decouple the fit."""
+        return np.exp(2j * np.pi * doppler * (self._times - self._times.mean()))
+
+    def _fast(self, delay: float | F64) -> C64:
+        turns = delay * self._frequencies
+        angles = (2 * np.pi * (turns - turns.round())).astype(np.float32)
+        return np.cos(angles) - 1j * np.sin(angles)
+
+
+def _sidelobes(gains: F32, slow_time: SlowTime) -> F32:
+    """A bound on a peak's response by row and column from it, wherever it lies in its cell."""
+    bound = np.abs(slow_time.transform(fft.ifft(gains)))
+    bound /= bound[0, 0]
+    rows = np.abs(fft.fftfreq(len(bound), 1 / len(bound))).astype(np.float32)
+    for axis in 0, 1:
+        bound = np.maximum(bound, np.maximum(np.roll(bound, 1, axis), np.roll(bound, -1, axis)))
+    columns = np.abs(fft.fftfreq(bound.shape[1], 1 / bound.shape[1])).astype(np.float32)
+    along = np.maximum(bound[0], 1 / np.maximum(columns, 1))
+    return np.maximum(bound, along / np.maximum(rows, 1)[:, None])
+
+
+def _top(places: F64, heights: F64) -> float:
+    best = int(np.clip(heights.argmax(), 1, len(heights) - 2))
+    left, middle, right = heights[best - 1 : best + 2]
+    bend = 2 * middle - left - right
+    offset = np.clip((right - left) / (2 * bend), -1, 1) if bend > 0 else 0
+    return places[best] + offset * (places[1] - places[0])
