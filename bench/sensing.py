@@ -5,6 +5,10 @@ sub-channel, a set ratio over that floor. Each spectrum is a mean of windowed FF
 """
 
 import functools
+import pickle
+import subprocess
+import sys
+import tempfile
 
 import numpy as np
 from scipy import fft, signal, stats
@@ -90,7 +94,7 @@ class Scene:
         while high - low > 0.1:
             middle = (low + high) / 2
             low, high = (middle, high) if self.wrong(detect, middle) > 0.01 else (low, middle)
-        return high
+        return high if self.wrong(detect, high) <= 0.01 else np.inf
 
 
 def notchcast(spectra, noise_power=None):
@@ -101,6 +105,39 @@ def notchcast(spectra, noise_power=None):
         sensor.learn(decision)
         busy.append(decision.busy == 1)
     return np.array(busy)
+
+
+_RELEASED = """
+import pickle, sys
+sys.path[:0] = ["kernels", "protocol", "service"]
+from notchcast.config import Config
+from notchcast.engine.sensing import Sensor
+while sys.stdin.buffer.peek(1):
+    sensor, busy = Sensor(Config()), []
+    for spectrum in pickle.load(sys.stdin.buffer):
+        sensor.sense(spectrum, None)
+        sensor.learn()
+        busy.append(sensor.busy == 1)
+    pickle.dump(busy, sys.stdout.buffer)
+    sys.stdout.flush()
+"""
+
+
+@functools.cache
+def _released_process():
+    """Version 0.1.0, from the repository's history. It has one level for the whole band."""
+    folder = tempfile.TemporaryDirectory()
+    tree = subprocess.check_output(["git", "archive", "7157a07"], cwd=pages.DOCS.parent)
+    subprocess.run(["tar", "x"], input=tree, cwd=folder.name, check=True)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    return subprocess.Popen([sys.executable, "-c", _RELEASED], cwd=folder.name, **pipes), folder
+
+
+def released(spectra):
+    process, _ = _released_process()
+    pickle.dump(spectra, process.stdin)
+    process.stdin.flush()
+    return np.array(pickle.load(process.stdout))
 
 
 def _means(spectra):
@@ -140,7 +177,7 @@ def calibrated(peer, flat):
 def _flat(size):
     scene = Scene(RECEIVERS["Flat"], *size)
     peers = {"FCME": calibrated(fcme, scene), "OS-CFAR": calibrated(os_cfar, scene)}
-    return scene, {"notchcast": notchcast} | peers, scene.needs_db(notchcast)
+    return scene, {"notchcast": notchcast, "0.1.0": released} | peers, scene.needs_db(notchcast)
 
 
 def sensitivity():

@@ -23,6 +23,7 @@ FLOORS = {
     "dome": lambda f: 10 ** (-0.8 * f**2),
     "ripple": lambda f: 10 ** (0.1 * np.sin(8 * f + 2)),
     "hump": lambda f: 1 + 6 / (1 + (f / 0.02) ** 2),
+    "dc notch": lambda f: 1 - 0.9 * (abs(f) < 0.08),
     "spike": lambda f: 1 + 1e3 * (f == 0),
 }
 
@@ -65,6 +66,26 @@ def test_a_steady_emitter_in_the_stop_band_is_busy(rig, air, channel):
     truth = np.arange(16) == channel
     busy = rig().feed(floor_of("fir") * (1 + 100 * truth.repeat(64)) * air.floor(300))
     assert (busy[100:] != truth).mean() < 0.002
+
+
+@pytest.mark.parametrize(("channels", "bins", "averages"), [(64, 1024, 8), (16, 56, 16)])
+@pytest.mark.parametrize("name", ["cic", "dome", "spike"])
+def test_a_crowded_first_pulse_is_soon_forgotten(rig, air, name, channels, bins, averages):
+    for _ in range(4):
+        truth = air.rng.random((200, channels)) < 0.4
+        levels = floor_of(name, bins) * (1 + 30 * truth[:, np.arange(bins) * channels // bins])
+        busy = rig(channels).feed(levels * air.floor(200, bins, averages))
+        assert (busy != truth)[100:].mean() < 0.02
+
+
+@pytest.mark.parametrize("name", ["fir", "butterworth"])
+def test_few_bins_show_a_filter_too(rig, air, name):
+    assert rig().feed(floor_of(name, 56) * air.floor(300, 56, 16))[100:].mean() < 0.002
+
+
+def test_a_young_shape_raises_few_false_alarms(rig, air):
+    busy = [rig().feed(air.spectra(air.noise(30, 256), "hann")) for _ in range(30)]
+    assert np.mean(busy) < 0.002
 
 
 def test_a_carrier_beside_the_dc_spike_is_busy(rig, air):

@@ -128,7 +128,7 @@ def _compare(detector: Detector, level: float, rounding: float) -> tuple[int, fl
             seen += form.weight[cell] * cells.energy[cell]
             expected += form.weight[cell] * form.floor[cell] * cells.finite[cell]
         variance = scatter.variance(detector.scatter, channel, bins, form.channel_least[channel])
-        youth = variance / form.pulses[channel]  # the floor's own scatter, which has a long tail
+        youth = 3 * variance / (form.pulses[channel] + 2)  # the shape's and level's own scatter
         ratio = threshold(detector.thresholds, variance + youth) * (1 + 4 * variance * youth)
         limit = level * max(ratio, detector.margin)
         is_busy = seen > limit * expected and power > rounding

@@ -62,11 +62,13 @@ def _tilt(parts: Parts, half: int, inner: int) -> float:
     apart = span = moment = inertia = before = 0.0
     for u in range(lag // 2, inner - 1, lag):
         difference, length = height[half + u] - height[half - 1 - u], min(2 * lag, 2 * u + 1)
-        if abs(difference - before) < _TILT_DB * lag / half + parts.doubt[half + u]:
+        if abs(difference - before) < _TILT_DB * lag / half + 2 * parts.doubt[half + u]:
             apart, span = apart + difference - before, span + length
             moment, inertia = moment + apart * span, inertia + span * span
         before = difference
-    return moment / (inertia + lag * lag)  # shrunk, since a short span proves little
+    # Shrunk by the ratio of the scatter to a usual tilt, since short or noisy spans prove little.
+    tilt = moment / (inertia + lag * lag + (parts.doubt[half] * half / 4) ** 2)
+    return min(max(tilt, -_TILT_DB / (2 * half)), _TILT_DB / (2 * half))
 
 
 @kernel
@@ -102,7 +104,7 @@ def _climb(parts: Parts, half: int, inner: int) -> None:
         elif rise > step:
             foot = u + 1
         outline[u] = outline[foot] if foot else fold[u]
-    for u in range(1, inner):
+    for u in range(1 + math.ceil(_HUMP_WIDTH * half), inner):  # DC may have a notch, too
         outline[u] = min(outline[u], outline[u - 1])
     if foot <= _HUMP_WIDTH * half + 1 and half > 8 and fold[0] < outline[0] + _HUMP_DB:
         for u in range(foot):

@@ -37,7 +37,7 @@ def learn(detector: Detector, spectrum: F32) -> bool:
     at_level = detector.stated[0] or level / ratio < floor < level * ratio
     if detector.shape_given or not (level > 0 and floor > 0 and at_level):
         return False
-    spike.follow(detector.spike, spectrum, level, form.floor[form.cells[0] // 2])
+    spike.follow(detector.spike, spectrum, level, form.floor[form.cells[0] * 7 // 16])
     jumped = shape.follow(form, cells, level, detector.variances, fresh)
     detector.shape_pulses[0] += 1
     pulses = detector.shape_pulses[0]
@@ -54,14 +54,15 @@ def fit(detector: Detector) -> None:
 def band_floor(detector: Detector) -> tuple[float, float]:
     """The level that this pulse's passband suggests, and its relative variance."""
     cells, form, blocks = detector.cells, detector.shape, detector.blocks
-    used = form.cells[0]
+    used, is_learned = form.cells[0], not (detector.shape_given or detector.stated[0])
     wanted = min(used, blocks.size if cells.bins[0] >= 8 * blocks.size else blocks.size // 2)
     size = 0 * wanted  # a literal would compile the search twice
     for block in range(wanted):
         total = expected = bins = 0.0
         for cell in range(block * used // wanted, (block + 1) * used // wanted):
             total += cells.energy[cell]
-            expected += cells.finite[cell] * form.floor[cell]
+            least = min(form.floor[cell], form.background[cell])  # a young floor errs upward
+            expected += cells.finite[cell] * (least if is_learned else form.floor[cell])
             bins += cells.finite[cell]
         if expected > shape.ROLLED_OFF * bins:
             blocks[size] = total / expected
@@ -70,4 +71,10 @@ def band_floor(detector: Detector) -> tuple[float, float]:
     if size == 0:
         return detector.noise.level[0], variance
     floor, _ = lowest_cluster(blocks, size, variance)
+    level, ratio, unmoved = detector.noise.level[0], reach(variance), 0
+    if floor * ratio < level and is_learned:
+        for block in range(size):
+            unmoved += level / ratio < blocks[block] < level * ratio
+        if unmoved > LOWEST_SHARE * size:  # the rest held emitters: the shape must fall instead
+            floor = level
     return floor, variance / max(1, LOWEST_SHARE * size)

@@ -15,7 +15,8 @@ REACH = 4  # bins to either side: the first that is clear of the usual windows' 
 _FEWEST_BINS = 32  # in fewer, the spike is as wide as an emitter
 _MEMORY_PULSES = 32  # an offset drifts with temperature and gain
 _PEAK = 3.0  # over the bins three away, to count as a spike
-_LARGEST_STEP = 5.0  # a passing emitter teaches no more than this ratio
+_EMITTER = 10.0  # times the floor, which one bin of noise seldom reaches
+_LARGEST_STEP, _LOBE_STEP = 5.0, 1.5  # a passing emitter teaches no more than these ratios
 
 
 class Spike(NamedTuple):
@@ -30,22 +31,31 @@ def new_spike() -> Spike:
 
 @kernel
 def follow(spike: Spike, spectrum: F32, level: float, floor: float) -> None:
-    """`floor` is the shape at DC. A pulse with an emitter all over it teaches nothing."""
+    """`floor` is the shape near DC. A pulse with an emitter beside it teaches only a start."""
     first, mean, last = spectrum.size // 2 - REACH, spike.mean, 2 * REACH
     if spectrum.size < _FEWEST_BINS:
         return
-    if min(spectrum[first], spectrum[first + last]) > 2 * _LARGEST_STEP * floor * level:
+    left, right = spectrum[first], spectrum[first + last]
+    if (max(left, right) if spike.pulses[0] else min(left, right)) > _EMITTER * floor * level:
         return
     pulses = spike.pulses[0] = min(spike.pulses[0] + 1, _MEMORY_PULSES)
+    has_grown = spectrum[first + REACH] > 2 * mean[REACH] * level  # its lobes grow only with it
+    step = _LARGEST_STEP if has_grown else _LOBE_STEP
     for i in range(last + 1):
         power = spectrum[first + i] / level
         if pulses > 1:
-            power = min(power, _LARGEST_STEP * max(mean[i], floor))
-        if math.isfinite(power):
+            power = min(power, step * max(mean[i], floor))
+        if power * _LARGEST_STEP < mean[i]:  # a spike is steady, so that was an emitter
+            mean[i] = max(mean[i] / 2, min(mean[i], floor))
+        elif math.isfinite(power):
             mean[i] += (power - mean[i]) / pulses
     peak = mean[REACH]
     is_spike = peak > _PEAK * max(max(mean[1], mean[last - 1]), floor)
     is_spike &= 2 * peak > mean[REACH - 1] + mean[REACH + 1]
+    beside = max(floor, min(mean[0], mean[last]))
     for i in range(last + 1):
-        lobe = min(mean[i], _PEAK * mean[last - i], peak)  # a spike is the same on both sides
-        spike.excess[i] = 1 - floor / lobe if is_spike and lobe > 2 * floor else 0.0
+        lobe = max(
+            min(mean[i], _PEAK * mean[last - i], peak), beside
+        )  # a spike is the same on both sides
+        kept = beside / lobe * (1 + 2 * beside / lobe)  # all of a bin that is under twice the rest
+        spike.excess[i] = 1 - kept if is_spike and kept < 1 else 0.0

@@ -12,6 +12,7 @@ def start(detector: Detector, spectrum: F32, noise_power: float, given: F64 | No
     """Ready a view of a detector for `spectrum`. `given` is the user's own measure of the floor."""
     cells.lay_out(detector.cells, spectrum.size)
     used = detector.cells.per_channel[0] * detector.busy.size
+    detector.stated[0] = noise_power != TRACKED
     tracked, resized = detector.noise, detector.noise.bins[0] != spectrum.size
     is_new = detector.shape.cells[0] != used
     if given is not None:
@@ -56,7 +57,7 @@ def _first_shape(detector: Detector, spectrum: F32, used: int, noise_power: floa
         form.background[:used] = form.rival[:used] = ratio.clip(1 / shape.RANGE, shape.RANGE)
         return level * shape.fit(form, detector.cells, detector.scatter.bin_variance[0], stated)
 
-    stated = noise_power != TRACKED
+    stated = bool(detector.stated[0])
     level = fit(float(noise_power if stated else least * shape.RANGE**0.5), stated)
     spike.follow(detector.spike, spectrum, level, min(form.floor[used // 2], 1.0))
     cells.measure(detector.cells, spectrum, detector.spike.excess)
