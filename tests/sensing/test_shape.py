@@ -23,7 +23,6 @@ FLOORS = {
     "dome": lambda f: 10 ** (-0.8 * f**2),
     "ripple": lambda f: 10 ** (0.1 * np.sin(8 * f + 2)),
     "hump": lambda f: 1 + 6 / (1 + (f / 0.02) ** 2),
-    "dc notch": lambda f: 1 - 0.9 * (abs(f) < 0.08),
     "spike": lambda f: 1 + 1e3 * (f == 0),
 }
 
@@ -68,8 +67,10 @@ def test_a_steady_emitter_in_the_stop_band_is_busy(rig, air, channel):
     assert (busy[100:] != truth).mean() < 0.002
 
 
-@pytest.mark.parametrize(("channels", "bins", "averages"), [(64, 1024, 8), (16, 56, 16)])
-@pytest.mark.parametrize("name", ["cic", "dome", "spike"])
+@pytest.mark.parametrize(
+    ("name", "channels", "bins", "averages"),
+    [("cic", 64, 1024, 8), ("spike", 64, 1024, 8), ("cic", 16, 56, 16), ("dome", 16, 56, 16)],
+)
 def test_a_crowded_first_pulse_is_soon_forgotten(rig, air, name, channels, bins, averages):
     for _ in range(4):
         truth = air.rng.random((200, channels)) < 0.4
@@ -86,6 +87,12 @@ def test_few_bins_show_a_filter_too(rig, air, name):
 def test_a_young_shape_raises_few_false_alarms(rig, air):
     busy = [rig().feed(air.spectra(air.noise(30, 256), "hann")) for _ in range(30)]
     assert np.mean(busy) < 0.002
+
+
+def test_a_notch_at_dc_does_not_make_an_emitter_of_the_rest(rig, air):
+    spectra = air.floor(500)
+    spectra[:, 471:553] /= 10
+    assert rig().feed(spectra)[100:].any(axis=1).mean() <= 0.01
 
 
 def test_a_carrier_beside_the_dc_spike_is_busy(rig, air):

@@ -29,7 +29,7 @@ def suspect(decibels: Decibels, spectrum: F32) -> bool:
     """Learn from one more spectrum, and say whether they look like decibels."""
     lean, samples, earlier = decibels.lean[0], decibels.samples[0], decibels.earlier
     for probe in range(_PROBES):
-        a = np.float64(spectrum[(2 * probe + 1) * spectrum.size // (2 * _PROBES)])
+        a: float = np.float64(spectrum[(2 * probe + 1) * spectrum.size // (2 * _PROBES)])
         b, c = earlier[0, probe], earlier[1, probe]
         if not a < _MOST_DB or a < 0:
             a = 0.0
