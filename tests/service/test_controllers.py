@@ -43,6 +43,34 @@ def test_a_second_controller_changes_none_of_the_first_ones_decisions(driver, ru
     assert driver.replay().differences == 0
 
 
+@pytest.mark.parametrize("run", [None, 7])
+@pytest.mark.parametrize("backlog", ["none", "radar first", "intruder first"])
+def test_a_second_copy_with_the_same_run_is_told_apart_by_its_count(driver, run, backlog):
+    alone, shape = Engine(), driver.engine.config.matrix_shape
+    driver.sequencer.record("name", 1000)
+    for pulse in range(300):
+        driver.wait(0.001)
+        sent = (
+            [radar(pulse, run), intruder(pulse - 98, run)] if pulse >= 98 else [radar(pulse, run)]
+        )
+        if backlog == "none":
+            decisions = [decision for each in sent for decision in driver.send(each)]
+        else:
+            decisions = driver.send(*(sent if backlog == "radar first" else sent[::-1]))
+        (decision,) = [each for each in decisions if each.observed_pulse == pulse]
+        assert fingerprint(decision, shape) == fingerprint(alone.step(radar(pulse, run)), shape)
+    assert set(driver.refused) == {"controller"}
+    assert len(driver.refused) >= 200
+    assert driver.replay().differences == 0
+
+
+def test_a_lone_controller_may_count_each_dwell_anew_and_send_one_wrong_number(driver):
+    for dwell in [range(100), [*range(80), 0, *range(80, 150)], range(200), range(100)]:
+        for pulse in dwell:
+            assert driver.send(radar(pulse, None))
+    assert driver.sequencer.status()["pulses"]["lost"] == 0
+
+
 def test_the_newcomer_is_refused_between_dwells_and_served_once_the_holder_has_gone(driver):
     driver.send(radar(0))
     driver.send(intruder(0))

@@ -48,16 +48,21 @@ class Timeline:
             return False
         return 0 <= pulses_between(pulse, self.pulse) <= _REORDER_PULSES
 
+    def is_near(self, pulse: int, run: int | None) -> bool:
+        """Whether this can only be of the same count."""
+        apart = 0 if self.pulse is None else abs(pulses_between(self.pulse, pulse))
+        return run == self.run and apart <= _REORDER_PULSES
+
+    def follows_on(self, pulse: int) -> bool:
+        return self.pulse is not None and 0 < pulses_between(self.pulse, pulse) <= _REORDER_PULSES
+
     def has_passed(self, pulse: int) -> bool:
         return self.pulse is not None and pulses_between(self.pulse, pulse) <= 0
 
     def reaches(self, target: int, pulse: int) -> bool:
         """One absurd `pulse` does not reach `target`. After a real jump, the second pulse does."""
-        follows_on = (
-            self.pulse is not None and 0 < pulses_between(self.pulse, pulse) <= _REORDER_PULSES
-        )
         past = pulses_between(target, pulse)
-        return past >= 0 and (past <= _REORDER_PULSES or follows_on)
+        return past >= 0 and (past <= _REORDER_PULSES or self.follows_on(pulse))
 
     @staticmethod
     def split_gap(missing: int) -> tuple[int, int]:

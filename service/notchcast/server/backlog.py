@@ -1,6 +1,6 @@
 """Choosing which of the observations that have piled up are still worth the time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from enum import Enum, auto
 
 from notchcast.engine.timeline import Timeline
@@ -28,18 +28,23 @@ def decode(frame: bytes | None) -> Arrival:
         return frame, error
 
 
-def by_run(arrivals: list[Arrival], served: int | None) -> Iterable[list[Arrival]]:
-    """Each run's own, the `served` run's first.
+def by_count(arrivals: list[Arrival], served: Timeline) -> Iterator[list[Arrival]]:
+    """Each count's own, the `served` one's first. An unreadable one goes with the one before it.
 
     Senders' queues are read in turn, so a dead run's messages lie among its successor's.
     """
-    runs = [decoded.run for _, decoded in arrivals if isinstance(decoded, Observation)]
-    first = served if served in runs or not runs else runs[0]
-    turns: dict[int | None, list[Arrival]] = {first: []}
+    turns: list[tuple[Timeline, list[Arrival]]] = [(Timeline(served.pulse, served.run), [])]
+    latest = turns[0]
     for arrival in arrivals:
-        run = arrival[1].run if isinstance(arrival[1], Observation) else first
-        turns.setdefault(run, []).append(arrival)
-    return turns.values()
+        if isinstance(observation := arrival[1], Observation):
+            pulse, run = observation.pulse, observation.run
+            if not latest[0].is_near(pulse, run):
+                if not (near := [each for each in turns if each[0].is_near(pulse, run)]):
+                    turns.append((Timeline(), []))
+                latest = (near or turns)[-1]
+            latest[0].accept(pulse, run)
+        latest[1].append(arrival)
+    return (turn for _, turn in turns if turn)
 
 
 def triage(arrivals: list[Arrival], timeline: Timeline, in_time: int) -> Iterator[Fate]:

@@ -2,6 +2,7 @@
 
 A new run may be a restart or a second controller, and only time tells which. So it is served at
 once, and the run before it keeps a claim, which it makes good by carrying on its count.
+Controllers that send the same run, or none, are told apart by their counts in the same way.
 """
 
 from collections import deque
@@ -43,6 +44,9 @@ class Claim:
     def stands(self, now_ns: int) -> bool:
         return self.reads > 0 and now_ns - self.heard_ns < _CLAIM_NS
 
+    def goes_on_with(self, run: int | None, pulse: int) -> bool:
+        return run == self.run and self.timeline.follows_on(pulse)
+
     @property
     def quiet_ns(self) -> int:
         """When it counts as gone, unless it speaks first."""
@@ -58,6 +62,7 @@ class Controllers:
         self.trials: deque[int] = deque(maxlen=_REMEMBERED_RUNS)
         self._numbers = count(1)
         self._rivals: deque[int | None] = deque(maxlen=_REMEMBERED_RUNS)
+        self._namesakes: deque[Claim] = deque(maxlen=_CLAIMS)  # rivals with the holder's own run
 
     @property
     def live(self) -> Claim:
@@ -68,12 +73,35 @@ class Controllers:
         live = self.live
         return max(0, live.quiet_ns - now_ns) / _SECOND_NS if live.reads else 0.0
 
-    def shuts_out(self, run: int | None, now_ns: int) -> bool:
-        return run in self._rivals and now_ns < self.live.quiet_ns
+    def is_holder(self, run: int | None, pulse: int, now_ns: int) -> bool:
+        """A jump ahead is a gap in its count, unless it lands where another count left off."""
+        holder = self.holder
+        if run != holder.run or holder.trial or holder.timeline.is_near(pulse, run):
+            return run == holder.run
+        return not (
+            holder.timeline.has_passed(pulse)
+            or self.claim_of(run, pulse, now_ns)
+            or self._namesake(run, pulse, now_ns)
+        )
 
-    def claim_of(self, run: int | None, now_ns: int) -> Claim | None:
-        claim = next((each for each in reversed(self.earlier) if each.run == run), None)
-        return claim if claim and claim.stands(now_ns) and run not in self.trials else None
+    def shuts_out(self, run: int | None, pulse: int, now_ns: int) -> bool:
+        if now_ns >= self.live.quiet_ns:
+            return False
+        if namesake := self._namesake(run, pulse, now_ns):  # known only by its count, so follow it
+            namesake.timeline.accept(pulse, run)
+            namesake.hear(now_ns)
+            return True
+        return run in self._rivals and run != self.holder.run
+
+    def claim_of(self, run: int | None, pulse: int, now_ns: int) -> Claim | None:
+        if run in self.trials:
+            return None
+        claims = [each for each in self.earlier if each.run == run and each.stands(now_ns)]
+        if (
+            followed := [c for c in claims if c.goes_on_with(run, pulse)]
+        ) or run == self.holder.run:
+            claims = followed
+        return claims[-1] if claims else None
 
     def hand_over(self, run: int | None, now_ns: int) -> None:
         holder, trial = self.holder, run in self.trials
@@ -83,13 +111,18 @@ class Controllers:
             self.earlier = [*sorted(kept[1 - _CLAIMS :], key=lambda c: c.number), holder]
         if run in self._rivals:
             self._rivals.remove(run)
-        self.holder = Claim(run, next(self._numbers), now_ns, trial)
+        self.holder = Claim(run, next(self._numbers), now_ns, trial, Timeline(run=run))
 
     def give_back(self, claim: Claim, now_ns: int) -> None:
         """Every run that came after it is shut out, until the service goes quiet."""
         index = self.earlier.index(claim)
-        later = {each.run for each in (*self.earlier[index:], self.holder)} - {claim.run}
-        self._rivals.extend(later.difference(self._rivals))
+        later = *self.earlier[index + 1 :], self.holder
+        self._rivals.extend({each.run for each in later}.difference(self._rivals, [claim.run]))
+        self._namesakes.extend(each for each in later if each.run == claim.run)
         self.holder, self.earlier = claim, self.earlier[:index]
         if claim.returned_ns is None:
             claim.returned_ns = now_ns
+
+    def _namesake(self, run: int | None, pulse: int, now_ns: int) -> Claim | None:
+        lively = (each for each in self._namesakes if now_ns < each.quiet_ns)
+        return next((each for each in lively if each.goes_on_with(run, pulse)), None)

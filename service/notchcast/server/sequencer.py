@@ -13,7 +13,7 @@ from notchcast.engine.engine import Engine
 from notchcast.engine.parcel import Parcel
 from notchcast.engine.snapshot import Snapshot
 from notchcast.errors import InputError
-from notchcast.server.backlog import Arrival, Fate, by_run, decode, triage
+from notchcast.server.backlog import Arrival, Fate, by_count, decode, triage
 from notchcast.server.controllers import Controllers
 from notchcast.server.models import Models
 from notchcast.server.recorder import Recorder
@@ -124,7 +124,7 @@ class Sequencer:
             self._recorder.finished("the worker died, so the capture ends early")
 
     def _decide_backlog(self, arrivals: list[Arrival]) -> Iterator[Decision]:
-        for turn in by_run(arrivals, self._controllers.holder.run):
+        for turn in by_count(arrivals, self._controllers.holder.timeline):
             yield from self._decide_newest([*dropwhile(lambda each: not self._admit(each), turn)])
 
     def _decide_newest(self, arrivals: list[Arrival]) -> Iterator[Decision]:
@@ -154,19 +154,25 @@ class Sequencer:
         if isinstance(observation, ObservationError):
             self._refuse(observation)
             return False
-        if observation.run != self._controllers.holder.run and not self._change_run(observation):
+        controllers, run, pulse = self._controllers, observation.run, observation.pulse
+        if not (
+            (run == controllers.holder.run and pulse - 1 == controllers.holder.timeline.pulse)
+            or controllers.is_holder(run, pulse, self._now_ns)
+            or self._change_run(observation)
+        ):
             return False
-        self._controllers.holder.hear(self._now_ns)
+        controllers.holder.hear(self._now_ns)
         return True
 
     def _change_run(self, observation: Observation) -> bool:
         controllers, run, now_ns = self._controllers, observation.run, self._now_ns
-        claim = controllers.claim_of(run, now_ns)
+        claim = controllers.claim_of(run, observation.pulse, now_ns)
         try:
-            if controllers.shuts_out(run, now_ns):
+            if controllers.shuts_out(run, observation.pulse, now_ns):
                 raise ObservationError(
                     "controller",
-                    f"another controller (run {controllers.live.run}) is driving this service; "
+                    f"another controller (run {controllers.live.run}, at pulse "
+                    f"{controllers.live.timeline.pulse}) is driving this service; "
                     "stop it, or start a service for each",
                 )
             self._engine.check(observation)
