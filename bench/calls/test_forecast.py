@@ -52,7 +52,7 @@ def test_live_pulse_with_two_emitters(benchmark, reported):
     config = Config.parse({"positions": {"coast_pulses": 10**9}})
     tracker, clock = PositionTracker(config), count()
     reports = [Observation(0, positions_m=pair) for pair in np.stack([FIXES, FIXES[::-1]], axis=1)]
-    silence, no_tracks = Observation(0), np.zeros((0, 4))
+    silence, no_tracks = Observation(0), np.zeros((0, 5))
 
     def pulse(reported):
         decision = Decision(reports[next(clock) % LAP] if reported else silence, 1, 0, "")

@@ -18,7 +18,7 @@ def two_emitters(pulse):
 
 def test_has_no_tracks_until_a_bearing_comes(new, model):
     tracker = new(model)
-    assert tracker.step(None, elapsed=0).shape == tracker.step([]).shape == (0, 4)
+    assert tracker.step(None, elapsed=0).shape == tracker.step([]).shape == (0, 5)
 
 
 def test_one_bearing_is_usable_at_once_and_stays(new, model):

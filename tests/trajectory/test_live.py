@@ -22,7 +22,7 @@ def step(tracker, positions=None, ids=None, elapsed=1, learn=True):
     positions_m = None if positions is None else np.reshape(positions, (-1, 3))
     seen = Observation(0, positions_m=positions_m, position_ids=None if ids is None else list(ids))
     decision = Decision(seen, elapsed, pulse=0, setup="")
-    decision.tracks = np.zeros((0, 4))
+    decision.tracks = np.zeros((0, 5))
     tracker.observe(decision)
     if learn:
         tracker.learn(decision)
@@ -91,7 +91,7 @@ def test_a_forecast_is_what_coasting_would_give_and_changes_nothing(path):
         step(tracker, path([pulse, pulse + 300]))
     table, _ = step(tracker, path([30, 330]), learn=False)
     before = {name: array.copy() for name, array in tracker.arrays.items()}
-    tracker.forecast(ahead := Forecast(5, tracks=np.zeros((5, 0, 4))))
+    tracker.forecast(ahead := Forecast(5, tracks=np.zeros((5, 0, 5))))
     np.testing.assert_equal(tracker.arrays, before)
     np.testing.assert_array_equal(ahead.tracks[0], table)
     np.testing.assert_array_equal(

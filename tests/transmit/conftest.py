@@ -29,14 +29,16 @@ class Bench:
         self.transmitter.install(prepare(self.config, Parcel("waveform", {"samples": samples})))
         return self
 
-    def send(self, busy=(), bearings=(), sigma=0.25, power=1.0, look=None):
+    def send(self, busy=(), bearings=(), sigma=0.25, power=1.0, look=None, up=0.0, look_up=0.0):
         p_busy = np.zeros(self.channels)
         p_busy[list(busy)] = 1
-        return self.transmitter.decide(p_busy, self.tracks(bearings, sigma, power), look)
+        return self.transmitter.decide(
+            p_busy, self.tracks(bearings, sigma, power, up), look, look_up
+        )
 
     @staticmethod
-    def tracks(bearings, sigma=0.25, power=1.0):
-        columns = np.broadcast_arrays(np.arange(len(bearings)), bearings, sigma, power)
+    def tracks(bearings, sigma=0.25, power=1.0, up=0.0):
+        columns = np.broadcast_arrays(np.arange(len(bearings)), bearings, sigma, power, up)
         return np.column_stack(columns).astype(float)
 
     @staticmethod

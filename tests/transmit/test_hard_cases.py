@@ -139,7 +139,7 @@ def test_a_hold_covers_the_whole_interval(shared):
 
 def test_a_hold_under_a_full_sweep_keeps_the_channel_hit_least(shared):
     p_busy = np.eye(16)[[*range(16), *range(1, 16)]]
-    sent = shared().transmitter.hold(p_busy, np.zeros((31, 0, 4)), None)
+    sent = shared().transmitter.hold(p_busy, np.zeros((31, 0, 5)), None)
     assert np.flatnonzero(sent.notched == 0).tolist() == [0]
 
 

@@ -5,7 +5,7 @@ import math
 from notchcast_kernels.arrays import F64
 from notchcast_kernels.bearings.records import SETTLED_AGE, SLOTS, Outlook, Track, Tracks
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.tracks import BEARING_DEG, ID, POWER, SIGMA_DEG
+from notchcast_kernels.tracks import BEARING_DEG, ELEVATION_DEG, ID, POWER, SIGMA_DEG
 
 STRONGER = 2.0  # a smaller ratio of powers may be fading, and tracks would swap to and fro
 _CERTAIN_ODDS = 1e7  # beyond what false bearings reach by chance
@@ -29,7 +29,7 @@ def fill_row(track: Track, outlook: Outlook, table: F64, row: int) -> None:
             variance += (track.acceptance * track.innovation) ** 2 / fading
     # A stated error that does not show as scatter is a bias, which no averaging removes.
     variance += max(track.usual_stated_variance - 2.0 * track.noise, 0.0)
-    table[row, ID], table[row, POWER] = track.id, track.power
+    table[row, ID], table[row, POWER], table[row, ELEVATION_DEG] = track.id, track.power, 0.0
     table[row, BEARING_DEG], table[row, SIGMA_DEG] = (
         wrapped(bearing),
         min(math.sqrt(variance), 180.0),

@@ -12,7 +12,7 @@ from notchcast_kernels.positions.forecaster import GAUSSIAN_WIDTH, Forecaster, M
 from notchcast_kernels.positions.imm import variance
 from notchcast_kernels.positions.platform import NO_MOVE_M, RESTART, SETTLED, USED, steps_since_fix
 from notchcast_kernels.state import Fixed, Scratch
-from notchcast_kernels.tracks import BEARING_DEG, ID, POWER, SIGMA_DEG, TRACK_COLUMNS
+from notchcast_kernels.tracks import BEARING_DEG, ELEVATION_DEG, ID, POWER, SIGMA_DEG, TRACK_COLUMNS
 
 SLOTS = 8  # emitters followed at once
 HISTORY = 1024  # fixes kept for training, which bounds its time
@@ -47,8 +47,10 @@ class Emitters(NamedTuple):
     coast_pulses: Fixed[float]
     first_coast_pulses: Fixed[float]
     first_sigma_deg: Fixed[float]
-    broadside_deg: float  # the angle convention: bearing = broadside + sense · asin(x / range)
+    broadside_deg: float  # the angle convention: bearing = broadside + sense · azimuth
     sense: float
+    elevation_sense: float
+    planar: bool  # a line sees only the cone asin(x / range), so it gets that as a level bearing
 
 
 def new_slots() -> Slots:
@@ -97,14 +99,13 @@ def tabulate(emitters: Emitters, out: F64) -> int:
             for pulse in range(len(out)):
                 steps = steps_since_fix(state.platform, slots.clock[0] + emitters.lead + pulse)
                 point, z = forecaster.locate(state, model, steps)
-                angle = math.atan2(point.real, math.sqrt(point.imag * point.imag + z * z))
+                bearing_deg, elevation_deg = _angles_deg(emitters, point, z)
                 sigma_deg = emitters.first_sigma_deg
                 if state.platform.fixes[0] >= SETTLED and not state.platform.stopped[0]:
-                    sigma_deg = _sigma_deg(state, model, steps, point, z)
+                    sigma_deg = _sigma_deg(state, model, steps, point, z, emitters.planar)
                 out[pulse, count, ID] = -1.0 - slots.ids[slot]  # bearing tracks count up from 0
-                out[pulse, count, BEARING_DEG] = (
-                    emitters.broadside_deg + emitters.sense * math.degrees(angle)
-                )
+                out[pulse, count, BEARING_DEG] = bearing_deg
+                out[pulse, count, ELEVATION_DEG] = elevation_deg
                 out[pulse, count, SIGMA_DEG], out[pulse, count, POWER] = sigma_deg, 1.0
                 out[pulse, count, X], out[pulse, count, Y] = point.real, point.imag
                 out[pulse, count, Z] = z
@@ -189,16 +190,36 @@ def _forget(state: Forecaster) -> None:
 
 
 @kernel
-def _sigma_deg(state: Forecaster, model: Model, steps: float, point: complex, z: float) -> float:
-    """The position's variance along the bearing's gradient, scaled as the bounds have been."""
+def _angles_deg(emitters: Emitters, point: complex, z: float) -> tuple[float, float]:
+    x, y, up = point.real, point.imag, 0.0
+    if emitters.planar:
+        up = emitters.elevation_sense * math.atan2(z, math.sqrt(x * x + y * y))
+    else:
+        y = math.sqrt(y * y + z * z)
+    bearing_deg = emitters.broadside_deg + emitters.sense * math.degrees(math.atan2(x, y))
+    return bearing_deg - 360.0 if bearing_deg > 180.0 else bearing_deg, math.degrees(up)
+
+
+@kernel
+def _sigma_deg(
+    state: Forecaster, model: Model, steps: float, point: complex, z: float, planar: bool
+) -> float:
+    """The position's variance along the bearing's gradient, scaled as the bounds have been.
+
+    A plane sees the way around the cone too. The sum of both bounds the worst direction's.
+    """
     platform = state.platform
+    ahead = variance(platform.level, model.level, np.int64(0), steps, 0.0)
+    aside = variance(platform.level, model.level, np.int64(1), steps, 0.0)
+    upward = variance(platform.height, model.height, np.int64(0), steps, 0.0)
     abeam_m = math.sqrt(point.imag * point.imag + z * z) + 1e-9
     square = point.real * point.real + abeam_m * abeam_m
-    tilt = -point.real / (abeam_m * square)
-    gradient = complex(abeam_m / square, tilt * point.imag) * platform.level.heading[0].conjugate()
-    total = (tilt * z) ** 2 * variance(platform.height, model.height, np.int64(0), steps, 0.0)
-    total += gradient.real**2 * variance(platform.level, model.level, np.int64(0), steps, 0.0)
-    total += gradient.imag**2 * variance(platform.level, model.level, np.int64(1), steps, 0.0)
+    tilt, turn = -point.real / (abeam_m * square), platform.level.heading[0].conjugate()
+    gradient = complex(abeam_m / square, tilt * point.imag) * turn
+    total = (tilt * z) ** 2 * upward + gradient.real**2 * ahead + gradient.imag**2 * aside
+    if planar:
+        around = point.imag**2 * upward + z * z * (turn.imag**2 * ahead + turn.real**2 * aside)
+        total += around / (abeam_m * abeam_m * square)
     k = 0
     while k + 1 < len(model.horizons) and model.horizons[k] < steps:
         k += 1

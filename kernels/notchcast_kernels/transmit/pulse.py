@@ -6,9 +6,10 @@ import numpy as np
 
 from notchcast_kernels.arrays import C64, F64, U8
 from notchcast_kernels.jit import kernel
+from notchcast_kernels.transmit.beams import Beams, direction
 from notchcast_kernels.transmit.flags import SILENT
 from notchcast_kernels.transmit.mask import MaskRules, choose_mask, find_runs
-from notchcast_kernels.transmit.nulls import Beams, place_nulls
+from notchcast_kernels.transmit.nulls import place_nulls
 from notchcast_kernels.transmit.samples import HEADROOM, fit_full_scale
 from notchcast_kernels.transmit.spectrum import RunTable, sum_runs
 from notchcast_kernels.transmit.weights import inner, largest
@@ -27,6 +28,8 @@ def notch_pulse(
     risk: F64,
     tracks: F64,
     look_deg: float,
+    look_elevation_deg: float,
+    carrier_ratio: float,
     ceiling: float,
     notched: U8,
     nulled: U8,
@@ -36,12 +39,16 @@ def notch_pulse(
     """Fill the last four arguments. Returns flags, null rows, look gain, scale and energy.
 
     The energy is before the scale, relative to the plain beam. An empty `waveform` leaves it to the
-    caller, who then gets the weights' own scale and energy.
+    caller, who then gets the weights' own scale and energy. `carrier_ratio` is this pulse's carrier
+    over the config's.
     """
-    raised, rows = place_nulls(planner.beams, tracks, look_deg, nulled)
-    raised |= choose_mask(planner.mask, p_busy, risk, notched)
+    beams = planner.beams
+    place_nulls(beams, tracks, direction(beams, look_deg, look_elevation_deg), carrier_ratio, 1.0)
+    for k in range(len(nulled)):
+        nulled[k] = beams.answer.nulled[k]
+    raised = beams.answer.flags[0] | choose_mask(planner.mask, p_busy, risk, notched)
 
-    aperture = planner.beams.aperture
+    aperture, rows = beams.aperture, beams.answer.rows[0]
     plain, w = aperture.weights[0], aperture.weights[rows]
     peak = largest(w)
     for q in range(len(w)):

@@ -1,8 +1,8 @@
 """Array weights under a growing set of null constraints.
 
-The field toward direction u (the sine of the angle from broadside) is a(u)ᵀw, with
-a_q(u) = g_q·exp(−j2π·x_q·u). It is zero where w is orthogonal to conj(a(u)). Those vectors are made
-orthonormal one by one, and w is kept for every count of them, so that undoing a null costs nothing.
+The field toward u + jv (a direction's cosines along x and z) is aᵀw, with
+a_q = g_q·exp(−j2π·(x_q·u + z_q·v)). It is zero where w is orthogonal to conj(a). Those vectors are
+made orthonormal one by one, and w is kept for every count of them, so undoing a null costs nothing.
 """
 
 import math
@@ -23,7 +23,8 @@ _PHASE_TOLERANCE = 5e-6  # on the amplitudes, −106 dB: below the deepest null 
 
 
 class Aperture(NamedTuple):
-    positions: Fixed[F64]  # (Q,) x, in wavelengths
+    x: Fixed[F64]  # (Q,) in wavelengths
+    z: Fixed[F64]
     gains: Fixed[C128]  # (Q,) g, with Σ|g|² = 1
     taper: Fixed[F64]  # (Q,) with a peak of 1
     phase_only: bool
@@ -35,11 +36,11 @@ class Aperture(NamedTuple):
 
 
 @kernel
-def steer(aperture: Aperture, u: float, out: C128) -> None:
-    """conj(a(u)), good to 1e-10. A series vectorises, where a call for each sine does not."""
-    positions, gains = aperture.positions, aperture.gains
+def steer(aperture: Aperture, toward: complex, out: C128) -> None:
+    """conj(a), good to 1e-10. A series vectorises, where a call for each sine does not."""
+    gains = aperture.gains
     for q in range(len(out)):
-        turns = positions[q] * u
+        turns = aperture.x[q] * toward.real + aperture.z[q] * toward.imag
         x = (turns - np.rint(turns)) * (math.pi / 2)  # a quarter of the phase
         y = x * x
         sin = x * (1 - y / 6 * (1 - y / 20 * (1 - y / 42 * (1 - y / 72 * (1 - y / 110)))))
@@ -69,10 +70,10 @@ def project(basis: C128, first: int, stop: int, x: C128) -> None:
 
 
 @kernel
-def add_null(aperture: Aperture, rows: int, u: float, slack: float) -> int:
-    """Null direction u, unless the first `rows` already hold it below `slack`. Returns the rows."""
+def add_null(aperture: Aperture, rows: int, toward: complex, slack: float) -> int:
+    """Null a direction, unless the first `rows` already hold it below `slack`. Returns the rows."""
     b, total = aperture.basis[rows], aperture.totals[rows]
-    steer(aperture, u, b)
+    steer(aperture, toward, b)
     project(aperture.basis, FIRST_ROW, rows, b)
     left = math.sqrt(inner(b, b).real)
     if left < slack:

@@ -36,6 +36,8 @@ def settings_digest(config: Config) -> bytes:
     array, waveform, notch = config.array, config.waveform, config.notch
     band = ", ".join(f"{key}={getattr(config.band, key)!r}" for key in _FIRST_KEYS["band"].split())
     pulse = waveform.samples, waveform.constant_modulus, array.elements, array.taper
+    if array.planar:  # whose named tapers follow the layout
+        pulse = *pulse[:-1], (array.taper, array.places_wavelengths())  # type: ignore[assignment]
     notches = notch.method, notch.depth_db, notch.protected_bands_hz
     first = f"((Band({band}), {', '.join(map(repr, pulse))}), {notches!r})"
     return _digest(first, _later_keys(config, "band", "array", "waveform", "notch"))

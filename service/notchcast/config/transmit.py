@@ -18,6 +18,19 @@ _End = Annotated[float, Field(ge=-1e15, le=1e15)]
 Span = Annotated[tuple[_End, _End], AfterValidator(_ascending)]
 
 
+def _sector(ends: tuple[float, ...]) -> tuple[float, ...]:
+    if len(ends) not in (2, 4):
+        raise ValueError("write [low, high], or [low, high, lowest elevation, highest elevation]")
+    if any(abs(elevation) > 90 for elevation in ends[2:]):
+        raise ValueError("an elevation is within ±90°")
+    for span in zip(ends[::2], ends[1::2], strict=True):
+        _ascending(span)
+    return ends
+
+
+Sector = Annotated[tuple[_End, ...], AfterValidator(_sector)]
+
+
 def _samples_in_file(waveform: dict[str, Any]) -> int:
     return load_waveform(waveform["file"]).shape[-1] if waveform.get("file") else 1024
 
@@ -88,6 +101,8 @@ class Notch(Section):
     protected_bands_hz: tuple[Span, ...] = Field(
         default=(), description="[low, high] radio frequencies, carrier included, always notched."
     )
-    protected_sectors_deg: tuple[Span, ...] = Field(
-        default=(), description="[low, high] bearings that are always nulled."
+    protected_sectors_deg: tuple[Sector, ...] = Field(
+        default=(),
+        description="[low, high] bearings that are always nulled, perhaps followed by their lowest "
+        "and highest elevation. Without those: level for a line, every elevation for a plane.",
     )

@@ -19,6 +19,7 @@ from notchcast.engine.timeline import UNKNOWN, Timeline
 from notchcast.engine.timing import Clock, Timing
 from notchcast.engine.transmit import Transmitter
 from notchcast.engine.transmit.parcels import WAVEFORM
+from notchcast.engine.transmit.transmitter import Look
 from notchcast_protocol import Observation
 from notchcast_protocol.limits import PULSE_MASK
 
@@ -95,20 +96,20 @@ class Engine:
             decision.timing = clock.timing(elapsed, self._lead, time_ns, observation.pulse_times_ns)
         if elapsed == UNKNOWN and timeline.pulse is not None:
             decision.flags = ("restarted",)
-        hold, look_deg = self._hold if elapsed != UNKNOWN else None, observation.look_deg
+        hold = self._hold if elapsed != UNKNOWN else None
+        look = self._transmitter.look_of(observation)
         if hold and (observation.hold_pulses or not hold.includes(decision.pulse)):
-            look_deg = hold.next_look_deg if look_deg is None else look_deg
-            hold = None
+            look, hold = look or hold.next_look, None
         if hold or observation.hold_pulses:
             decision.flags += ("held",)
         for stage in self._predictors:  # only the first can refuse
             stage.observe(decision)
         if observation.hold_pulses:
-            hold = self._begin_hold(decision, observation.hold_pulses, look_deg)
+            hold = self._begin_hold(decision, observation.hold_pulses, look)
         elif hold:
-            hold.repeat(decision)
+            hold.repeat(decision, look)
         else:
-            self._transmitter.aim(decision, look_deg)
+            self._transmitter.aim(decision, look)
         if bits := decision.transmission.flags:
             decision.flags += Transmitter.FLAGS.names(bits)
         timeline.accept(pulse, run)
@@ -121,7 +122,7 @@ class Engine:
         """Do the rest for the last observation. If it is not called, the next `decide` calls it."""
         decision, self._unlearned = self._unlearned, None
         if decision is not None:
-            for stage in self._predictors:
+            for stage in self._stages.values():
                 stage.learn(decision)
 
     @property
@@ -177,15 +178,15 @@ class Engine:
         self._clock = Clock(**timeline.pop("clock", {}))
         self._timeline = Timeline(**timeline)
 
-    def _begin_hold(self, decision: Decision, pulses: int, look_deg: float | None) -> Hold:
+    def _begin_hold(self, decision: Decision, pulses: int, look: Look | None) -> Hold:
         forecast = Forecast(pulses, timing=decision.timing)
         for stage in self._predictors:
             stage.forecast(forecast)
-        decision.transmission = self._transmitter.hold(forecast.p_busy, forecast.tracks, look_deg)
+        decision.transmission = self._transmitter.hold(forecast.p_busy, forecast.tracks, look)
         decision.covers = decision.pulse, (decision.pulse + pulses - 1) & PULSE_MASK
         decision.tracks = forecast.tracks[0]
         sent, tracks = decision.transmission, decision.tracks
-        return Hold(decision.covers, decision.setup, sent, tracks, decision.positions_m, look_deg)
+        return Hold(decision.covers, decision.setup, sent, tracks, decision.positions_m, look)
 
     def _arrays(self, every: bool) -> dict[str, np.ndarray]:
         return {

@@ -8,6 +8,7 @@ import numpy as np
 from notchcast.engine.decision import Decision
 from notchcast.engine.transmit import Transmission
 from notchcast.engine.transmit.gauge import Gauge
+from notchcast.engine.transmit.transmitter import Look
 from notchcast_kernels.arrays import F64
 from notchcast_protocol.limits import pulses_between
 
@@ -19,18 +20,18 @@ class Hold:
     transmission: Transmission
     tracks: F64
     positions_m: F64 | None
-    look_deg: float | None
-    next_look_deg: float | None = None  # asked for within the interval, so it waits for the end
+    look: Look | None
+    next_look: Look | None = None  # asked for within the interval, so it waits for the end
 
     def includes(self, pulse: int) -> bool:
         return 0 <= pulses_between(pulse, self.covers[1]) <= pulses_between(*self.covers)
 
-    def repeat(self, decision: Decision) -> None:
+    def repeat(self, decision: Decision, look: Look | None) -> None:
         decision.covers, decision.setup = self.covers, self.setup
         decision.transmission = self.transmission
         decision.tracks, decision.positions_m = self.tracks, self.positions_m
-        if (look_deg := decision.observation.look_deg) is not None:
-            self.next_look_deg = None if look_deg == self.look_deg else look_deg
+        if look:
+            self.next_look = None if look == self.look else look
 
     def as_map(self) -> dict[str, Any]:
         sent = _by_name(self.transmission) | {"gauge": self.transmission.gauge.unevenness}
@@ -45,6 +46,7 @@ class Hold:
         }
         sent["gauge"] = gauge.for_waveform(*sent["gauge"])  # another may be in force by now
         parts: dict[str, Any] = stored | {"transmission": Transmission(**sent)}
+        parts |= {name: tuple(stored[name]) for name in ("look", "next_look") if stored[name]}
         return cls(**parts)
 
 

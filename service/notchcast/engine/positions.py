@@ -46,6 +46,8 @@ class PositionTracker(Stage):
                 settings.first_sigma_deg,
                 angles.broadside_deg,
                 angles.sense,
+                angles.elevation_sense,
+                config.array.planar,
             )
         )
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from notchcast.config import Config
-from notchcast.engine.geometry import steering
+from notchcast.engine.geometry import look_steering
 from notchcast_kernels.arrays import C64
 
 _IN_USE = 0.01  # of an even share of the pulse's energy
@@ -13,7 +13,7 @@ class BandUse:
     def __init__(self, config: Config) -> None:
         band = config.band
         self._channels = band.channels
-        self._look = steering(config.array, config.array.look_deg).astype(np.complex64)
+        self._look = look_steering(config.array).astype(np.complex64)
         hz = np.fft.fftfreq(2 * config.waveform.samples, 1 / band.sample_rate_hz)
         channel = np.floor((hz / band.bandwidth_hz + 0.5) * band.channels).astype(int)
         self._slot_of_bin = channel.clip(-1, band.channels) + 1  # the two ends are out of band

@@ -14,7 +14,7 @@ from notchcast.engine.transmit.band import cell_edges, free_runs, mask_rules, no
 from notchcast.engine.transmit.leaks import find_leaks, keep_runs, to_time
 from notchcast.engine.transmit.synthesis import Plan, Synthesiser
 from notchcast.engine.transmit.transmission import Transmission
-from notchcast_kernels.tracks import BEARING_DEG
+from notchcast_kernels.tracks import BEARING_DEG, ELEVATION_DEG
 from notchcast_kernels.transmit.flags import PROTECTION_UNMET
 from notchcast_kernels.transmit.samples import HEADROOM
 
@@ -35,7 +35,7 @@ class Article(Synthesiser):
 
     def make(self, sent: Transmission, plan: Plan) -> None:
         """Replace the planned mask and weights with the article's, and make the samples."""
-        samples, aperture, bearings_deg = self._samples, plan.aperture, plan.tracks[:, BEARING_DEG]
+        samples, aperture = self._samples, plan.aperture
         plan.null_rows = aperture.protected
         wanted = notch_mask(plan.p_busy, self._config.notch.collision_cost)
         tones = self._tones[wanted]
@@ -45,7 +45,8 @@ class Article(Synthesiser):
         sent.notched[:], sent.nulled[:] = wanted | self._protected, 1
         sent.flags, sent.depth_db = 0, 0.0
 
-        a, plain = steering(self._config.array, bearings_deg), aperture.weights[0]
+        a = steering(self._config.array, plan.tracks[:, BEARING_DEG], plan.tracks[:, ELEVATION_DEG])
+        plain = aperture.weights[0]
         terms = a.conj().T / np.sum(np.abs(a) ** 2, axis=1)
         if len(samples) > 1:
             sent.samples -= (terms @ (a @ sent.samples)).astype(np.complex64)

@@ -13,19 +13,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from notchcast.config import Config
-from notchcast.engine.geometry import directions, element_gains, element_positions
+from notchcast.engine.geometry import directions, element_gains, element_positions, phasors
 from notchcast.engine.transmit.band import cell_of, protected_cells
-from notchcast.engine.transmit.beams import phasors, protected_grid, sector_grid
+from notchcast.engine.transmit.sectors import null_grid, protected_grid
 from notchcast.engine.transmit.transmission import Transmission
 from notchcast_kernels.arrays import C64, F64
-from notchcast_kernels.tracks import BEARING_DEG, SIGMA_DEG
+from notchcast_kernels.tracks import BEARING_DEG, ELEVATION_DEG, SIGMA_DEG
 from notchcast_kernels.transmit import flags
 from notchcast_kernels.transmit.samples import INT16_GAIN
 
 _PAD = 8  # spectrum points a bin
 _BETWEEN_POINTS_DB = 0.25  # a peak can hide between them: cos(π / 2·_PAD) is 0.17 dB
 _ROWS_AT_ONCE = 8  # share an FFT's plan and vector lanes, and still fit the cache
-_NULL_POINTS = 48  # across a null, which has 13 nodes at most
 _ROUNDING_POWER = 1 / 6 / INT16_GAIN**2  # of I and Q together, against full scale
 _NOISE_CREST = 16.0  # white noise's spectrum passes this over its mean once in 9 million points
 _BEAM_CREST = 3.0  # at worst, every element is half a count off in step
@@ -39,7 +38,7 @@ class Gauge:
 
     def __init__(self, config: Config) -> None:
         self._config, notch, samples = config, config.notch, config.waveform.samples
-        self._x, self._gains = element_positions(config.array)[:, 0], element_gains(config.array)
+        self._positions, self._gains = element_positions(config.array), element_gains(config.array)
         self._sectors = self._steering(protected_grid(config))
         self._bands = protected_cells(config) != 0
         self._protects = bool(notch.protected_bands_hz or notch.protected_sectors_deg)
@@ -133,22 +132,23 @@ class Gauge:
         config, tracks = self._config, sent.tracks[sent.nulled != 0]
         if not (len(tracks) or len(self._sectors)):
             return np.inf, np.inf
-        sines = directions(config.array, [sent.look_deg, *tracks[:, BEARING_DEG]])[:, 0]
+        centres = directions(config.array, tracks[:, BEARING_DEG], tracks[:, ELEVATION_DEG])
+        toward = [directions(config.array, sent.look_deg, sent.look_elevation_deg), *centres]
         if not sent.flags & flags.NULL_NARROWED:
-            spreads_deg = np.outer(config.notch.null_sigmas * tracks[:, SIGMA_DEG], [-1, 1])
-            spans_deg = tracks[:, [BEARING_DEG]] + spreads_deg
-            grids = [sector_grid(config, low, high, _NULL_POINTS) for low, high in spans_deg]
-            sines = np.hstack([sines, *grids])
+            spreads_deg = config.notch.null_sigmas * tracks[:, SIGMA_DEG]
+            toward += [null_grid(config, *each) for each in zip(centres, spreads_deg, strict=True)]
         exact = columns.astype(np.complex128)
-        covariance = exact @ exact.conj().T
+        covariance = exact @ exact.conj().T if exact.shape[1] > 1 else None
         aimed, sectors = (
-            np.sum(a @ covariance * a.conj(), axis=1).real
-            for a in (self._steering(sines), self._sectors)
+            np.abs(a @ exact[:, 0]) ** 2
+            if covariance is None
+            else np.sum(a @ covariance * a.conj(), axis=1).real
+            for a in (self._steering(np.vstack(toward)), self._sectors)
         )
         return _depth_db(aimed[0], aimed[1:]), _depth_db(aimed[0], sectors)
 
-    def _steering(self, sines: F64) -> NDArray[np.complex128]:
-        return self._gains * phasors(self._x, sines)
+    def _steering(self, toward: F64) -> NDArray[np.complex128]:
+        return self._gains * phasors(self._positions, toward)
 
 
 def _power_spectrum(rows: C64) -> F64:

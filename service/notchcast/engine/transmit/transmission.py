@@ -18,11 +18,15 @@ if TYPE_CHECKING:
 def describe(config: Config) -> dict[str, Any]:
     """The conventions that a controller must share, in plain types."""
     array = config.array
-    phase = convention(array).phase
+    angles, positions = convention(array), element_positions(array)
+    path = f"x[q] * {angles.phase}(angle)"
+    if array.planar:
+        sign = "-" if angles.elevation_sense > 0 else "+"
+        path = f"({path} * cos(elevation) {sign} z[q] * sin(elevation))"
     return {
         "angles": array.convention,
-        "field": f"sum over q of matrix[q, n] * gain[q] * exp(j * 2 * pi * x[q] * {phase}(angle))",
-        "positions_wavelengths": element_positions(array)[:, 0].tolist(),
+        "field": f"sum over q of matrix[q, n] * gain[q] * exp(j * 2 * pi * {path})",
+        "positions_wavelengths": (positions[:, ::2] if array.planar else positions[:, 0]).tolist(),
         "channels": "equal parts of [-B/2, B/2), index 0 lowest",
         "full_scale": 1.0,
         "full_scale_int16": 32767,
@@ -45,6 +49,7 @@ class Transmission:
     samples: C64  # (N,) with weights, else (Q, N)
     tracks: F64  # those that `nulled` speaks of
     look_deg: float
+    look_elevation_deg: float
     gauge: "Gauge"
     _rounded: "Transmission | bool" = False  # once known: what int16 can claim, or True for all
 

@@ -7,6 +7,7 @@ import numpy as np
 from notchcast.config import Config
 from notchcast.config.ids import settings_digest
 from notchcast.engine.decision import Decision
+from notchcast.engine.geometry import degrees_between, directions
 from notchcast.engine.parcel import Parcel
 from notchcast.engine.stage import Stage
 from notchcast.engine.transmit.band import check_sizes, free_runs, mask_rules
@@ -21,15 +22,20 @@ from notchcast.errors import InputError
 from notchcast_kernels.arrays import F64
 from notchcast_kernels.jit import specialised
 from notchcast_kernels.state import learned_arrays, view
-from notchcast_kernels.tracks import BEARING_DEG, SIGMA_DEG, TRACK_COLUMNS
+from notchcast_kernels.tracks import BEARING_DEG, ELEVATION_DEG, SIGMA_DEG, TRACK_COLUMNS
 from notchcast_kernels.transmit import flags
-from notchcast_kernels.transmit.nulls import MAX_TRACKS
+from notchcast_kernels.transmit.beams import MAX_TRACKS
+from notchcast_kernels.transmit.nulls import place_nulls
 from notchcast_kernels.transmit.pulse import Planner, notch_pulse
 from notchcast_kernels.transmit.samples import fit_full_scale
 from notchcast_kernels.transmit.spectrum import RunTable, sum_runs
+from notchcast_protocol import Observation
 
 _U8, _C64 = np.dtype(np.uint8), np.dtype(np.complex64)  # np.empty takes these fastest
 _NO_TRACKS = np.zeros((0, TRACK_COLUMNS))
+_RENEWAL_SHARE = 0.5  # of a null's room; the rest lasts until the next pulse has been decided
+
+Look = tuple[float, float]  # a bearing and an elevation, in degrees
 
 
 class Transmitter(Stage):
@@ -39,19 +45,20 @@ class Transmitter(Stage):
         check_sizes(config)
         self._config, self._settings = config, settings_digest(config)
         self._channels, self._elements = config.band.channels, config.array.elements
-        self._look_deg, self._depth_db = config.array.look_deg, config.notch.depth_db
+        self._look = config.array.look_deg, config.array.look_elevation_deg
+        self._depth_db, self._planar = config.notch.depth_db, config.array.planar
         self._rules, self._beams = mask_rules(config), build_beams(config)
         self.gauge = Gauge(config)
         planner = Planner(self._rules, self._beams)
         learned = learned_arrays(planner)
-        self.arrays = {name.removeprefix("beams.memory."): a for name, a in learned.items()}
+        self.arrays = {name.removeprefix("beams.plan."): a for name, a in learned.items()}
         self._planner, self._method = view(planner), synthesiser_for(config)(config)
         empty = np.empty(0, np.float32)
         self._no_table = view(read_only(RunTable(empty.reshape(0, 0, 0), empty, empty)))
         chances, bits, samples = np.empty(0), np.empty(0, _U8), np.empty(0, _C64)
         self._notch_pulse = specialised(
             notch_pulse, self._planner, self._no_table, chances, chances, _NO_TRACKS,
-            0.0, 1.0, bits, bits, samples, samples,
+            0.0, 0.0, 1.0, 1.0, bits, bits, samples, samples,
         )  # fmt: skip
         self.first_samples = configured_waveform(config)
         self.first_waveform = prepare(config, Parcel(WAVEFORM, {"samples": self.first_samples}))
@@ -59,28 +66,50 @@ class Transmitter(Stage):
         self._warm_up()
 
     def observe(self, decision: Decision) -> None:
-        self.aim(decision, decision.observation.look_deg)
+        self.aim(decision, self.look_of(decision.observation))
 
-    def aim(self, decision: Decision, look_deg: float | None) -> None:
+    def look_of(self, observation: Observation) -> Look | None:
+        """Where it asks the beam to point, if it does."""
+        look_deg = observation.look_deg
+        return None if look_deg is None else (look_deg, 0.0)
+
+    def aim(self, decision: Decision, look: Look | None) -> None:
         p_busy = decision.p_busy
-        decision.transmission = self._decide(p_busy, p_busy, decision.tracks, look_deg)
+        decision.transmission = self._decide(p_busy, p_busy, decision.tracks, look)
 
-    def decide(self, p_busy: F64, tracks: F64, look_deg: float | None) -> Transmission:
-        """`tracks` is a table of at most `MAX_TRACKS` rows."""
-        p_busy, tracks = np.ascontiguousarray(p_busy, float), np.array(tracks, float, order="C")
-        return self._decide(p_busy, p_busy, tracks, look_deg)
+    def decide(
+        self, p_busy: F64, tracks: F64, look_deg: float | None, look_elevation_deg: float = 0.0
+    ) -> Transmission:
+        """`tracks` is a table of at most `MAX_TRACKS` rows. Without elevations, they are level."""
+        p_busy, table = np.ascontiguousarray(p_busy, float), np.zeros((len(tracks), TRACK_COLUMNS))
+        table[:, : tracks.shape[1]] = tracks
+        look = None if look_deg is None else (float(look_deg), float(look_elevation_deg))
+        return self._decide(p_busy, p_busy, table, look)
 
-    def hold(self, p_busy: F64, tracks: F64, look_deg: float | None) -> Transmission:
-        """One notch for an interval, from (H, M) and (H, K, 4) forecasts.
+    def hold(self, p_busy: F64, tracks: F64, look: Look | None) -> Transmission:
+        """One notch for an interval, from (H, M) and a table of tracks for each of its H pulses.
 
         One collision spoils the interval, so it notches whatever any of its pulses would. Each null
         stays on the first bearing, and is as wide as the track's furthest reach from it.
         """
-        bearings_deg, sigmas_deg = tracks[..., BEARING_DEG], tracks[..., SIGMA_DEG]
-        drift_deg = np.abs((bearings_deg - bearings_deg[0] + 180) % 360 - 180)
+        path = directions(self._config.array, tracks[..., BEARING_DEG], tracks[..., ELEVATION_DEG])
+        sigmas_deg, drift_deg = tracks[..., SIGMA_DEG], degrees_between(path, path[0])
         swept = tracks[0].copy()
         swept[:, SIGMA_DEG] = (sigmas_deg + drift_deg / self._beams.sigmas).max(axis=0)
-        return self._decide(p_busy.max(axis=0), p_busy.mean(axis=0), swept, look_deg)
+        return self._decide(p_busy.max(axis=0), p_busy.mean(axis=0), swept, look)
+
+    def learn(self, decision: Decision) -> None:
+        """Renew a plane's nulls before their tracks leave them, so that no pulse waits for it."""
+        if self._planar and "held" not in decision.flags:
+            self._renew_nulls(decision.tracks)
+
+    def _renew_nulls(self, tracks: F64) -> None:
+        plan = self._beams.plan
+        look, carrier_ratio = complex(plan.look_u[0], plan.look_v[0]), plan.carrier_ratio[0]
+        place_nulls(self._planner.beams, tracks, look, carrier_ratio, _RENEWAL_SHARE)
+
+    def forget_parcels(self) -> None:
+        self._beams.answer.solved[0] = False  # a snapshot's plan follows
 
     def request(self) -> Parcel | None:
         wanted = self._method.request()
@@ -100,6 +129,7 @@ class Transmitter(Stage):
         self.waveform_id = waveform["digest"].tobytes().hex()
         rows, length = self._shape = waveform["samples"].shape
         peak, self._energy = waveform["levels"].tolist()
+        self._beams.answer.solved[0] &= rows == 1 and not self._beams.mimo[0]
         self._rules.lit[...], self._beams.mimo[0] = waveform["lit"], rows > 1
         if rows > 1:
             self._beams.covariance[...] = waveform["covariance"]
@@ -115,20 +145,20 @@ class Transmitter(Stage):
         if synthesiser.table is not None and not self._steady:  # the usual case, in one call
             self._table, self._kernel_samples = synthesiser.table, length
 
-    def _decide(self, p_busy: F64, risk: F64, tracks: F64, look_deg: float | None) -> Transmission:
+    def _decide(self, p_busy: F64, risk: F64, tracks: F64, look: Look | None) -> Transmission:
         """`risk` ranks the sub-channels when `p_busy` leaves none free."""
         if len(p_busy) != self._channels or len(tracks) > MAX_TRACKS:
             raise ValueError(f"expected {self._channels} of p_busy and at most {MAX_TRACKS} tracks")
-        look_deg = self._look_deg if look_deg is None else float(look_deg)
+        look_deg, elevation_deg = look or self._look
         notched, nulled = np.empty(self._channels, _U8), np.empty(len(tracks), _U8)
         weights, samples = np.empty(self._elements, _C64), np.empty(self._kernel_samples, _C64)
         raised, rows, gain, scale, energy = self._notch_pulse(
-            self._planner, self._table, p_busy, risk, tracks, look_deg, self._ceiling,
-            notched, nulled, weights, samples,
+            self._planner, self._table, p_busy, risk, tracks, look_deg, elevation_deg, 1.0,
+            self._ceiling, notched, nulled, weights, samples,
         )  # fmt: skip
         sent = Transmission(
             notched, nulled, True, raised, scale, energy, gain, self._depth_db, weights, samples,
-            tracks, look_deg, self.gauge,
+            tracks, look_deg, elevation_deg, self.gauge,
         )  # fmt: skip
         if not self._kernel_samples and not raised & self._synthesiser.silenced_by:
             self._synthesiser.make(sent, Plan(p_busy, tracks, self._beams.aperture, rows))
@@ -169,5 +199,7 @@ class Transmitter(Stage):
         fit_full_scale(blank.view(np.float32), 1.0, 1.0)
         runs = free_runs(self._rules, sent.notched)
         sum_runs(self._no_table, runs, 0, blank.view(np.float32))
+        if self._planar:
+            self._renew_nulls(_NO_TRACKS)
         for array in self.arrays.values():
             array[...] = 0

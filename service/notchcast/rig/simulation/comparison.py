@@ -14,7 +14,7 @@ from notchcast.rig.signals import Receiver, draw_carriers
 from notchcast.rig.simulation.matrix_scorer import MatrixScorer
 from notchcast.rig.simulation.radar import Radar
 from notchcast_kernels.arrays import F64
-from notchcast_kernels.transmit.nulls import MAX_TRACKS
+from notchcast_kernels.transmit.beams import MAX_TRACKS
 from notchcast_protocol import Client
 
 POLICIES = {"no_notch": "No notch", "react": "Sense and react", "predict": "Predict"}

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.random import Generator
 
 from notchcast.config import Config
-from notchcast.engine.geometry import steering
+from notchcast.engine.geometry import look_steering, steering
 from notchcast.rig.band_use import BandUse
 from notchcast.rig.scenarios import Episode
 from notchcast.rig.scoring import score
@@ -43,7 +43,7 @@ class MatrixScorer:
         band, samples, scenario = config.band, config.waveform.samples, episode.scenario
         self._array, self._episode, self._rng = config.array, episode, rng
         self._interference = Interference(scenario, carriers, band, band.sample_rate_hz, samples)
-        self._look = steering(config.array, config.array.look_deg).astype(np.complex64)
+        self._look = look_steering(config.array).astype(np.complex64)
         self._gain = 10 ** (scenario.snr_db / 10) * samples / _energy(self._look @ unnotched)
         self._band_use = BandUse(config)
         self.used = np.zeros_like(episode.busy)

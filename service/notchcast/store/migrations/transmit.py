@@ -19,4 +19,4 @@ def _measure_unevenness(old: Parcel, config: Config) -> Parcel:
     return Parcel(old.kind, old.arrays | {"unevenness": found})
 
 
-MIGRATIONS = [Migration(_room_for_24_tracks, _measure_unevenness)]
+MIGRATIONS = [Migration(_room_for_24_tracks, _measure_unevenness), Migration()]
