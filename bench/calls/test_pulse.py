@@ -18,7 +18,7 @@ def notchcast():
 
     def decide(frame):
         decision = engine.decide(decode_observation(frame))
-        return pack(topics.header(decision, (16, 1024))), decision.matrix
+        return pack(topics.header(decision)), decision.matrix
 
     return decide, engine.learn
 

@@ -17,7 +17,7 @@ def ready_made(config, topic):
     """A real decision's frames. The map ends just before the value of `observed_pulse`."""
     fields = traffic(config.band.channels, pulses=1)[0]
     decision = Engine(config).step(Observation(0, 1, **fields))
-    keys = topics.header(decision, decision.matrix.shape)
+    keys = topics.header(decision)
     keys |= topics.state(decision) if topic == "state" else {}
     keys["observed_pulse"] = keys.pop("observed_pulse")
     arrays = {

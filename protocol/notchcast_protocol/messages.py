@@ -6,7 +6,13 @@ from numpy.typing import NDArray
 from notchcast_protocol import fields
 from notchcast_protocol.declare import Field, Message, Required
 from notchcast_protocol.fields import ANGLE, NOISE, POWER, SPREAD, integer, number, plain_bits
-from notchcast_protocol.limits import ANY_64_BITS, MAX_HOLD_PULSES, MAX_HORIZON_PULSES, PULSE_MASK
+from notchcast_protocol.limits import (
+    ANY_64_BITS,
+    MAX_HOLD_PULSES,
+    MAX_HORIZON_PULSES,
+    MAX_WAVEFORMS,
+    PULSE_MASK,
+)
 
 Floats = NDArray[np.float64] | None
 Bits = NDArray[np.int8] | None  # 0, 1 or NOT_SENSED
@@ -41,3 +47,4 @@ class Observation(Message):
     time_ns: Field[int | None] = Field(integer, *ANY_64_BITS)  # when this was sensed
     # When the decided pulse will be sent, then those after it.
     pulse_times_ns: Field[tuple[int, ...] | None] = Field(fields.times, *ANY_64_BITS)
+    waveform: Field[int | None] = Field(integer, 0, MAX_WAVEFORMS - 1)  # the decided pulse's

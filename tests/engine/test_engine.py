@@ -29,7 +29,7 @@ def predicts(decision, step):
 
 def prints_of(engine, pulses):
     fields = traffic(16, pulses=400)
-    return [fingerprint(engine.step(Observation(n, **fields[n])), (16, 1024)) for n in pulses]
+    return [fingerprint(engine.step(Observation(n, **fields[n]))) for n in pulses]
 
 
 def test_the_first_pulse_is_notched_where_it_was_sensed():
@@ -119,9 +119,9 @@ def test_a_snapshot_of_another_size_is_refused():
 def test_a_later_pulse_does_not_change_a_decision():
     engine = Engine()
     decision = engine.step(Observation(0, **traffic(16, pulses=1)[0]))
-    before = fingerprint(decision, (16, 1024))
+    before = fingerprint(decision)
     prints_of(engine, range(1, 50))
-    assert fingerprint(decision, (16, 1024)) == before
+    assert fingerprint(decision) == before
 
 
 def test_one_notch_is_held_over_an_interval():

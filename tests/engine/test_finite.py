@@ -47,7 +47,7 @@ def test_every_published_value_is_finite(name):
     for _ in range(400):
         pulse += int(rng.choice([1, 2, 300, 2**40], p=[0.9, 0.05, 0.04, 0.01]))
         decision = engine.step(wild_observation(rng, pulse))
-        keys = topics.header(decision.as_int16(), (16, 128)) | topics.state(decision)
+        keys = topics.header(decision.as_int16()) | topics.state(decision)
         for key in keys.keys() - {"run", "t_ns", "flags", "setup", "busy"}:
             assert np.isfinite(keys[key]).all(), key
         assert np.abs(decision.matrix).max() <= 1

@@ -29,12 +29,12 @@ def intruder(pulse, run=2):
     ids=["two runs", "the first has none", "the second has none", "the second keeps restarting"],
 )
 def test_a_second_controller_changes_none_of_the_first_ones_decisions(driver, run, other_run):
-    alone, shape = Engine(), driver.engine.config.matrix_shape
+    alone = Engine()
     driver.sequencer.record("name", 1000)
     for pulse in range(200):
         driver.wait(0.001)
         (decision,) = driver.send(radar(pulse, run))
-        assert fingerprint(decision, shape) == fingerprint(alone.step(radar(pulse, run)), shape)
+        assert fingerprint(decision) == fingerprint(alone.step(radar(pulse, run)))
         if pulse >= 98:  # within a hold
             first = pulse == 98 or other_run(pulse) != other_run(pulse - 1)
             assert bool(driver.send(intruder(pulse, other_run(pulse)))) == first

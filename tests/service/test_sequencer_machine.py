@@ -102,7 +102,7 @@ class Service(RuleBasedStateMachine):
         for _ in range(pulses):
             assert self.deliver(self.observation(newcomer))
         (decision,) = self.deliver(observation := self.observation(run))
-        self.twin.install(self.driver.engine.waveform)
+        self.twin.install(self.driver.engine.waveform())
         alone = self.twin.step(observation)
         for key in "p_busy", "notched", "doa_deg", "covers":
             np.testing.assert_array_equal(getattr(decision, key), getattr(alone, key))

@@ -140,7 +140,7 @@ def published(**sections):
     views = {}
     for wanted in ("matrix",), ("int16",), ("state", "int16"):
         view = views["+".join(wanted)] = notchcast_protocol.Decision()
-        for topic, keys, *frames in messages(decision, (16, 1024), wanted, lambda _, make: make()):
+        for topic, keys, *frames in messages(decision, wanted, lambda _, make: make()):
             view.add(topic.decode(), msgpack.unpackb(keys), frames)
     return decision, views
 

@@ -3,7 +3,7 @@
 Give a new key a default that behaves as before. Stored captures then keep their ids: see `ids`.
 """
 
-from typing import Any
+from typing import Any, Self
 
 from pydantic import Field
 
@@ -35,12 +35,27 @@ class Config(Section):
 
     @property
     def matrix_shape(self) -> tuple[int, int]:
-        """(Q, N)"""
+        """(Q, N) of the first waveform."""
         return self.array.elements, self.waveform.samples
 
     @property
+    def matrix_shapes(self) -> list[tuple[int, int]]:
+        """(Q, N) of each waveform."""
+        return [(self.array.elements, n) for n in self.waveform.lengths or [self.waveform.samples]]
+
+    @property
     def matrix_bytes(self) -> int:
-        return 8 * self.array.elements * self.waveform.samples
+        """Of the largest."""
+        return max(8 * elements * samples for elements, samples in self.matrix_shapes)
+
+    def for_waveform(self, index: int) -> Self:
+        """The config of a radar that has only this one of the bank's waveforms."""
+        bank = self.waveform
+        if not bank.lengths:
+            return self
+        lone = {"file": bank.files[index] if bank.files else None, "samples": bank.lengths[index]}
+        waveform = bank.model_copy(update=lone | {"files": (), "lengths": ()})
+        return self.model_copy(update={"waveform": waveform})
 
     def signal_path(self) -> dict[str, Any]:
         """The settings that shape decisions, in plain types: all but those of the service."""

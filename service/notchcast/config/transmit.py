@@ -1,11 +1,12 @@
 """The waveform and the notches."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from notchcast.config.base import LocalPath, Section
 from notchcast.config.waveform_file import MAX_SAMPLES, load_waveform
+from notchcast_protocol.limits import MAX_WAVEFORMS
 
 
 def _ascending(span: tuple[float, float]) -> tuple[float, float]:
@@ -29,9 +30,16 @@ def _sector(ends: tuple[float, ...]) -> tuple[float, ...]:
 
 
 Sector = Annotated[tuple[_End, ...], AfterValidator(_sector)]
+_Length = Annotated[int, Field(ge=16, le=MAX_SAMPLES)]
 
 
-def _samples_in_file(waveform: dict[str, Any]) -> int:
+def _lengths_of_files(waveform: dict[str, Any]) -> tuple[int, ...]:
+    return tuple(load_waveform(file).shape[-1] for file in waveform.get("files", ()))
+
+
+def _first_length(waveform: dict[str, Any]) -> int:
+    if waveform.get("lengths"):
+        return waveform["lengths"][0]
     return load_waveform(waveform["file"]).shape[-1] if waveform.get("file") else 1024
 
 
@@ -40,15 +48,36 @@ class Waveform(Section):
         default=None,
         description="A .npy or SigMF file of N samples, or Q × N for MIMO. Without one, a chirp.",
     )
+    files: tuple[LocalPath, ...] = Field(
+        default=(),
+        max_length=MAX_WAVEFORMS,
+        description="A bank of such files, of any lengths. Each observation chooses one by index.",
+    )
+    lengths: tuple[_Length, ...] = Field(
+        default_factory=_lengths_of_files,
+        validate_default=True,
+        max_length=MAX_WAVEFORMS,
+        description="The bank's lengths. Defaults to the files'; without files, a chirp of each.",
+    )
     samples: int = Field(
-        default_factory=_samples_in_file,
+        default_factory=_first_length,
         ge=16,
         le=MAX_SAMPLES,
-        description="Samples in a pulse, N. Defaults to the file's length, or 1024.",
+        description="Samples in a pulse, N. Defaults to the first waveform's length, or 1024.",
     )
     constant_modulus: bool = Field(
         default=False, description="Notch by phase alone, for saturated amplifiers."
     )
+
+    @model_validator(mode="after")
+    def _is_one_waveform_or_a_bank(self) -> Self:
+        if self.file and self.lengths:
+            raise ValueError("file is for a lone waveform; list a bank's in files")
+        if self.files and len(self.files) != len(self.lengths):
+            raise ValueError("lengths must have one for each of files; or leave it out")
+        if self.lengths and self.samples != self.lengths[0]:
+            raise ValueError("leave out samples, since each waveform of a bank has its own length")
+        return self
 
 
 class Notch(Section):

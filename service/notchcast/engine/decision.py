@@ -26,6 +26,9 @@ class Decision:
     tracks: F64  # with the columns of `notchcast_kernels.tracks`
     positions_m: F64 | None = None
     transmission: "Transmission"
+    center_hz: float  # the carrier, the waveform and its (Q, N) that this was made for
+    waveform_index: int
+    shape: tuple[int, int]
 
     def __init__(self, observation: Observation, elapsed: int, pulse: int, setup: str) -> None:
         self.observation = observation

@@ -18,9 +18,9 @@ from notchcast.engine.stage import Forecast, Stage
 from notchcast.engine.timeline import UNKNOWN, Timeline
 from notchcast.engine.timing import Clock, Timing
 from notchcast.engine.transmit import Transmitter
-from notchcast.engine.transmit.parcels import WAVEFORM
 from notchcast.engine.transmit.transmitter import Look
-from notchcast_protocol import Observation
+from notchcast.engine.transmit.transmitters import Transmitters
+from notchcast_protocol import Observation, ObservationError
 from notchcast_protocol.limits import PULSE_MASK
 
 STAGES: dict[str, type[Stage]] = {
@@ -28,7 +28,7 @@ STAGES: dict[str, type[Stage]] = {
     "occupancy": Occupancy,
     "bearings": Tracker,
     "positions": PositionTracker,
-    "transmit": Transmitter,
+    "transmit": Transmitters,
 }
 FLAGS = {
     "restarted": "The pulse count started again, so patterns are being matched to it.",
@@ -43,9 +43,10 @@ class Engine:
         self.config = config = config or Config()
         self._lead = config.prediction.lead
         self._stages = {name: stage(config) for name, stage in STAGES.items()}
-        *self._predictors, transmitter = self._stages.values()
-        assert isinstance(transmitter, Transmitter)
-        self._transmitter = transmitter
+        *self._predictors, bank = self._stages.values()
+        assert isinstance(bank, Transmitters)
+        self._bank, self._transmitters, self._shapes = bank, bank.each, config.matrix_shapes
+        self._center_hz = config.band.center_hz
         self._live = LiveArrays(self._arrays(every=True))
         self._parcels: dict[str, Parcel] = {}
         self._timeline, self._clock = Timeline(), Clock()
@@ -64,6 +65,7 @@ class Engine:
     def check(self, observation: Observation) -> None:
         """Raises the `ObservationError` that `decide` would, and changes nothing."""
         Sensor.check_masks(observation, self.config.band.channels)
+        self._check_waveform(observation.waveform or 0)
         self._spare_sensor.observe(Decision(observation, UNKNOWN, 0, self.setup))
 
     def is_late(self, observation: Observation) -> bool:
@@ -83,6 +85,8 @@ class Engine:
         pulse, run, timeline = observation.pulse, observation.run, self._timeline
         if observation.busy is not None or observation.transmitted is not None:
             Sensor.check_masks(observation, self.config.band.channels)
+        if index := observation.waveform or 0:
+            self._check_waveform(index)
         time_ns, clock = observation.time_ns, self._clock
         if time_ns is None:
             elapsed = timeline.elapsed(pulse, run)
@@ -91,14 +95,16 @@ class Engine:
         if elapsed is None:
             return None
         decision = Decision(observation, elapsed, (pulse + self._lead) & PULSE_MASK, self.setup)
-        decision.timing = self._next_pulse
+        decision.timing, decision.center_hz = self._next_pulse, self._center_hz
+        decision.waveform_index, decision.shape = index, self._shapes[index]
         if clocked := elapsed != 1 or time_ns is not None or clock.time_ns is not None:
             decision.timing = clock.timing(elapsed, self._lead, time_ns, observation.pulse_times_ns)
         if elapsed == UNKNOWN and timeline.pulse is not None:
             decision.flags = ("restarted",)
         hold = self._hold if elapsed != UNKNOWN else None
-        look = self._transmitter.look_of(observation)
-        if hold and (observation.hold_pulses or not hold.includes(decision.pulse)):
+        transmitter = self._transmitters[index]
+        look = transmitter.look_of(observation)
+        if hold and (observation.hold_pulses or not hold.includes(decision)):
             look, hold = look or hold.next_look, None
         if hold or observation.hold_pulses:
             decision.flags += ("held",)
@@ -106,10 +112,10 @@ class Engine:
             stage.observe(decision)
         if observation.hold_pulses:
             hold = self._begin_hold(decision, observation.hold_pulses, look)
-        elif hold:
-            hold.repeat(decision, look)
+        if hold:
+            hold.repeat(decision, transmitter, look)
         else:
-            self._transmitter.aim(decision, look)
+            transmitter.aim(decision, look)
         if bits := decision.transmission.flags:
             decision.flags += Transmitter.FLAGS.names(bits)
         timeline.accept(pulse, run)
@@ -125,15 +131,16 @@ class Engine:
             for stage in self._stages.values():
                 stage.learn(decision)
 
-    @property
-    def waveform(self) -> Parcel:
+    def waveform(self, index: int = 0) -> Parcel:
         """The one in force, as `install` takes it."""
-        return self._parcels.get(WAVEFORM, self._transmitter.first_waveform)
+        first = self._transmitters[index].first_waveform.for_waveform(index)
+        return self._parcels.get(first.kind, first)
 
     @property
-    def file_samples(self) -> np.ndarray | None:
-        """What the config's waveform file held when this engine read it."""
-        return self._transmitter.first_samples if self.config.waveform.file else None
+    def file_samples(self) -> np.ndarray | list[np.ndarray] | None:
+        """What the config's waveform `file`, or each of its `files`, held when it was read."""
+        each, waveform = [t.first_samples for t in self._transmitters], self.config.waveform
+        return each if waveform.files else each[0] if waveform.file else None
 
     def request(self) -> Parcel | None:
         """Slow work that a stage wants done: `notchcast.prepare` does it, `install` takes it."""
@@ -174,7 +181,7 @@ class Engine:
         self._live.write(arrays)
         timeline = dict(snapshot.timeline or {})
         hold = timeline.pop("hold", None)
-        self._hold = Hold.from_map(hold, self._transmitter.gauge) if hold else None
+        self._hold = Hold.from_map(hold, self._transmitters) if hold else None
         self._clock = Clock(**timeline.pop("clock", {}))
         self._timeline = Timeline(**timeline)
 
@@ -182,11 +189,15 @@ class Engine:
         forecast = Forecast(pulses, timing=decision.timing)
         for stage in self._predictors:
             stage.forecast(forecast)
-        decision.transmission = self._transmitter.hold(forecast.p_busy, forecast.tracks, look)
-        decision.covers = decision.pulse, (decision.pulse + pulses - 1) & PULSE_MASK
-        decision.tracks = forecast.tracks[0]
-        sent, tracks = decision.transmission, decision.tracks
-        return Hold(decision.covers, decision.setup, sent, tracks, decision.positions_m, look)
+        covers = decision.pulse, (decision.pulse + pulses - 1) & PULSE_MASK
+        p_busy, tracks, positions_m = forecast.p_busy, forecast.tracks, decision.positions_m
+        return Hold(covers, decision.center_hz, p_busy, tracks, positions_m, look)
+
+    def _check_waveform(self, index: int) -> None:
+        if index >= (count := len(self._transmitters)):
+            raise ObservationError(
+                "value", f"waveform is {index}, but the config has {count}, counted from 0"
+            )
 
     def _arrays(self, every: bool) -> dict[str, np.ndarray]:
         return {
@@ -197,4 +208,4 @@ class Engine:
         }
 
     def _name_setup(self) -> str:
-        return f"{self._config_id}-{self._transmitter.waveform_id}"
+        return f"{self._config_id}-{self._bank.waveform_id}"

@@ -7,11 +7,13 @@ from notchcast.engine import topics
 from notchcast.engine.decision import Decision
 
 
-def fingerprint(decision: Decision, shape: tuple[int, int]) -> dict[str, Any]:
+def fingerprint(decision: Decision) -> dict[str, Any]:
     """The `state` topic's map, and a checksum of the samples."""
     weights, waveform = decision.weights, decision.waveform
     if weights is None:
         checksum = zlib.crc32(decision.matrix.data)
     else:
         checksum = zlib.crc32(waveform, zlib.crc32(weights))
-    return topics.header(decision, shape) | topics.state(decision) | {"samples_crc32": checksum}
+    keys = topics.header(decision) | topics.state(decision) | {"samples_crc32": checksum}
+    del keys["center_hz"], keys["waveform_index"]  # they only repeat the observation
+    return keys

@@ -11,15 +11,14 @@ from notchcast_protocol.fields import plain_bits
 from notchcast_protocol.limits import VERSION
 
 Frames = tuple[Any, ...]  # the topic, its map, and its payloads
-Fill = Callable[[str, Callable[[Any], object]], Any]  # renders a topic's samples into a frame
+# Renders samples into a frame, given their topic and the length of a row.
+Fill = Callable[[tuple[str, int], Callable[[Any], object]], Any]
 
 _pack = msgpack.Packer().pack
 
 
-def messages(
-    decision: Decision, shape: tuple[int, int], wanted: Container[str], fill: Fill
-) -> list[Frames]:
-    keys, sent = header(decision, shape), decision.transmission
+def messages(decision: Decision, wanted: Container[str], fill: Fill) -> list[Frames]:
+    keys, sent, shape = header(decision), decision.transmission, decision.shape
     made: list[Frames] = []
     if "state" in wanted:
         made.append((b"state", _pack(keys | state(decision))))
@@ -30,11 +29,11 @@ def messages(
         else:
             made.append((b"factors", _pack(keys), sent.weights, sent.samples))
     if "matrix" in wanted:
-        made.append((b"matrix", _pack(keys), fill("matrix", sent.matrix)))
+        made.append((b"matrix", _pack(keys), fill(("matrix", shape[1]), sent.matrix)))
     if "int16" in wanted:
         if (rounded := decision.as_int16()) is not decision:
-            keys = header(rounded, shape)
-        made.append((b"int16", _pack(keys), fill("int16", sent.matrix_int16)))
+            keys = header(rounded)
+        made.append((b"int16", _pack(keys), fill(("int16", shape[1]), sent.matrix_int16)))
     return made
 
 
@@ -43,7 +42,7 @@ def notice(topic: str, keys: dict[str, Any]) -> Frames:
     return topic.encode(), _pack({"v": VERSION} | keys)
 
 
-def header(decision: Decision, shape: tuple[int, int]) -> dict[str, Any]:
+def header(decision: Decision) -> dict[str, Any]:
     """The keys that every topic has, so that each can be checked alone."""
     observation, transmission = decision.observation, decision.transmission
     gain = transmission.look_gain
@@ -57,7 +56,9 @@ def header(decision: Decision, shape: tuple[int, int]) -> dict[str, Any]:
         "flags": decision.flags,
         "setup": decision.setup,
         "covers": decision.covers,
-        "shape": shape,
+        "center_hz": decision.center_hz,
+        "waveform_index": decision.waveform_index,
+        "shape": decision.shape,
         "scale": transmission.scale,
         "energy_kept": transmission.energy_kept,
         "look_gain": (gain.real, gain.imag),

@@ -56,8 +56,7 @@ class CaptureReplay:
         observation, decision = decode_observation(frame), None
         with suppress(ObservationError):  # the service refused it too, or that is a difference
             decision = self.engine.step(observation)
-        shape = self.engine.config.matrix_shape
-        replayed = msgpack.packb(fingerprint(decision, shape)) if decision else None
+        replayed = msgpack.packb(fingerprint(decision)) if decision else None
         self.observations += 1
         if replayed != recorded:
             self.differences += 1
@@ -86,12 +85,18 @@ def replay_capture(path: Path, export: Path | None, as_json: bool) -> int:
     return int(replay.differences > 0)
 
 
-def _new_engine(settings: dict[str, Any], samples: np.ndarray | None) -> Engine:
+def _new_engine(settings: dict[str, Any], samples: Any) -> Engine:
+    """The capture brings its own waveforms: the files that its config names are not read."""
     with tempfile.TemporaryDirectory() as folder:
-        # The capture brings its own waveform: the file that its config names is not read.
-        settings["waveform"]["file"] = None if samples is None else Path(folder, "waveform.npy")
-        if samples is not None:
-            np.save(settings["waveform"]["file"], samples)
+
+        def saved(index: int, waveform: np.ndarray) -> Path:
+            np.save(file := Path(folder, f"{index}.npy"), waveform)
+            return file
+
+        if settings["waveform"].get("files"):
+            settings["waveform"]["files"] = [saved(*each) for each in enumerate(samples)]
+        elif samples is not None:
+            settings["waveform"]["file"] = saved(0, samples)
         return Engine(Config.parse(settings))
 
 

@@ -69,13 +69,15 @@ class Control:
 
     def _waveform(self, request: Request, reply: Reply) -> None:
         samples, first = request.get("samples"), request.get("from_pulse")
-        elements, length = self._config.matrix_shape
+        shapes, index = self._config.matrix_shapes, request.get("index")
+        index = 0 if index is None else integer("index", index, 0, len(shapes) - 1)
+        elements, length = shapes[index]
         if type(samples) is not bytes or len(samples) not in (8 * length, 8 * elements * length):
             raise InputError(f"samples must be a bin of {length} or {elements}×{length} complex64")
         rows = np.frombuffer(samples, "<c8").reshape(-1, length)
         parcel = Parcel("waveform", {"samples": rows[0] if len(rows) == 1 else rows})
         first = None if first is None else integer("from_pulse", first, 0, PULSE_MASK)
-        self._sequencer.change_waveform(parcel, first, reply)
+        self._sequencer.change_waveform(parcel.for_waveform(index), first, reply)
 
     def _record(self, request: Request, _: Reply) -> dict[str, str]:
         pulses = integer("pulses", request.get("pulses"), 1, 10**9)
@@ -91,6 +93,7 @@ def _describe(engine: Engine) -> dict[str, Any]:
         "channels": config.band.channels,
         "elements": config.array.elements,
         "samples": config.waveform.samples,
+        "lengths": [length for _, length in config.matrix_shapes],
         "bandwidth_hz": config.band.bandwidth_hz,
         "sample_rate_hz": config.band.sample_rate_hz,
         "center_hz": config.band.center_hz,

@@ -30,7 +30,7 @@ _LOG_INTERVAL_NS = 10**9  # for each reason of refusal, so that a flood cannot f
 class Loop:
     def __init__(self, engine: Engine, endpoints: Endpoints, worker: WorkerLink) -> None:
         self._engine, self._endpoints, self._worker = engine, endpoints, worker
-        self._config, self._shape = engine.config, engine.config.matrix_shape
+        self._config = engine.config
         self._transport = ZeroMqTransport(endpoints, engine.config)
         self._sequencer = Sequencer(engine, worker, self._report_refusal)
         self._control = Control(engine, self._sequencer, self._status)
@@ -68,7 +68,7 @@ class Loop:
         """The pulse path: receive, decide, publish, and only then learn and count."""
         transport, read_ns = self._transport, perf_counter_ns()
         for decision in sequencer.decide(transport.receive(), read_ns):
-            transport.send(messages(decision, self._shape, transport.wanted, transport.fill))
+            transport.send(messages(decision, transport.wanted, transport.fill))
             sent_ns = perf_counter_ns()
             # Learning can wait, if pulses leave time, while the decision is delivered.
             spare_ns = (read_ns - self._finished_ns) // 4

@@ -19,7 +19,6 @@ _BATCH_BYTES = 2**16  # small enough that passing one on delays no pulse
 class Recorder:
     def __init__(self, engine: Engine, worker: Worker, name: str, pulses: int) -> None:
         self._worker, self._wanted = worker, pulses
-        self._shape = engine.config.matrix_shape
         self._pack = msgpack.Packer().pack
         self._unfingerprinted: list[tuple[bytes, Decision | None]] = []
         self._batch: list[Record] = []
@@ -77,7 +76,7 @@ class Recorder:
 
     def _fingerprint(self) -> None:
         for frame, decision in self._unfingerprinted:
-            outcome = self._pack(fingerprint(decision, self._shape)) if decision else None
+            outcome = self._pack(fingerprint(decision)) if decision else None
             self._batch.append(("observation", frame, outcome))
             self._batch_bytes += len(frame) + len(outcome or b"")
         self._unfingerprinted.clear()

@@ -34,7 +34,8 @@ class WaveformSchedule:
         """Returns why it cannot be."""
         if first_pulse is None:
             self._install(waveform)
-            self.waiting = None  # the later request wins
+            if self.waiting and self.waiting.waveform.kind == waveform.kind:
+                self.waiting = None  # the later request wins
         elif self._controllers.live.timeline.has_passed(first_pulse - self._lead):
             return f"pulse {first_pulse} was decided before the waveform could be prepared"
         elif self.waiting:
@@ -53,7 +54,8 @@ class WaveformSchedule:
         if due and not self._engine.is_late(observation):
             with suppress(ObservationError):
                 self._engine.check(observation)
-                self._begun = _Begun(waiting, self._engine.waveform, holder.number)
+                replaced = self._engine.waveform(waiting.waveform.waveform_index)
+                self._begun = _Begun(waiting, replaced, holder.number)
                 self._install(waiting.waveform)
                 self.waiting = None
 

@@ -54,11 +54,11 @@ class ZeroMqTransport:
         self.wait = Waiter(self.observations).wait
         self.wanted: set[str] = set()  # the topics that anyone listens to
         self._prefixes: set[bytes] = set()
-        self._blanks: dict[str, np.ndarray] = {
-            "matrix": np.zeros(config.matrix_shape, np.complex64),
-            "int16": np.zeros((*config.matrix_shape, 2), np.int16),
-        }
-        self._fresh: dict[str, tuple[zmq.Frame, np.ndarray]] = {}
+        self._blanks: dict[tuple[str, int], np.ndarray] = {}  # by topic and length
+        for shape in config.matrix_shapes:
+            self._blanks["matrix", shape[1]] = np.zeros(shape, np.complex64)
+            self._blanks["int16", shape[1]] = np.zeros((*shape, 2), np.int16)
+        self._fresh: dict[tuple[str, int], tuple[zmq.Frame, np.ndarray]] = {}
         self.make_ready()
 
     def receive(self) -> bytes | Iterable[bytes | None]:
@@ -66,9 +66,9 @@ class ZeroMqTransport:
         frame = receive(self.observations)
         return self._backlog(frame) if readable(self.observations) else frame
 
-    def fill(self, topic: str, render: Callable[[Any], object]) -> zmq.Frame:
+    def fill(self, kind: tuple[str, int], render: Callable[[Any], object]) -> zmq.Frame:
         """Render samples straight into a frame. Once sent, it is never written again."""
-        frame, samples = self._fresh.pop(topic)
+        frame, samples = self._fresh.pop(kind)
         render(samples)
         return frame
 
@@ -91,11 +91,11 @@ class ZeroMqTransport:
 
     def make_ready(self) -> None:
         """Between pulses: replace the frames that were sent, and catch up with subscribers."""
-        for topic, blank in self._blanks.items():
-            if topic not in self._fresh:
+        for kind, blank in self._blanks.items():
+            if kind not in self._fresh:
                 # ZeroMQ's own memory. Lending it ours would start a Python thread to take it back.
                 frame = zmq.Frame(blank, copy=True)
-                self._fresh[topic] = frame, np.ndarray(blank.shape, blank.dtype, frame.buffer)
+                self._fresh[kind] = frame, np.ndarray(blank.shape, blank.dtype, frame.buffer)
         self.read_subscriptions()
 
     def read_subscriptions(self) -> bool:

@@ -31,16 +31,19 @@ def _sigmf(path: Path, config: Config) -> Iterator[Write]:
     """A channel for each element, and a capture segment and an annotation for each pulse."""
     from sigmf import SigMFFile
 
-    labels: list[str] = []
+    captures: list[dict[str, Any]] = []
+    annotations: list[dict[str, Any]] = []
     with path.with_suffix(".sigmf-data").open("xb") as data:
 
         def write(decision: Decision) -> None:
+            elements, length = decision.shape
+            start = {"core:sample_start": data.tell() // (8 * elements)}
             data.write(decision.matrix.T.tobytes())  # SigMF interleaves its channels
-            labels.append(f"pulse {decision.pulse}")
+            captures.append(start | {"core:frequency": decision.center_hz})
+            label = f"pulse {decision.pulse}"
+            annotations.append(start | {"core:sample_count": length, "core:label": label})
 
         yield write
-    length = config.waveform.samples
-    starts = range(0, length * len(labels), length)
     metadata = {
         "global": {
             "core:datatype": "cf32_le",
@@ -48,14 +51,8 @@ def _sigmf(path: Path, config: Config) -> Iterator[Write]:
             "core:sample_rate": config.band.sample_rate_hz,
             "core:recorder": "notchcast",
         },
-        "captures": [
-            {"core:sample_start": start, "core:frequency": config.band.center_hz}
-            for start in starts
-        ],
-        "annotations": [
-            {"core:sample_start": start, "core:sample_count": length, "core:label": label}
-            for start, label in zip(starts, labels, strict=True)
-        ],
+        "captures": captures,
+        "annotations": annotations,
     }
     SigMFFile(metadata).tofile(path.with_suffix(".sigmf-meta"))
 
@@ -73,15 +70,16 @@ def _mat(path: Path, config: Config) -> Iterator[Write]:
         decisions.append(decision)
 
     yield write
-    matrices = np.empty((*config.matrix_shape, len(decisions)), np.complex64, order="F")
+    matrices = np.zeros((*max(config.matrix_shapes), len(decisions)), np.complex64, order="F")
     for index, decision in enumerate(decisions):
-        matrices[..., index] = decision.matrix
+        matrices[:, : decision.shape[1], index] = decision.matrix
     variables: dict[str, Any] = {
         "matrix": matrices,
         "pulse": np.array([decision.pulse for decision in decisions], np.uint64),
+        "samples": np.array([decision.shape[1] for decision in decisions]),
         "sample_rate_hz": config.band.sample_rate_hz,
         "center_hz": config.band.center_hz,
     }
-    for name in "valid", "p_busy", "notched", "depth_db":
+    for name in "valid", "p_busy", "notched", "depth_db", "waveform_index":
         variables[name] = np.array([getattr(decision, name) for decision in decisions])
     savemat(path, variables, oned_as="column")

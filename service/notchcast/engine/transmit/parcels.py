@@ -22,6 +22,8 @@ def synthesiser_for(config: Config) -> type[Article | ConstantModulus | DeepNotc
 
 def prepare(config: Config, parcel: Parcel) -> Parcel:
     """From {"samples": array}, or a `Transmitter.request`, to what `Transmitter.install` takes."""
+    config, index = config.for_waveform(parcel.waveform_index), parcel.waveform_index
+    parcel = parcel.for_waveform(0)
     check_sizes(config)
     if parcel.kind == DESIGNS:
         arrays = extend_bank(config, parcel.arrays)
@@ -29,4 +31,4 @@ def prepare(config: Config, parcel: Parcel) -> Parcel:
         arrays = measure_waveform(config, parcel.arrays["samples"])
         arrays |= synthesiser_for(config).prepare(config, arrays["samples"])
     settings = np.frombuffer(settings_digest(config), np.uint8)
-    return Parcel(parcel.kind, arrays | {"settings": settings})
+    return Parcel(parcel.kind, arrays | {"settings": settings}).for_waveform(index)

@@ -1,6 +1,7 @@
-"""The engine's last stage: a kernel plans the mask and weights, then samples are made to fit."""
+"""One waveform's pulses: a kernel plans the mask and weights, then samples are made to fit."""
 
 import dataclasses
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,7 @@ from notchcast_kernels.jit import specialised
 from notchcast_kernels.state import learned_arrays, view
 from notchcast_kernels.tracks import BEARING_DEG, ELEVATION_DEG, SIGMA_DEG, TRACK_COLUMNS
 from notchcast_kernels.transmit import flags
-from notchcast_kernels.transmit.beams import MAX_TRACKS
+from notchcast_kernels.transmit.beams import MAX_TRACKS, Beams
 from notchcast_kernels.transmit.nulls import place_nulls
 from notchcast_kernels.transmit.pulse import Planner, notch_pulse
 from notchcast_kernels.transmit.samples import fit_full_scale
@@ -41,13 +42,17 @@ Look = tuple[float, float]  # a bearing and an elevation, in degrees
 class Transmitter(Stage):
     FLAGS = flags.FLAGS
 
-    def __init__(self, config: Config) -> None:
-        check_sizes(config)
+    def __init__(self, config: Config, beside: "Transmitter | None" = None) -> None:
+        """For the config's first waveform. It shares the array, and the memory of its nulls, with
+        the transmitter that it stands `beside` in a bank."""
+        check_sizes(config := config.for_waveform(0))
         self._config, self._settings = config, settings_digest(config)
         self._channels, self._elements = config.band.channels, config.array.elements
         self._look = config.array.look_deg, config.array.look_elevation_deg
         self._depth_db, self._planar = config.notch.depth_db, config.array.planar
-        self._rules, self._beams = mask_rules(config), build_beams(config)
+        beams: Beams = beside._beams if beside else build_beams(config)
+        own: dict[str, Any] = {name: getattr(beams, name).copy() for name in ("mimo", "covariance")}
+        self._rules, self._beams = mask_rules(config), beams._replace(**own)
         self.gauge = Gauge(config)
         planner = Planner(self._rules, self._beams)
         learned = learned_arrays(planner)
@@ -129,6 +134,7 @@ class Transmitter(Stage):
         self.waveform_id = waveform["digest"].tobytes().hex()
         rows, length = self._shape = waveform["samples"].shape
         peak, self._energy = waveform["levels"].tolist()
+        self.mimo = rows > 1
         self._beams.answer.solved[0] &= rows == 1 and not self._beams.mimo[0]
         self._rules.lit[...], self._beams.mimo[0] = waveform["lit"], rows > 1
         if rows > 1:
