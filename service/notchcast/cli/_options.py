@@ -20,6 +20,10 @@ ScenarioName = Annotated[
 ]
 Pulses = Annotated[int, typer.Option(min=2, max=1_000_000, help="How many to simulate.")]
 RateHz = Annotated[float, typer.Option(min=0.1, max=1e6, help="Pulses a second.")]
+ScheduleName = Annotated[
+    str | None,
+    typer.Option(help="even, stagger, jitter or dwells, in place of the scenario's own."),
+]
 Seed = Annotated[int, typer.Option(min=0, help="Of everything that is drawn at random.")]
 
 

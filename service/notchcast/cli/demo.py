@@ -8,6 +8,7 @@ from notchcast.cli._options import (
     Pulses,
     RateHz,
     ScenarioName,
+    ScheduleName,
     Seed,
     load_config,
 )
@@ -19,6 +20,7 @@ def demo(
     config: ConfigFile = None,
     pulses: Pulses = 2000,
     rate_hz: RateHz = 1000.0,
+    schedule: ScheduleName = None,
     seed: Seed = 0,
     picture: Annotated[Path, typer.Option(help="A .png, .svg or .pdf.")] = Path(
         "notchcast-demo.png"
@@ -35,7 +37,10 @@ def demo(
     from notchcast.tools.launch import running_service
 
     check_outputs([], [config, Path(scenario)], picture)
-    world, private = find_scenario(scenario), Config.parse(load_config(config).signal_path())
+    world, private = (
+        find_scenario(scenario, schedule),
+        Config.parse(load_config(config).signal_path()),
+    )
     typer.echo("Starting the service. Its first start compiles, for up to a minute.", err=True)
     with (
         Console(stderr=True).status("Starting") as status,

@@ -9,6 +9,7 @@ from notchcast.cli._options import (
     Pulses,
     RateHz,
     ScenarioName,
+    ScheduleName,
     Seed,
     load_config,
 )
@@ -19,6 +20,7 @@ def simulate(
     config: ConfigFile = None,
     pulses: Pulses = 2000,
     rate_hz: RateHz = 1000.0,
+    schedule: ScheduleName = None,
     seed: Seed = 0,
     wait: Annotated[
         bool, typer.Option("--wait", help="Wait for late decisions, for a repeatable score.")
@@ -31,7 +33,7 @@ def simulate(
     from notchcast.rig.simulation.report import print_summary
     from notchcast.tools.launch import connect, sole_controller
 
-    world = find_scenario(scenario)
+    world = find_scenario(scenario, schedule)
     with connect(load_config(config)) as client, sole_controller(client):
         summary = compare(client, world, pulses, rate_hz=rate_hz, seed=seed, patient=wait).summary()
     if as_json:

@@ -7,5 +7,6 @@
 
 from notchcast.rig.scenarios.catalogue import SCENARIOS, find_scenario
 from notchcast.rig.scenarios.scenario import Episode, Scenario
+from notchcast.rig.scenarios.schedule import SCHEDULES
 
-__all__ = ["SCENARIOS", "Episode", "Scenario", "find_scenario"]
+__all__ = ["SCENARIOS", "SCHEDULES", "Episode", "Scenario", "find_scenario"]

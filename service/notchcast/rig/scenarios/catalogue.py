@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from notchcast.errors import InputError
-from notchcast.rig.scenarios import emitters, paths
-from notchcast.rig.scenarios.scenario import Scenario
+from notchcast.rig.scenarios import emitters, paths, protocols, timed
+from notchcast.rig.scenarios.scenario import Emitter, Scenario
+from notchcast.rig.scenarios.schedule import SCHEDULES
 
 _SWEEP = emitters.Sweep()
 
 
-def _in_frequency(*interferers: emitters.Emitter) -> Scenario:
+def _in_frequency(*interferers: Emitter) -> Scenario:
     return Scenario(emitters=list(interferers))
 
 
@@ -41,6 +42,21 @@ SCENARIOS: dict[str, Scenario] = {
     "regimes": _in_frequency(emitters.Regimes(emitters=[_SWEEP, emitters.Hops(period=13)])),
     "ofdm": Scenario(emitters=[_SWEEP], signal="ofdm"),
     "unreliable": Scenario(emitters=[_SWEEP], p_flip=0.02, p_lost=0.05),
+    # In seconds, on clocks that drift.
+    "tdd": _in_frequency(protocols.Tdd(drift_ppm=5)),
+    "wifi": _in_frequency(protocols.WifiBeacon(drift_ppm=-20)),
+    "ble": _in_frequency(protocols.BluetoothLe(drift_ppm=50)),
+    "tsch": _in_frequency(protocols.Tsch(drift_ppm=-30)),
+    "gsm": _in_frequency(protocols.Gsm(drift_ppm=5)),
+    "drone": _in_frequency(protocols.DroneLink(drift_ppm=-50)),
+    "fmcw": _in_frequency(timed.Fmcw(drift_ppm=25)),
+    "rotating": _in_frequency(timed.RotatingRadar(drift_ppm=10, phase_s=4.5)),
+    # The same, with a part that cannot be learned.
+    "tdd-traffic": _in_frequency(protocols.Tdd(traffic=0.4, drift_ppm=5)),
+    "wifi-delayed": _in_frequency(protocols.WifiBeacon(delay_s=0.006, drift_ppm=-20)),
+    "ble-2": _in_frequency(protocols.BluetoothLe(algorithm=2, drift_ppm=50)),
+    "gsm-random": _in_frequency(protocols.Gsm(sequence=17, drift_ppm=5)),
+    "random-hops": _in_frequency(timed.HopList(dwell_s=0.000625, drift_ppm=20)),
     # Bearings.
     "ship": _in_angle(paths.Ship()),
     "drift": _in_angle(paths.Drift(noise_deg=0.05)),
@@ -59,7 +75,12 @@ SCENARIOS: dict[str, Scenario] = {
 }
 
 
-def find_scenario(name_or_file: str) -> Scenario:
+def find_scenario(name_or_file: str, schedule: str | None = None) -> Scenario:
+    """A named `schedule` replaces its own."""
+    if schedule is not None:
+        if schedule not in SCHEDULES:
+            raise InputError(f"no schedule {schedule!r}; give one of {', '.join(SCHEDULES)}")
+        return find_scenario(name_or_file).model_copy(update={"schedule": SCHEDULES[schedule]})
     if name_or_file in SCENARIOS:
         return SCENARIOS[name_or_file]
     if Path(name_or_file).is_file():

@@ -181,7 +181,7 @@ class Hopper(_Narrowband):
         return (1 - self.p_stay) * table + self.p_stay * np.eye(places)
 
 
-_Steady = Sweep | Hops | Barrage | Bursts | Markov | Independent | Hopper
+Steady = Sweep | Hops | Barrage | Bursts | Markov | Independent | Hopper
 
 
 class Regimes(Interferer):
@@ -189,7 +189,7 @@ class Regimes(Interferer):
 
     kind: Literal["regimes"] = "regimes"
     every: int = Field(default=500, ge=1, description="Pulses in a turn.")
-    emitters: list[Annotated[_Steady, Field(discriminator="kind")]] = Field(
+    emitters: list[Annotated[Steady, Field(discriminator="kind")]] = Field(
         min_length=1, description="The emitters to take in turn."
     )
 
@@ -213,9 +213,6 @@ class FollowerJammer(Lifetime):
         if pulse + self.delay in self.alive(len(activity.busy)):
             echo = Activity(used[None] & (rng.random() < self.p_answer), used[None] * self.p_answer)
             activity.add(echo, pulse + self.delay)
-
-
-Emitter = Annotated[_Steady | Regimes | FollowerJammer, Field(discriminator="kind")]
 
 
 def _whole(values: NDArray) -> NDArray[np.int64]:

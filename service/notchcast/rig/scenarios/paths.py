@@ -21,10 +21,11 @@ class _Path(Lifetime):
     def _bearing_deg(self, pulse: F64) -> F64:
         raise NotImplementedError
 
-    def true_deg(self, pulses: int) -> F64:
-        """In [-180, 180), and NaN while it is not there."""
+    def true_deg(self, pulses: int, times: F64 | None = None) -> F64:
+        """In [-180, 180), and NaN while it is not there. Uneven `times` are in even intervals."""
+        times = np.arange(pulses, dtype=float) if times is None else times
         bearing_deg, alive = np.full(pulses, np.nan), self.alive(pulses)
-        bearing_deg[alive] = wrapped_deg(self._bearing_deg(np.arange(len(alive), dtype=float)))
+        bearing_deg[alive] = wrapped_deg(self._bearing_deg(times[alive] - times[alive[:1]]))
         return bearing_deg
 
 

@@ -1,21 +1,30 @@
 """A scenario describes a world; an episode is one seeded run of it."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
 from notchcast.config.base import Section
-from notchcast.rig.scenarios.emitters import Activity, Emitter, FollowerJammer, Probability
+from notchcast.rig.scenarios.emitters import Activity, FollowerJammer, Probability, Regimes, Steady
 from notchcast.rig.scenarios.paths import BearingPath, wrapped_deg
+from notchcast.rig.scenarios.protocols import BluetoothLe, DroneLink, Gsm, Tdd, Tsch, WifiBeacon
+from notchcast.rig.scenarios.schedule import Schedule
+from notchcast.rig.scenarios.timed import Fmcw, HopList, RotatingRadar, Timed
 from notchcast_kernels.arrays import F64, I8
 from notchcast_protocol.messages import Observation
+
+_InSeconds = (
+    HopList | Fmcw | RotatingRadar | Tdd | WifiBeacon | BluetoothLe | Tsch | Gsm | DroneLink
+)
+Emitter = Annotated[Steady | Regimes | FollowerJammer | _InSeconds, Field(discriminator="kind")]
 
 
 class Scenario(Section):
     emitters: list[Emitter] = Field(default=[], description="Interferers in frequency.")
     bearings: list[BearingPath] = Field(default=[], max_length=32, description="And in angle.")
+    schedule: Schedule = Field(default=Schedule(), description="When the radar sends its pulses.")
     p_flip: Probability = Field(default=0, description="Chance that a sub-channel is misread.")
     p_lost: Probability = Field(default=0, description="Chance that an observation is lost.")
     false_bearings: float = Field(default=0, ge=0, le=8, description="Mean number on a pulse.")
@@ -36,8 +45,8 @@ class Scenario(Section):
         default=10, ge=-50, le=120, description="The unnotched echo's power over the band's noise."
     )
 
-    def draw(self, pulses: int, channels: int, seed: int = 0) -> "Episode":
-        return Episode(self, pulses, channels, seed)
+    def draw(self, pulses: int, channels: int, seed: int = 0, rate_hz: float = 1000) -> "Episode":
+        return Episode(self, pulses, channels, seed, rate_hz)
 
 
 class Episode:
@@ -47,22 +56,30 @@ class Episode:
     before n have been transmitted.
     """
 
-    def __init__(self, scenario: Scenario, pulses: int, channels: int, seed: int) -> None:
+    def __init__(
+        self, scenario: Scenario, pulses: int, channels: int, seed: int, rate_hz: float
+    ) -> None:
         self.scenario = scenario
         # One stream a purpose, so that adding sensing errors leaves the emitters as they were.
-        emitting, flipping, losing, measuring, self._rng = np.random.default_rng(seed).spawn(5)
+        emitting, flipping, losing, measuring, self._rng, pacing = np.random.default_rng(
+            seed
+        ).spawn(6)
+        self.time_ns = scenario.schedule.times_ns(pulses, rate_hz, pacing)
         self._activity = Activity.silence(pulses, channels)
         self._followers = [e for e in scenario.emitters if isinstance(e, FollowerJammer)]
         for emitter in scenario.emitters:
-            if not isinstance(emitter, FollowerJammer):
+            if isinstance(emitter, Timed):
+                emitter.add_to(self._activity, self.time_ns / 1e9, emitting.spawn(1)[0])
+            elif not isinstance(emitter, FollowerJammer):
                 emitter.add_to(self._activity, emitting.spawn(1)[0])
         self.busy, self.p_busy = self._activity
         self.flipped = flipping.random((pulses, channels)) < scenario.p_flip
         self.lost = losing.random(pulses) < scenario.p_lost
         self.true_deg = np.empty((pulses, len(scenario.bearings)))  # NaN while absent
         self.measured_deg = np.empty_like(self.true_deg)  # NaN when missed, too
+        intervals = self.time_ns / max(round(1e9 / rate_hz), 1)  # a path's unit of time
         for index, path in enumerate(scenario.bearings):
-            self.true_deg[:, index] = true_deg = path.true_deg(pulses)
+            self.true_deg[:, index] = true_deg = path.true_deg(pulses, intervals)
             noisy_deg = wrapped_deg(measuring.normal(true_deg, path.noise_deg))
             missed = measuring.random(pulses) < path.p_miss
             self.measured_deg[:, index] = np.where(missed, np.nan, noisy_deg)
@@ -91,8 +108,17 @@ class Episode:
             follower.answer(self._activity, pulse, used, self._rng)
         return used.astype(np.int8)
 
-    def observation(self, pulse: int, transmitted: I8 | None = None) -> Observation:
-        """With ready-made busy bits. The caller drops it if `lost[pulse]`."""
+    def times(self, pulse: int, lead: int, planned: int = 1) -> dict[str, Any]:
+        """An observation's keys: its time, and those of `planned` pulses from the decided on."""
+        ahead_ns = self.time_ns[pulse + lead :][:planned].tolist()
+        return {"time_ns": int(self.time_ns[pulse]), "pulse_times_ns": ahead_ns or None}
+
+    def observation(self, pulse: int, transmitted: I8 | None = None, **more: Any) -> Observation:
+        """With ready-made busy bits, and `more` keys. The caller drops it if `lost[pulse]`."""
         return Observation(
-            pulse, busy=self.sensed(pulse), transmitted=transmitted, doa_deg=self.doa_deg(pulse)
+            pulse,
+            busy=self.sensed(pulse),
+            transmitted=transmitted,
+            doa_deg=self.doa_deg(pulse),
+            **more,
         )

@@ -49,7 +49,7 @@ class Comparison:
             "achieved_rate_hz": float((pulses - 1) * 1e9 / (sent_ns[-1] - sent_ns[0])),
             "deadline_us": deadline_us,
             "lost": int(self.episode.lost.sum()),
-            "late": int(np.sum(times_us > deadline_us)),
+            "late": int(np.sum(times_us > self.radar.allowed_us[~self.episode.lost])),
             "round_trip_us": {
                 name: float(np.percentile(answered_us, percent)) if answered_us.size else None
                 for name, percent in _PERCENTILES.items()
@@ -71,7 +71,7 @@ def compare(
 ) -> Comparison:
     """Drive the service of `client`, which must have the topics `state` and `matrix`."""
     config = Config.parse(client.command("describe")["config"])
-    episode = scenario.draw(pulses, config.band.channels, seed)
+    episode = scenario.draw(pulses, config.band.channels, seed, rate_hz)
     rng = np.random.default_rng(seed)
     carriers, transmitter = draw_carriers(scenario, rng), Transmitter(config)
     unnotched = transmitter.decide(np.zeros(config.band.channels), _NO_TRACKS, None).matrix()
@@ -84,7 +84,7 @@ def compare(
     receiver, lead = Receiver(scenario, carriers, config.band, rng), config.prediction.lead
     radar = Radar(client, lead, episode, receiver, scorers["predict"])
     with threadpool_limits(1):  # BLAS threads would spin on the service's core
-        radar.run(rate_hz, patient)
+        radar.run(patient)
 
     # The other two are made here, afterwards, by the same notching code from the same sensing.
     reaction = unnotched

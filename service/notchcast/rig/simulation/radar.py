@@ -10,10 +10,17 @@ from notchcast.rig.scenarios import Episode
 from notchcast.rig.signals import NOISE_POWER, Receiver
 from notchcast.rig.simulation.matrix_scorer import MatrixScorer
 from notchcast.tools.pacing import wait_until
+from notchcast_kernels.arrays import I64
 from notchcast_protocol import NOT_SENSED, Client, Observation
 from notchcast_protocol.decision import Decision
 
 _PATIENCE_NS = 5_000_000_000
+
+
+def _until(time_ns: I64, pulses: int) -> I64:
+    """From each pulse to the one `pulses` later. Past the end, the last interval repeats."""
+    beyond_ns = time_ns[-1] + (time_ns[-1] - time_ns[-2]) * np.arange(1, pulses + 1)
+    return np.append(time_ns, beyond_ns)[pulses:] - time_ns
 
 
 class Radar:
@@ -28,26 +35,26 @@ class Radar:
         self._arrived: dict[int, Decision] = {}
         self.sent_ns = np.zeros(len(episode.busy), np.int64)
         self.round_trip_us = np.full(len(episode.busy), np.inf)  # inf without an answer
+        self.allowed_us = _until(episode.time_ns, lead) / 1e3
         self.sensed = np.full(episode.busy.shape, NOT_SENSED, np.int8)  # as the service says
 
-    def run(self, rate_hz: float, patient: bool) -> None:
+    def run(self, patient: bool) -> None:
         """If `patient`, time stands still until each decision has come.
 
         The schedule slips whenever the simulator itself falls behind, so that the service always
         gets its full `lead` intervals.
         """
-        interval_ns, due_ns = round(1e9 / rate_hz), 0
-        allowed_us = np.inf if patient else self._lead * 1e6 / rate_hz
+        intervals_ns, due_ns = _until(self._episode.time_ns, 1).tolist(), 0
         for pulse, lost in enumerate(self._episode.lost):
             observation = self._transmit_and_sense(pulse)
             wait_until(due_ns)
             self.sent_ns[pulse] = sent_ns = perf_counter_ns()
-            due_ns = sent_ns + interval_ns
+            due_ns = sent_ns + intervals_ns[pulse]
             if not lost:
                 self._client.send(observation)
                 last = pulse == len(self.sent_ns) - 1
                 deadline_ns = sent_ns + _PATIENCE_NS if patient or last else due_ns
-                self._collect(pulse, deadline_ns, allowed_us)
+                self._collect(pulse, deadline_ns, patient)
 
     def _transmit_and_sense(self, pulse: int) -> Observation:
         episode, scorer = self._episode, self._scorer
@@ -60,15 +67,16 @@ class Radar:
             spectrum=self._receiver.spectrum(episode.sensed(pulse)),
             noise_power=NOISE_POWER if episode.scenario.noise_known else None,
             doa_deg=episode.doa_deg(pulse),
+            **episode.times(pulse, self._lead),
         )
 
-    def _collect(self, pulse: int, deadline_ns: int, allowed_us: float) -> None:
+    def _collect(self, pulse: int, deadline_ns: int, patient: bool) -> None:
         """Take decisions until the one that answers `pulse`, or until the deadline."""
         while decision := self._client.next_decision((deadline_ns - perf_counter_ns()) / 1e9):
             observed = decision.observed_pulse
             self.round_trip_us[observed] = (perf_counter_ns() - self.sent_ns[observed]) / 1e3
             self.sensed[observed] = decision.busy
-            if self.round_trip_us[observed] <= allowed_us:
+            if patient or self.round_trip_us[observed] <= self.allowed_us[observed]:
                 self._arrived[observed + self._lead] = decision
             if observed == pulse:
                 return

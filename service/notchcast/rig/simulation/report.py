@@ -32,7 +32,7 @@ def print_summary(summary: dict[str, Any]) -> None:
     console.print(
         "{pulses} pulses at {achieved_rate_hz:.0f} Hz ({rate_hz:g} asked), "
         "scored after the first {learning_pulses}.\n"
-        "Round trip: {times}; {late} took over {deadline_us:.0f} µs.".format(
+        "Round trip: {times}; {late} late (even pulses allow {deadline_us:.0f} µs).".format(
             **summary, times=", ".join(times) or "none"
         )
     )
