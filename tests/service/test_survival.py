@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import msgpack
@@ -77,7 +78,13 @@ def test_a_worker_is_replaced_without_the_temporary_folder_and_all_its_threads_y
     if len(os.sched_getaffinity(0)) > 1:
         assert not any(core in os.sched_getaffinity(thread) for thread in threads)
     shutil.rmtree(temporary)
-    os.kill(worker_pid(service.process), signal.SIGKILL)
+    os.kill(dead := worker_pid(service.process), signal.SIGKILL)
+    children = Path(f"/proc/{service.process.pid}/task/{service.process.pid}/children")
+    (heir,) = bench.eventually(lambda: set(map(int, children.read_text().split())) - {dead})
+    bench.eventually(lambda: os.sched_getscheduler(heir) == os.SCHED_IDLE)
+    with suppress(PermissionError):  # on a busy machine, its imports would wait for minutes
+        os.sched_setscheduler(heir, os.SCHED_OTHER, os.sched_param(0))
+        os.setpriority(os.PRIO_PROCESS, heir, 0)
     bench.eventually(lambda: any("was replaced" in line for line in service.log))
     assert service.stop() == 0
     assert (bench.folder / "s.npz").exists()
