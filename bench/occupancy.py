@@ -11,6 +11,7 @@ from bench.pages import main, table
 from notchcast.config import Config
 from notchcast.engine.occupancy import Predictor, new_predictor
 from notchcast.engine.snapshot import split_records
+from notchcast.jobs import prepare
 from notchcast.recordings import Hints, open_recording
 from notchcast.rig.scenarios import Episode, Scenario
 from notchcast.rig.scoring import Score, score
@@ -78,10 +79,13 @@ def predict(
     """Row n is the prediction for pulse n, or NaN. A row with nothing sensed is a lost pulse."""
     p_busy = np.full((len(sensed) + lead, sensed.shape[1]), np.nan)
     unknown, previous = np.full(sensed.shape[1], -1, np.int8), -1
+    config = Config.parse({"band": {"channels": sensed.shape[1]}})
     for pulse in np.flatnonzero((sensed >= 0).any(axis=1)).tolist():
         predictor.observe_masks(pulse - previous, sensed[pulse], unknown)
         p_busy[pulse + lead], previous = predictor.p_busy, pulse
         predictor.learn()
+        if predictor.timetables and (wanted := predictor.timetables.request()):
+            predictor.timetables.install(prepare(config, wanted))
         meddle()
     return p_busy[: len(sensed)]
 

@@ -4,4 +4,5 @@ from .engine.decision import Observation as Observation
 from .engine.engine import Engine as Engine
 from .engine.parcel import Parcel as Parcel
 from .errors import InputError as InputError
+from .inline import InlineEngine as InlineEngine
 from .jobs import prepare as prepare

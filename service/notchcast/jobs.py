@@ -1,14 +1,18 @@
 """The slow work that is done away from the pulse path."""
 
+from importlib import import_module
+
 from notchcast.config import Config
-from notchcast.engine import transmit
 from notchcast.engine.parcel import Parcel
+
+# Imported when needed: two of them bring Numba, which most workers can do without.
+_PREPARERS = {
+    "occupancy": "notchcast.timetables",
+    "positions": "notchcast.trajectory.live",
+    "transmit": "notchcast.engine.transmit",
+}
 
 
 def prepare(config: Config, parcel: Parcel) -> Parcel:
     """Turn a new waveform, or what `Engine.request` gave, into what `Engine.install` takes."""
-    if not parcel.learned:
-        return transmit.prepare(config, parcel)
-    from notchcast.trajectory import live  # heavy, and only emitter positions need it
-
-    return live.prepare(config, parcel)
+    return import_module(_PREPARERS[parcel.stage]).prepare(config, parcel)

@@ -152,9 +152,10 @@ class Engine:
     def install(self, parcel: Parcel) -> None:
         self.learn()
         self._stages[parcel.stage].install(parcel)
-        self._parcels.pop(parcel.kind, None)  # keep them in the order of their installing
-        self._parcels[parcel.kind] = parcel
-        self.setup = self._name_setup()
+        if parcel.kept:
+            self._parcels.pop(parcel.kind, None)  # keep them in the order of their installing
+            self._parcels[parcel.kind] = parcel
+            self.setup = self._name_setup()
 
     def reset(self) -> None:
         """Forget everything learned. The waveform stays."""

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from notchcast.config import Config
 from notchcast.engine.decision import Decision
+from notchcast.engine.parcel import Parcel
 from notchcast.engine.reference_elm import (
     HIDDEN_UNITS,
     STARTUP_SAMPLES,
@@ -15,6 +16,8 @@ from notchcast.engine.reference_elm import (
     RecursiveLeastSquares,
 )
 from notchcast.engine.stage import Forecast, Stage
+from notchcast.engine.timetables import Timetables
+from notchcast.engine.timing import Timing
 from notchcast.engine.transmit import notch_mask
 from notchcast_kernels import oselm
 from notchcast_kernels.arrays import F64, I8, U8
@@ -47,8 +50,13 @@ class Predictor(ABC):
         return self.observe_masks(int(elapsed), *masks)
 
     @abstractmethod
-    def observe_masks(self, elapsed: int, busy: I8, transmitted: I8) -> int:
-        """`observe` without its checks, for contiguous int8 arrays of M values."""
+    def observe_masks(
+        self, elapsed: int, busy: I8, transmitted: I8, timing: Timing | None = None
+    ) -> int:
+        """`observe` without its checks, for contiguous int8 arrays of M values.
+
+        Without `timing`, a pulse's time is its count.
+        """
 
     @abstractmethod
     def forecast(self, pulses: int) -> F64:
@@ -62,6 +70,9 @@ class Predictor(ABC):
         """`learn`, given the engine's own mask, which also covers `held_pulses` further pulses."""
         self.learn()
 
+    timetables: Timetables | None = None
+    """If it has them, they ask for slow work as a stage does."""
+
 
 class React(Predictor):
     """Sense and react, the baseline."""
@@ -70,7 +81,9 @@ class React(Predictor):
         self.p_busy = np.zeros(config.band.channels)
         self.arrays = {"p_busy": self.p_busy}
 
-    def observe_masks(self, elapsed: int, busy: I8, transmitted: I8) -> int:
+    def observe_masks(
+        self, elapsed: int, busy: I8, transmitted: I8, timing: Timing | None = None
+    ) -> int:
         return react(self.p_busy, busy)
 
     def forecast(self, pulses: int) -> F64:
@@ -94,7 +107,9 @@ class IdleIntervals(Predictor):
         batch = {name: slots[0] for name, slots in rule.arrays.items() if "startup" in name}
         self.arrays = learned_arrays(self._state) | batch
 
-    def observe_masks(self, elapsed: int, busy: I8, transmitted: I8) -> int:
+    def observe_masks(
+        self, elapsed: int, busy: I8, transmitted: I8, timing: Timing | None = None
+    ) -> int:
         flags = idle.observe(self._model, elapsed, busy)
         idle.roll_out(self._model, self._lead, self._scratch, self._decided)
         return flags
@@ -130,6 +145,8 @@ def _article(config: Config) -> Predictor:
 class Ensemble(Predictor):
     """An OS-ELM among experts on cycles, repeats, sweeps and Markov chains."""
 
+    timetables: Timetables
+
     def __init__(self, config: Config) -> None:
         lead, seed = config.prediction.lead, config.prediction.seed
         self._collision_cost = config.notch.collision_cost
@@ -139,14 +156,21 @@ class Ensemble(Predictor):
         self._observe = specialised(ensemble.observe, self._model, 1, mask, mask)
         self._learn = specialised(ensemble.learn, self._model, mask.view(np.uint8), 0)
         self.p_busy = state.p_busy
-        self.arrays = ensemble.stored_arrays(state)
+        self.timetables = Timetables(lead, state.scene.history.latest, state.p_busy)
+        own = {f"timetables.{name}": array for name, array in self.timetables.arrays.items()}
+        self.arrays = ensemble.stored_arrays(state) | own
 
-    def observe_masks(self, elapsed: int, busy: I8, transmitted: I8) -> int:
-        return self._observe(self._model, elapsed, busy, transmitted)
+    def observe_masks(
+        self, elapsed: int, busy: I8, transmitted: I8, timing: Timing | None = None
+    ) -> int:
+        flags = self._observe(self._model, elapsed, busy, transmitted)
+        self.timetables.observe(elapsed, busy, timing)
+        return flags
 
     def forecast(self, pulses: int) -> F64:
         rows = np.tile(self.p_busy, (pulses, 1))
         ensemble.forecast(self._model, rows)
+        self.timetables.forecast(rows)
         return rows
 
     def learn(self) -> None:
@@ -155,6 +179,7 @@ class Ensemble(Predictor):
 
     def learn_from(self, notched: U8, held_pulses: int) -> None:
         self._learn(self._model, notched, held_pulses)
+        self.timetables.learn()
 
 
 MODELS: dict[str, Callable[[Config], Predictor]] = {
@@ -175,12 +200,15 @@ class Occupancy(Stage):
     def __init__(self, config: Config) -> None:
         self._predictor = new_predictor(config)
         self._unknown = np.full(config.band.channels, NOT_SENSED, np.int8)
-        self.arrays = self._predictor.arrays
+        self.arrays, self._timetables = self._predictor.arrays, self._predictor.timetables
 
     def observe(self, decision: Decision) -> None:
         predictor, seen = self._predictor, decision.observation
         transmitted = self._unknown if seen.transmitted is None else seen.transmitted
-        if raised := predictor.observe_masks(decision.elapsed, decision.busy, transmitted):
+        raised = predictor.observe_masks(
+            decision.elapsed, decision.busy, transmitted, decision.timing
+        )
+        if raised:
             decision.flags += FLAGS.names(raised)
         decision.p_busy = predictor.p_busy.copy()
         if seen.horizon:
@@ -192,3 +220,14 @@ class Occupancy(Stage):
     def learn(self, decision: Decision) -> None:
         held_pulses = (decision.covers[1] - decision.pulse) & PULSE_MASK
         self._predictor.learn_from(decision.transmission.notched, held_pulses)
+
+    def request(self) -> Parcel | None:
+        return self._timetables.request() if self._timetables else None
+
+    def install(self, parcel: Parcel) -> None:
+        if self._timetables:
+            self._timetables.install(parcel)
+
+    def forget_parcels(self) -> None:
+        if self._timetables:
+            self._timetables.forget_log()

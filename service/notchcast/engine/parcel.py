@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+TIMETABLES = "timetables"
+
 
 class Parcel(NamedTuple):
     kind: str
@@ -11,6 +13,8 @@ class Parcel(NamedTuple):
 
     @property
     def stage(self) -> str:
+        if self.kind == TIMETABLES:
+            return "occupancy"
         return "positions" if self.kind.startswith("positions") else "transmit"
 
     @property
@@ -27,3 +31,8 @@ class Parcel(NamedTuple):
     def learned(self) -> bool:
         """A trained model, as opposed to something for the transmitter."""
         return self.stage != "transmit"
+
+    @property
+    def kept(self) -> bool:
+        """Whether a snapshot needs it. Otherwise installing puts it all in the stage's arrays."""
+        return self.kind != TIMETABLES

@@ -82,6 +82,6 @@ class Models:
         elif self._trainee is not None:
             self.install(parcel)
             for claim in self._controllers.earlier:  # those that were set aside while it trained
-                if claim.number >= self._trainee:
+                if parcel.kept and claim.number >= self._trainee:
                     others = (each for each in claim.left.parcels if each.kind != parcel.kind)
                     claim.left = claim.left._replace(parcels=(*others, parcel))

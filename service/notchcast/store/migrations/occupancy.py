@@ -53,4 +53,4 @@ def _name_the_experts(old: Fields, config: Config) -> Fields:
     return new
 
 
-MIGRATIONS = [Migration(_name_the_experts), Migration()]
+MIGRATIONS = [Migration(_name_the_experts), Migration(), Migration()]

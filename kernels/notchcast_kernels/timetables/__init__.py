@@ -1,0 +1,1 @@
+"""Emitters that repeat by their own clock. `notchcast.timetables` finds them; these follow them."""

@@ -1,0 +1,148 @@
+"""The pulse path's side of the emitters that repeat by their own clock, and when to search."""
+
+import numpy as np
+
+from notchcast.engine.parcel import TIMETABLES, Parcel
+from notchcast.engine.pulse_log import PulseLog
+from notchcast.engine.timing import Timing
+from notchcast_kernels.arrays import F64, I8
+from notchcast_kernels.jit import specialised
+from notchcast_kernels.state import learned_arrays, view
+from notchcast_kernels.timetables import expert
+from notchcast_kernels.timetables.records import BURST, FIT, LOCK
+
+_LONGEST_GAP_PULSES = 2**24  # no phase outlasts a longer one, and times would lose their precision
+_CHECK_PULSES = 256  # between looks at whether a search is due
+_GROWTH = 0.25  # a search is due when its window has grown by this share
+
+
+class Timetables:
+    """Each pulse: `observe` after the blend has, perhaps `forecast`, then `learn`."""
+
+    def __init__(self, lead: int, latest: I8, p_busy: F64) -> None:
+        """The arrays are the ensemble's own. `latest` is above 0 where last sensed busy."""
+        self._state = state = expert.new_expert(lead, latest, p_busy)
+        self._expert, self._lead, self._p_busy = view(state), lead, p_busy
+        self._log, self._searches = PulseLog(p_busy.size), _Searches()
+        self._timed = np.zeros(1, np.bool_)
+        self._edition = np.zeros(1, np.int64)  # a search's result fits only the one that it saw
+        self._any_locked, self._timing = False, Timing(1.0, float(lead))
+        self._unlearned: tuple[I8, int, float, float] | None = None
+        self.arrays = learned_arrays(state) | {"timed": self._timed, "edition": self._edition}
+        self._predict = specialised(expert.predict, self._expert, p_busy, 0, 0.0, 0, 0.0)
+        self._learn = specialised(
+            expert.learn, self._expert, latest, 0, 0.0, 0.0, self._log.page, 0
+        )
+
+    def observe(self, pulses: int, busy: I8, timing: Timing | None) -> None:
+        """Amend `p_busy`, `pulses` after the last observation."""
+        self._timing = timing = timing or Timing(float(pulses), float(self._lead))
+        elapsed, interval = timing.elapsed, timing.interval
+        if not (
+            0.0 < elapsed < _LONGEST_GAP_PULSES * interval
+            and pulses < _LONGEST_GAP_PULSES
+            and timing.timed is self._timed.item()
+        ):
+            self._restart(timing.timed)
+            pulses, elapsed = 0, 0.0
+        self._unlearned = busy, pulses, elapsed, interval
+        if self._any_locked:
+            guessed = 0 if timing.planned_ns else self._lead
+            self._predict(
+                self._expert, self._p_busy, pulses, elapsed + timing.ahead, guessed, interval
+            )
+
+    def forecast(self, rows: F64) -> None:
+        """Amend the rows after the first."""
+        if self._any_locked:
+            timing, unlearned = self._timing, self._unlearned
+            afters = timing.times_ahead(len(rows)) + (unlearned[2] if unlearned else 0.0)
+            planned = len(timing.planned_ns) or 1 - self._lead
+            for row, after in enumerate(afters[1:].tolist(), 1):
+                guessed = max(row + 1 - planned, 0)
+                self._predict(self._expert, rows[row], 0, after, guessed, timing.interval)
+
+    def learn(self) -> None:
+        if not self._unlearned:
+            return
+        log, (busy, pulses, elapsed, interval), self._unlearned = self._log, self._unlearned, None
+        self._any_locked = self._learn(
+            self._expert, busy, pulses, elapsed, interval, log.page, log.row
+        )
+        log.row += 1
+        if log.row == log.page_rows:
+            log.turn_page()
+
+    def request(self) -> Parcel | None:
+        state, log = self._state, self._log
+        if (pulse := log.written) < self._searches.check_at:
+            return None
+        if page := log.unsent():
+            return Parcel(TIMETABLES, page)
+        if not (pulses := self._searches.due(pulse, state.error.item(), log.capacity)):
+            return None
+        tables, pulses = state.tables, min(pulses, len(log))
+        arrays = {"edition": self._edition, "timed": self._timed[0], "firsts": tables.firsts}
+        arrays |= {"pulses": pulses, "fits": tables.fits.view(np.uint8)}
+        arrays["bursts"] = tables.bursts[: tables.firsts.max()].view(np.uint8)
+        return Parcel(TIMETABLES, {n: np.array(a) for n, a in arrays.items()} | log.pages(pulses))
+
+    def install(self, parcel: Parcel) -> None:
+        given, tables = parcel.arrays, self._state.tables
+        if "page" in given:
+            self._log.take_back(given)
+        elif given["edition"][0] == self._edition[0]:
+            self._edition += 1
+            tables.background[:] = given["background"]
+            kept, bursts = given["kept"], given["bursts"].view(BURST)
+            tables.fits[:] = np.where(kept < 0, given["fits"].view(FIT), tables.fits[kept])
+            tables.locks[:] = np.where(kept < 0, given["locks"].view(LOCK), tables.locks[kept])
+            tables.firsts[:], tables.bursts[: len(bursts)] = given["firsts"], bursts
+            self._any_locked = True
+
+    def forget_log(self) -> None:
+        """For when the arrays are about to be overwritten."""
+        self._log.clear()
+        self._searches, self._any_locked, self._unlearned = _Searches(), True, None
+        self._state.error[0] = 0
+
+    def _restart(self, timed: bool) -> None:
+        state = self._state
+        self.forget_log()
+        self._edition += 1
+        self._timed[0], state.tables.fits["locked"], state.targets[:] = timed, False, -1
+        state.now[0] = state.pulse[0] = state.jitter_var[0] = 0
+
+
+class _Searches:
+    """Ever more seldom, over the whole log, and likewise over the pulses since errors last rose."""
+
+    def __init__(self) -> None:
+        self.check_at = _CHECK_PULSES // 4  # soon, for the phases of known emitters
+        self._checked_at = self._changed_at = self._searched_at = self._whole_at = 0
+        self._error = self._searched_error = self._usual_error = 0.0
+
+    def due(self, pulse: int, error: float, capacity: int) -> int:
+        """How many pulses to search, if any. `error` is the sum of squares so far."""
+        passed = pulse - self._checked_at
+        recent, usual = (error - self._error) / passed, self._usual_error
+        if (
+            recent > usual + 0.1 * usual + 4 * ((usual + 2 / passed) / passed) ** 0.5
+            and pulse - self._changed_at > 4096
+        ):
+            self._changed_at = self._searched_at = self._checked_at
+        self._usual_error += (recent - self._usual_error) * min(passed / min(pulse, 2048), 1.0)
+        self._checked_at, self._error = pulse, error
+        self.check_at = pulse + _CHECK_PULSES
+        if error - self._searched_error < 1.0:
+            return 0
+        if pulse - self._whole_at >= _GROWTH * min(self._whole_at, capacity):
+            self._whole_at, pulses = pulse, capacity
+        elif self._changed_at and pulse - self._searched_at >= _GROWTH * (
+            self._searched_at - self._changed_at
+        ):
+            pulses = pulse - self._changed_at
+        else:
+            return 0
+        self._searched_at, self._searched_error = pulse, error
+        return pulses
