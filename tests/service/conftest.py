@@ -142,7 +142,7 @@ class Driver:
         (method, number, job), config = self.told.pop(0), self.engine.config
         if method == "checkpoint":
             answer = ()
-        elif job.learned:
+        elif job.stage == "positions":
             model = untrained_model(horizons(config))._asdict()
             answer = (Parcel(job.kind, model | {"id": job.arrays["id"]}),)
         else:

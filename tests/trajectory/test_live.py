@@ -135,7 +135,7 @@ def test_a_restored_engine_continues_bit_for_bit(path):
     fixes = path(np.arange(320)) + np.random.default_rng(0).normal(0, 5, (320, 3))
     for pulse in range(300):
         first.step(Observation(pulse=pulse, positions_m=fixes[[pulse]]))
-        if (parcel := first.request()) and parcel.learned:
+        if (parcel := first.request()) and parcel.stage == "positions":
             first.install(prepare(config, parcel))
         second.step(Observation(pulse=pulse, positions_m=fixes[[-pulse, pulse]] / 2))
     second.restore(first.snapshot())

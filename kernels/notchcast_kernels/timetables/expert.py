@@ -1,9 +1,9 @@
 """The timetables as an expert: it is weighed against the blend of all the others.
 
 Their opinion is q = 1 − (1 − background)·Π(1 − presence·on·level). Its share is learned by Bayes'
-rule for each kind of cell, so it can rule at the edges of its bursts and leave the gaps to the blend,
-which knows the other traffic. A share moves only where the two differ, so it lasts from one rare
-burst to the next.
+rule for each kind of cell, so it can rule at the edges of its bursts and leave the gaps to the
+blend, which knows the other traffic. A share moves only where the two differ, so it lasts from one
+rare burst to the next.
 """
 
 from typing import NamedTuple

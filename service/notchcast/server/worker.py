@@ -14,6 +14,7 @@ from notchcast.config import Config
 from notchcast.engine.parcel import Parcel
 from notchcast.engine.snapshot import Snapshot
 from notchcast.errors import InputError
+from notchcast.jobs import prepare
 from notchcast.server.link import Line
 from notchcast.server.logs import new_logger
 from notchcast.server.machine import lower_priority
@@ -57,6 +58,7 @@ class Worker:
         self._line, self._config = line, config
         self._logger = new_logger()
         self._logs, self._jobs = _JobThread(_QUEUED_LOGS), _JobThread(_QUEUED_JOBS)
+        self._searches = _JobThread(_QUEUED_JOBS)  # so that a waveform never waits for one
         self._finished: queue.SimpleQueue[tuple[Any, ...]] = queue.SimpleQueue()
         self._exporter: Any = None
         self._capture: CaptureWriter | None = None
@@ -96,7 +98,8 @@ class Worker:
         self._line.post("answer", number, problem)
 
     def prepare(self, number: int, parcel: Parcel) -> None:
-        if self._jobs.offer(lambda: self._prepare(number, parcel)):
+        jobs = self._searches if parcel.stage == "occupancy" else self._jobs
+        if jobs.offer(lambda: self._prepare(number, parcel)):
             self.preparing += 1
         else:
             self._line.post("answer", number, None, "the worker has too much to prepare")
@@ -122,8 +125,6 @@ class Worker:
 
     def _prepare(self, number: int, parcel: Parcel) -> None:
         try:
-            from notchcast.jobs import prepare  # needs Numba, which most workers never do
-
             self._finished.put(("answer", number, prepare(self._config, parcel), None))
         except Exception as error:  # whatever went wrong, the pulse process waits for an answer
             self._finished.put(("answer", number, None, str(error) or type(error).__name__))

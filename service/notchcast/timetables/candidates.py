@@ -57,7 +57,7 @@ class _Lags:
         self.smooth = _smoothed(_smoothed(both, self.smoothing), self.smoothing)
 
     def from_lines(self) -> list[float]:
-        """The multiple of a line's cycle that repeats best. An alias of a line repeats less well."""
+        """The multiples of the lines' cycles that repeat best. An alias repeats less well."""
         if not (cycles := self._line_cycles()).size:
             return []
         harmonics = (np.arange(1, 2 + _MOST_HARMONIC // rank) for rank in count(1))

@@ -12,6 +12,7 @@ import numpy as np
 from notchcast.config import Config
 from notchcast.engine.engine import Engine
 from notchcast.errors import InputError
+from notchcast.inline import InlineEngine
 from notchcast.recordings import Hints, Recording, open_recording
 from notchcast.recordings.busy import RULES
 from notchcast.rig.replay.bearings import BearingScores
@@ -116,7 +117,7 @@ def _in_process(job: Job, config: Config) -> Started:
         least = _SAMPLES_PER_CHANNEL * table["band"]["channels"]
         least *= math.ceil(config.band.sample_rate_hz / config.band.bandwidth_hz)
         table["waveform"] = {"samples": max(1024, least)}
-        engine = Engine(Config.parse(table))
+        engine = InlineEngine(Config.parse(table))
 
         def decide(observation: Observation) -> tuple[Any, np.ndarray]:
             decision = engine.step(observation)
