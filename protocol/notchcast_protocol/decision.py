@@ -62,6 +62,7 @@ class Decision:
     p_busy_ahead = _Key(_floats)
     notched = _Key(_bits)
     doa_deg = _Key(_floats)
+    doa_elevation_deg = _Key(_floats)
     doa_sigma_deg = _Key(_floats)
     track_ids = _Key(partial(np.array, dtype=np.int64))
     nulled = _Key(_bits)

@@ -26,6 +26,7 @@ class Range:
 
 
 ANGLE = Range(-720.0, 720.0, "an angle within ±720 degrees")
+ELEVATION = Range(-90.0, 90.0, "an elevation within ±90 degrees")
 SPREAD = Range(0.0, 360.0, "from 0 to 360 degrees")
 POWER = Range(0.0, 1e300, "finite linear power; a negative value looks like dB")
 NOISE = Range(1e-300, 1e300, "finite linear power above 0; a negative value looks like dB")

@@ -5,7 +5,16 @@ from numpy.typing import NDArray
 
 from notchcast_protocol import fields
 from notchcast_protocol.declare import Field, Message, Required
-from notchcast_protocol.fields import ANGLE, NOISE, POWER, SPREAD, integer, number, plain_bits
+from notchcast_protocol.fields import (
+    ANGLE,
+    ELEVATION,
+    NOISE,
+    POWER,
+    SPREAD,
+    integer,
+    number,
+    plain_bits,
+)
 from notchcast_protocol.limits import (
     ANY_64_BITS,
     MAX_HOLD_PULSES,
@@ -48,3 +57,5 @@ class Observation(Message):
     # When the decided pulse will be sent, then those after it.
     pulse_times_ns: Field[tuple[int, ...] | None] = Field(fields.times, *ANY_64_BITS)
     waveform: Field[int | None] = Field(integer, 0, MAX_WAVEFORMS - 1)  # the decided pulse's
+    doa_elevation_deg: Field[Floats] = Field(fields.one_per_bearing, ELEVATION, doa_deg)
+    look_elevation_deg: Field[float | None] = Field(number, ELEVATION)

@@ -1,13 +1,12 @@
-"""Which bearing belongs to which track, and the birth and death of tracks."""
-
-import math
+"""A pulse's bearings given to their tracks, and the birth and death of tracks."""
 
 import numpy as np
 
 from notchcast_kernels.arrays import F64
-from notchcast_kernels.bearings import UNTRACKED_BEARINGS, gate
+from notchcast_kernels.bearings import UNTRACKED_BEARINGS, gate, sphere
+from notchcast_kernels.bearings.matching import MISS_CHANCE, likelihood, pair_off, stated
 from notchcast_kernels.bearings.records import SLOTS, TINY, UNKNOWN_MOTION_VARIANCE, Track, Tracks
-from notchcast_kernels.bearings.samples import LEAST_NOISE, relative_noise
+from notchcast_kernels.bearings.samples import relative_noise
 from notchcast_kernels.bearings.table import STRONGER, fill_table, outranks, wrapped
 from notchcast_kernels.jit import kernel
 
@@ -15,38 +14,37 @@ _BIRTHS = 0.01  # new emitters a round, a priori
 _CLUTTER_PRIOR = 0.5  # false bearings that the rounds so far may have left uncounted
 _CLUTTER_MEMORY = 100  # rounds: enough to see a rate as low as that of births
 _ARRIVAL_SECTOR_DEG = 120.0  # new emitters tend to appear on the same side as the others
-_MISS_CHANCE = 0.1  # assumed of an emitter that is on the air
 _LATER_MISS_CHANCE = 0.6  # after a first miss, the emitter may be one that is seldom on
 _CONFIRMING_HITS, _CONFIRMING_ODDS = 3, 300.0  # any two bearings fit some rate
-_CANDIDATE_STANDING = 0.05  # so that a confirmed track has the first choice of bearings
 _MOST_ODDS = 1e9  # or a long life would outweigh any run of misses
 _LAST_MISS_ODDS = 1e-6  # what is left of the odds when a track has had all its misses
 _CANDIDATE_MISSES = 10  # time for a second sighting of emitters that blink in turn
-_JUMP_CHANCE, _JUMP_VARIANCE = 0.02, 2.0**2  # of a bearing that is far off, yet its track's own
 _FIRST_NOISE = 0.15**2  # until it is stated or measured
 _STATED_NOISE_COUNT = 4.0  # a stated sigma is worth this many measured differences
 
 
 @kernel
 def observe(
-    tracks: Tracks, measured: bool, bearings: F64, sigmas: F64, powers: F64
+    tracks: Tracks, measured: bool, bearings: F64, sigmas: F64, powers: F64, elevations: F64
 ) -> tuple[int, int]:
     """Take one pulse's bearings and fill the table. Returns its rows, and flags.
 
-    `sigmas` and `powers` may be empty.
+    `sigmas`, `powers` and `elevations` may be empty.
     """
     if measured:
         slots, scene, match = tracks.slots, tracks.scene[0], tracks.work[0].match
         scene.rounds = min(scene.rounds + 1.0, _CLUTTER_MEMORY)
         surplus = max(bearings.size - SLOTS, 0)  # a flood counts at once
         density = (scene.clutter + surplus + _CLUTTER_PRIOR / scene.rounds) / 360.0
-        _match(tracks, bearings, sigmas, density + scene.arrivals / _ARRIVAL_SECTOR_DEG)
+        strays = density + scene.arrivals / _ARRIVAL_SECTOR_DEG
+        pair_off(tracks, bearings, sigmas, elevations, strays)
         false = arrived = 0.0
         for slot in range(SLOTS):
             track, found = slots[slot], int(match[slot])
             if found >= 0:
                 arrived += track.hits == 1.0 and scene.rounds > 2.0  # not there from the start
-                _hit(track, bearings[found], _variance(sigmas, found), density)
+                variance, elevation = stated(sigmas, elevations, found)
+                _hit(tracks, slot, bearings[found], variance, elevation, density)
                 track.power = powers[found] if powers.size else track.power
             elif track.hits > 0.0:
                 false += track.hits == 1.0 and track.misses == 0.0
@@ -54,63 +52,35 @@ def observe(
         scene.clutter += (false + TINY - scene.clutter) / scene.rounds
         scene.arrivals += (arrived + TINY - scene.arrivals) / scene.rounds
         clutter = scene.clutter + (surplus if scene.rounds > 1.0 else 0)  # no flood begins a scene
-        scene.overfull = _start_tracks(tracks, bearings, sigmas, powers, clutter)
+        scene.overfull = _start_tracks(tracks, bearings, sigmas, powers, elevations, clutter)
     return fill_table(tracks), UNTRACKED_BEARINGS if tracks.scene[0].overfull else 0
 
 
 @kernel
-def _variance(sigmas: F64, index: int) -> float:
-    """Zero stands for not stated."""
-    return min(max(sigmas[index] ** 2, LEAST_NOISE), 180.0**2) if sigmas.size else 0.0
+def _hit(
+    tracks: Tracks, slot: int, bearing: float, variance: float, elevation: float, density: float
+) -> None:
+    track, rise, globe = tracks.slots[slot], tracks.rises[slot], tracks.globes[slot]
+    evidence = likelihood(tracks, slot, bearing, variance, elevation) / density
+    evidence *= 0.5 if track.confirmed else 1.0  # its misses are charged lightly too
+    globe.bearing, globe.elevation = bearing, elevation
+    longitude, latitude = sphere.convert(globe, sphere.INWARD, bearing, elevation)
+    _measure(track, longitude, variance)
+    if rise.hits:
+        _measure(rise, latitude, variance)
+    elif latitude:
+        _begin(rise, latitude, variance, tracks.lead)
+    if not (track.outside_gate or rise.outside_gate):
+        track.misses = 0.0
+    track.odds = min(track.odds * evidence, _MOST_ODDS)
+    if track.hits >= _CONFIRMING_HITS and track.odds > _CONFIRMING_ODDS:
+        track.confirmed = 1.0
 
 
 @kernel
-def _likelihood(track: Track, bearing: float, stated_variance: float) -> float:
-    """Density a degree: Student's t with 3 degrees of freedom, and a wider one for jumps."""
-    square = wrapped(bearing - track.expected) ** 2
-    worse = max(stated_variance - track.usual_stated_variance, 0.0)
-    usual = 3.0 * (track.ordinary_variance + worse)
-    wide = usual + 3.0 * _JUMP_VARIANCE
-    near = usual * math.sqrt(usual) / (usual + square) ** 2
-    return 2 / math.pi * (near + _JUMP_CHANCE * wide * math.sqrt(wide) / (wide + square) ** 2)
-
-
-@kernel
-def _match(tracks: Tracks, bearings: F64, sigmas: F64, density: float) -> None:
-    """Pair off the likeliest first, while a hit is likelier than a miss and a stray bearing.
-
-    `density` is that of bearings that belong to no track: false ones and new emitters. The longer
-    a track has been missed, the likelier it is off the air, and the less it may reach for them.
-    """
-    slots, taken, match, fit = tracks.slots, tracks.taken, tracks.work[0].match, tracks.work[0].fit
-    for index in range(bearings.size):
-        taken[index] = 0.0
-    for slot in range(SLOTS):
-        match[slot], fit[slot] = -1.0, math.inf if slots[slot].hits > 0.0 else 0.0
-    while True:
-        slot = 0
-        for other in range(1, SLOTS):
-            slot = other if fit[other] > fit[slot] else slot
-        if fit[slot] == 0.0:
-            return
-        track, choice = slots[slot], int(match[slot])
-        if choice >= 0 and not taken[choice]:
-            taken[choice], fit[slot] = 1.0, 0.0
-            continue
-        best, match[slot] = (_MISS_CHANCE + track.misses) * density, -1.0
-        for index in range(bearings.size):
-            if not taken[index]:
-                likelihood = _likelihood(track, bearings[index], _variance(sigmas, index))
-                if likelihood > best:
-                    best, match[slot] = likelihood, index
-        standing = (1.0 if track.confirmed else _CANDIDATE_STANDING) / (1.0 + track.misses) ** 2
-        fit[slot] = best * standing if match[slot] >= 0.0 else 0.0
-
-
-@kernel
-def _hit(track: Track, bearing: float, stated_variance: float, density: float) -> None:
+def _measure(track: Track, angle: float, stated_variance: float) -> None:
     track.seen, track.stated_variance = 1.0, stated_variance
-    track.innovation = wrapped(bearing - track.expected)
+    track.innovation = wrapped(angle - track.expected)
     noise = track.noise * relative_noise(track)
     track.outside_gate = gate.is_outside(track, max(noise - track.noise, 0.0))
     if track.outside_gate:
@@ -119,13 +89,7 @@ def _hit(track: Track, bearing: float, stated_variance: float, density: float) -
         track.acceptance = (track.expected_variance + track.noise) / (
             track.expected_variance + noise
         )
-        track.misses = 0.0
     track.hits += 1.0
-    evidence = _likelihood(track, bearing, stated_variance) / density
-    evidence *= 0.5 if track.confirmed else 1.0  # its misses are charged lightly too
-    track.odds = min(track.odds * evidence, _MOST_ODDS)
-    if track.hits >= _CONFIRMING_HITS and track.odds > _CONFIRMING_ODDS:
-        track.confirmed = 1.0
 
 
 @kernel
@@ -135,21 +99,23 @@ def _miss(track: Track, drop_after_misses: int) -> None:
     if track.confirmed:
         track.odds *= _LAST_MISS_ODDS ** (1 / drop_after_misses)
     else:
-        track.odds *= _MISS_CHANCE if track.misses == 1.0 else _LATER_MISS_CHANCE
+        track.odds *= MISS_CHANCE if track.misses == 1.0 else _LATER_MISS_CHANCE
     most_misses = min(max(track.hits, _CANDIDATE_MISSES), drop_after_misses)
     if track.misses >= most_misses or (track.confirmed and track.odds < 1.0):
         track.hits = 0.0
 
 
 @kernel
-def _start_tracks(tracks: Tracks, bearings: F64, sigmas: F64, powers: F64, clutter: float) -> bool:
+def _start_tracks(
+    tracks: Tracks, bearings: F64, sigmas: F64, powers: F64, elevations: F64, clutter: float
+) -> bool:
     """Each bearing that is left over starts a track, the strongest first, while there is room.
 
     Returns whether an emitter went without, or lost its own.
     """
     slots, scene, taken, displaced = tracks.slots, tracks.scene[0], tracks.taken, False
     while True:
-        index = int(np.int64(-1))  # not a literal, for which `_variance` would compile again
+        index = int(np.int64(-1))  # not a literal, for which `stated` would compile again
         for other in range(bearings.size):
             if not taken[other] and (index < 0 or (powers.size and powers[other] > powers[index])):
                 index = other
@@ -164,8 +130,13 @@ def _start_tracks(tracks: Tracks, bearings: F64, sigmas: F64, powers: F64, clutt
         track.id, track.power = scene.births, power
         scene.births += 1.0
         track.odds = _BIRTHS / (clutter + _BIRTHS / 2)
-        _begin(track, wrapped(bearings[index]), _variance(sigmas, index))
-        track.outlook.measured_variance = track.noise + UNKNOWN_MOTION_VARIANCE * tracks.lead
+        variance, elevation = stated(sigmas, elevations, index)
+        rise, globe = tracks.rises[slot], tracks.globes[slot]
+        sphere.reset(globe)
+        globe.bearing, globe.elevation = bearings[index], elevation
+        _begin(track, wrapped(bearings[index]), variance, tracks.lead)
+        _begin(rise, elevation, variance, tracks.lead)
+        rise.hits = rise.seen = elevation != 0.0
 
 
 @kernel
@@ -189,14 +160,15 @@ def _room(slots: np.ndarray, power: float) -> int:
 
 
 @kernel
-def _begin(track: Track, bearing: float, stated_variance: float) -> None:
+def _begin(track: Track, angle: float, stated_variance: float, lead: int) -> None:
     track.hits = track.seen = track.acceptance = track.round_pulses = 1.0
     track.misses = track.confirmed = track.clock = track.age = track.sample_count = 0.0
     track.innovation = track.last_innovation = track.mean_square = track.resolution = 0.0
     track.outside_gate = track.outside_share = track.held = track.outlier_timer = 0.0
     track.smoothness = track.resumed = 0.0
-    track.expected = track.outlook.measured = bearing
+    track.expected = track.outlook.measured = angle
     track.stated_variance = stated_variance
     track.noise = stated_variance or _FIRST_NOISE
     track.quiet_count = track.quiet_sum = track.usual_stated_variance = 0.0
     track.noise_count = _STATED_NOISE_COUNT if stated_variance else 0.0
+    track.outlook.measured_variance = track.noise + UNKNOWN_MOTION_VARIANCE * lead

@@ -2,6 +2,9 @@
 
 A kernel reaches a record's fields at fixed offsets, which is far cheaper than an array for each.
 Bearings are in degrees and unwrapped. A *round* is a track's usual time between measurements.
+
+A `TRACK` filters one angle. An emitter that has left the level has a second, its *rise*. The two
+angles are then its longitude and latitude on a globe of its own: see `sphere`.
 """
 
 from typing import Any, NamedTuple, TypeAlias
@@ -58,6 +61,7 @@ FILTERS = len(MODELS)
 
 # Records, which mypy cannot look into.
 Filter: TypeAlias = Any
+Globe: TypeAlias = Any
 Model: TypeAlias = Any
 Outlook: TypeAlias = Any
 Workspace: TypeAlias = Any
@@ -97,6 +101,8 @@ TRACK = _record(
     readout=("f8", FEATURES),
     readout_covariance=("f8", (FEATURES, FEATURES)),
 )
+# Its axes in the user's frame, and the latest measurement there.
+GLOBE = _record("turned bearing elevation", axes=("f8", (3, 3)))
 # Clutter and arrivals are false bearings and new emitters, a round.
 SCENE = _record("births rounds clutter arrivals overfull")
 WORKSPACE = _record(
@@ -112,6 +118,8 @@ WORKSPACE = _record(
 
 class Tracks(NamedTuple):
     slots: np.ndarray  # of TRACK
+    rises: np.ndarray  # of TRACK, one for each slot; with no hits while that is level
+    globes: np.ndarray  # of GLOBE, one for each slot
     scene: np.ndarray  # one SCENE
     models: Fixed[np.ndarray]  # the MODEL of each of a track's filters
     lead: Fixed[int]
@@ -129,6 +137,8 @@ class Tracks(NamedTuple):
 def new_tracks(lead: int, drop_after_misses: int, max_bearings: int, max_forecast: int) -> Tracks:
     return Tracks(
         slots=np.zeros(SLOTS, TRACK),
+        rises=np.zeros(SLOTS, TRACK),
+        globes=np.array([(0, 0, 0, np.eye(3))] * SLOTS, GLOBE),
         scene=np.zeros(1, SCENE),
         models=np.array([(*model, _STATES[model.family]) for model in MODELS], MODEL),
         lead=lead,

@@ -3,7 +3,8 @@
 import math
 
 from notchcast_kernels.arrays import F64
-from notchcast_kernels.bearings.records import SETTLED_AGE, SLOTS, Outlook, Track, Tracks
+from notchcast_kernels.bearings import sphere
+from notchcast_kernels.bearings.records import SETTLED_AGE, SLOTS, Globe, Outlook, Track, Tracks
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.tracks import BEARING_DEG, ELEVATION_DEG, ID, POWER, SIGMA_DEG
 
@@ -18,7 +19,8 @@ def wrapped(angle_deg: float) -> float:
 
 
 @kernel
-def fill_row(track: Track, outlook: Outlook, table: F64, row: int) -> None:
+def _answer(track: Track, outlook: Outlook) -> tuple[float, float]:
+    """The angle, and its sigma."""
     bearing, variance = outlook.coasted, outlook.coasted_variance
     if track.seen and track.acceptance > 0.0:
         gain = max(outlook.gain, 1.0) if track.outside_gate else outlook.gain * track.acceptance
@@ -29,11 +31,24 @@ def fill_row(track: Track, outlook: Outlook, table: F64, row: int) -> None:
             variance += (track.acceptance * track.innovation) ** 2 / fading
     # A stated error that does not show as scatter is a bias, which no averaging removes.
     variance += max(track.usual_stated_variance - 2.0 * track.noise, 0.0)
-    table[row, ID], table[row, POWER], table[row, ELEVATION_DEG] = track.id, track.power, 0.0
-    table[row, BEARING_DEG], table[row, SIGMA_DEG] = (
-        wrapped(bearing),
-        min(math.sqrt(variance), 180.0),
-    )
+    return bearing, min(math.sqrt(variance), 180.0)
+
+
+@kernel
+def fill_row(track: Track, outlook: Outlook, table: F64, row: int) -> None:
+    """As if the track were level."""
+    bearing, table[row, SIGMA_DEG] = _answer(track, outlook)
+    table[row, ID], table[row, POWER] = track.id, track.power
+    table[row, BEARING_DEG], table[row, ELEVATION_DEG] = wrapped(bearing), 0.0
+
+
+@kernel
+def raise_row(rise: Track, outlook: Outlook, globe: Globe, table: F64, row: int) -> None:
+    """Add the second angle to a filled row. Its sigma becomes the RMS angle off, in any way."""
+    latitude, sigma = _answer(rise, outlook)
+    bearing, elevation = sphere.convert(globe, sphere.OUTWARD, table[row, BEARING_DEG], latitude)
+    table[row, BEARING_DEG], table[row, ELEVATION_DEG] = wrapped(bearing), elevation
+    table[row, SIGMA_DEG] = min(math.sqrt(table[row, SIGMA_DEG] ** 2 + sigma**2), 180.0)
 
 
 @kernel
@@ -60,5 +75,8 @@ def fill_table(tracks: Tracks) -> int:
         for later in range(row + 1, count):
             if slots[shown[later]].id < slots[shown[row]].id:
                 shown[row], shown[later] = shown[later], shown[row]
-        fill_row(slots[shown[row]], slots[shown[row]].outlook, table, row)
+        track, rise = slots[shown[row]], tracks.rises[shown[row]]
+        fill_row(track, track.outlook, table, row)
+        if rise.hits:
+            raise_row(rise, rise.outlook, tracks.globes[shown[row]], table, row)
     return count

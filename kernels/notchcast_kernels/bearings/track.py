@@ -7,7 +7,7 @@ that pulse arrives, and deciding is one multiplication (see `Outlook`).
 import math
 
 from notchcast_kernels.arrays import F64
-from notchcast_kernels.bearings import bank, gate, learner, samples
+from notchcast_kernels.bearings import bank, gate, learner, samples, sphere
 from notchcast_kernels.bearings.records import (
     ERROR_ROUNDS,
     FILTERS,
@@ -15,11 +15,12 @@ from notchcast_kernels.bearings.records import (
     SAMPLES,
     SLOTS,
     UNKNOWN_MOTION_VARIANCE,
+    Globe,
     Outlook,
     Track,
     Tracks,
 )
-from notchcast_kernels.bearings.table import fill_row
+from notchcast_kernels.bearings.table import fill_row, raise_row
 from notchcast_kernels.jit import kernel
 
 _LEAST_ORDINARY_VARIANCE = 0.005**2  # keeps the gate open on exact bearings
@@ -36,21 +37,14 @@ _MOST_NOISE = 15.0**2  # a track with more, and no stated sigma to match, lives 
 def learn(tracks: Tracks, pulses: float) -> None:
     """Take in what the last pulse measured, move on by `pulses`, and plan for that pulse."""
     for slot in range(SLOTS):
-        track = tracks.slots[slot]
+        track, rise = tracks.slots[slot], tracks.rises[slot]
         if track.hits == 0.0:
             continue
-        due = _absorb(tracks, track) if track.seen else 0
-        track.seen = 0.0
-        track.clock += pulses
-        if track.hits > 1.0:
-            _run_bank(tracks, track, due, pulses)
-        _expect(tracks, track)
-        unseen = (track.clock - track.samples[0].time) / track.round_pulses
-        lost = unseen > _LOST_ROUNDS and not track.expected_variance < _LOST_VARIANCE
-        if lost or track.noise > _MOST_NOISE + 4.0 * track.usual_stated_variance:
-            track.hits = 0.0
-        else:
-            _look_ahead(tracks, track, float(tracks.lead), track.outlook)
+        if rise.hits and abs(rise.expected) > sphere.MOST_LATITUDE_DEG:
+            _return_to_equator(track, rise, tracks.globes[slot])
+        for angle in range(2 if rise.hits else 1):
+            if not _follow(tracks, rise if angle else track, pulses):
+                track.hits = 0.0
 
 
 @kernel
@@ -58,12 +52,34 @@ def forecast(tracks: Tracks, out: F64) -> None:
     """Fill `out` with the table of each pulse from the decided one on."""
     outlook = tracks.work[0].outlook
     for row in range(out.shape[1]):
-        track = tracks.slots[tracks.shown[row]]
-        if track.sample_count > 1.0:
-            learner.roll(tracks, track, _rounds_to_roll(track, tracks.lead + out.shape[0]))
-        for step in range(out.shape[0]):
-            _look_ahead(tracks, track, float(tracks.lead + step), outlook)
-            fill_row(track, outlook, out[step], row)
+        slot = tracks.shown[row]
+        for angle in range(2 if tracks.rises[slot].hits else 1):
+            track = tracks.rises[slot] if angle else tracks.slots[slot]
+            if track.sample_count > 1.0:
+                learner.roll(tracks, track, _rounds_to_roll(track, tracks.lead + out.shape[0]))
+            for step in range(out.shape[0]):
+                _look_ahead(tracks, track, float(tracks.lead + step), outlook)
+                if angle:
+                    raise_row(track, outlook, tracks.globes[slot], out[step], row)
+                else:
+                    fill_row(track, outlook, out[step], row)
+
+
+@kernel
+def _follow(tracks: Tracks, track: Track, pulses: float) -> bool:
+    """`learn`, for one angle. False if it is lost."""
+    due = _absorb(tracks, track) if track.seen else 0
+    track.seen = 0.0
+    track.clock += pulses
+    if track.hits > 1.0:
+        _run_bank(tracks, track, due, pulses)
+    _expect(tracks, track)
+    unseen = (track.clock - track.samples[0].time) / track.round_pulses
+    lost = unseen > _LOST_ROUNDS and not track.expected_variance < _LOST_VARIANCE
+    if lost or track.noise > _MOST_NOISE + 4.0 * track.usual_stated_variance:
+        return False
+    _look_ahead(tracks, track, float(tracks.lead), track.outlook)
+    return True
 
 
 @kernel
@@ -82,7 +98,8 @@ def _absorb(tracks: Tracks, track: Track) -> int:
     if turned:
         track.sample_count = track.held + 1.0
     elif track.outside_gate and track.resumed:  # it moved during a gap of unknown length
-        _shift(track, track.innovation)
+        _restate(track, 1.0, track.innovation)
+        track.samples[0].bearing = bearing
     track.held = track.resumed = 0.0
     samples.measure_noise(track)
     new_cadence = samples.settle_cadence(track)
@@ -98,14 +115,28 @@ def _absorb(tracks: Tracks, track: Track) -> int:
 
 
 @kernel
-def _shift(track: Track, offset_deg: float) -> None:
-    """Move a track's past, and keep what it has learned of the motion."""
-    for age in range(1, SAMPLES):
-        track.samples[age].bearing += offset_deg
+def _return_to_equator(track: Track, rise: Track, globe: Globe) -> None:
+    """Turn the globe. Around the track, that shifts latitudes and shrinks steps in longitude."""
+    longitude, latitude = track.expected, rise.expected
+    sphere.turn(globe, longitude, latitude)
+    scale = math.cos(math.radians(latitude))
+    _restate(track, scale, longitude * (1.0 - scale))
+    _restate(rise, 1.0, -latitude)
+    track.innovation *= scale
+    rise.expected, rise.bank_next = 0.0, rise.bank_next - latitude
+    rise.learner_next -= latitude
+
+
+@kernel
+def _restate(track: Track, scale: float, offset_deg: float) -> None:
+    """Make a track's past scale·θ + offset, and keep what it has learned of the motion."""
+    for age in range(SAMPLES):
+        track.samples[age].bearing = scale * track.samples[age].bearing + offset_deg
     for index in range(FILTERS):
-        track.filters[index].state[0] += offset_deg
+        state = track.filters[index].state
+        state[0], state[1] = scale * state[0] + offset_deg, scale * state[1]
     for i in range(HISTORY):
-        track.history[i] += offset_deg
+        track.history[i] = scale * track.history[i] + offset_deg
 
 
 @kernel

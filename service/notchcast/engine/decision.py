@@ -8,7 +8,7 @@ import numpy as np
 
 from notchcast.engine.timing import Timing
 from notchcast_kernels.arrays import C64, F64, I8, I16, I64
-from notchcast_kernels.tracks import BEARING_DEG, ID, SIGMA_DEG
+from notchcast_kernels.tracks import BEARING_DEG, ELEVATION_DEG, ID, SIGMA_DEG
 from notchcast_kernels.transmit.flags import FLAGS
 from notchcast_protocol import Observation
 
@@ -67,6 +67,10 @@ class Decision:
     @property
     def doa_deg(self) -> F64:
         return self.tracks[:, BEARING_DEG]
+
+    @property
+    def doa_elevation_deg(self) -> F64:
+        return self.tracks[:, ELEVATION_DEG]
 
     @property
     def doa_sigma_deg(self) -> F64:

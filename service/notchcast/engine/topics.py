@@ -6,7 +6,7 @@ from typing import Any
 import msgpack
 
 from notchcast.engine.decision import Decision
-from notchcast_kernels.tracks import BEARING_DEG, ID, SIGMA_DEG
+from notchcast_kernels.tracks import BEARING_DEG, ELEVATION_DEG, ID, SIGMA_DEG
 from notchcast_protocol.fields import plain_bits
 from notchcast_protocol.limits import VERSION
 
@@ -74,6 +74,7 @@ def state(decision: Decision) -> dict[str, Any]:
         "notched": decision.transmission.notched.tolist(),
         "busy": plain_bits(decision.busy),
         "doa_deg": columns[BEARING_DEG],
+        "doa_elevation_deg": columns[ELEVATION_DEG],
         "doa_sigma_deg": columns[SIGMA_DEG],
         "track_ids": list(map(int, columns[ID])),
         "nulled": decision.transmission.nulled.tolist(),

@@ -51,7 +51,8 @@ def triage(arrivals: list[Arrival], timeline: Timeline, in_time: int) -> Iterato
     """A pulse is of use behind `in_time` newer ones."""
     readable = [decoded for _, decoded in arrivals if isinstance(decoded, Observation)]
     newer = len(readable)
-    last_look = next((each for each in reversed(readable) if each.look_deg is not None), None)
+    looks = (o for o in reversed(readable) if (o.look_deg, o.look_elevation_deg) != (None, None))
+    last_look = next(looks, None)
     dropped = None  # the engine never sees it, so it cannot tell what is stale beside it
     for _, decoded in arrivals:
         fate = Fate.PUBLISH

@@ -32,7 +32,7 @@ class Tracker(Stage):
         lead, misses = config.prediction.lead, config.bearings.drop_after_misses
         tracks = new_tracks(lead, misses, MAX_BEARINGS, MAX_HOLD_PULSES)
         self._state, self._tracks, self._table, self._rows = tracks, view(tracks), tracks.table, 0
-        self._associate = specialised(association.observe, self._tracks, True, *[_NOTHING] * 3)
+        self._associate = specialised(association.observe, self._tracks, True, *[_NOTHING] * 4)
         self.arrays = learned_arrays(tracks)
         baseline = BASELINES.get(config.bearings.model or config.prediction.model)
         self._baseline = baseline(tracks, config.prediction.seed) if baseline else None
@@ -42,7 +42,11 @@ class Tracker(Stage):
     def observe(self, decision: Decision) -> None:
         seen = decision.observation
         decision.tracks = self._track(
-            decision.elapsed, seen.doa_deg, seen.doa_sigma_deg, seen.doa_power
+            decision.elapsed,
+            seen.doa_deg,
+            seen.doa_sigma_deg,
+            seen.doa_power,
+            seen.doa_elevation_deg,
         )
         if self._flags:
             decision.flags += FLAGS.names(self._flags)
@@ -51,31 +55,42 @@ class Tracker(Stage):
         forecast.tracks = self.tables(forecast.pulses)
 
     def track(
-        self, elapsed: int, doa_deg: F64 | None, sigma_deg: F64 | None, power: F64 | None
+        self,
+        elapsed: int,
+        doa_deg: F64 | None,
+        sigma_deg: F64 | None,
+        power: F64 | None,
+        elevation_deg: F64 | None = None,
     ) -> F64:
         """A fresh table of the tracks at this pulse + lead.
 
         `elapsed` counts the pulses since the previous observation, and is 0 if that is unknown.
         `doa_deg` is None if bearings were not measured, and empty if none was seen.
         """
-        given = doa_deg, sigma_deg, power
+        given = doa_deg, sigma_deg, power, elevation_deg
         return self._track(
             elapsed, *(None if a is None else np.ascontiguousarray(a, float) for a in given)
         )
 
     def _track(
-        self, elapsed: int, doa_deg: F64 | None, sigma_deg: F64 | None, power: F64 | None
+        self,
+        elapsed: int,
+        doa_deg: F64 | None,
+        sigma_deg: F64 | None,
+        power: F64 | None,
+        elevation_deg: F64 | None,
     ) -> F64:
         if elapsed > 1:
             self.advance(float(min(elapsed - 1, _LONGEST_GAP)))
         elif elapsed == UNKNOWN:
-            self._state.slots["resumed"] = 1.0
+            self._state.slots["resumed"] = self._state.rises["resumed"] = 1.0
         self._rows, self._flags = self._associate(
             self._tracks,
             doa_deg is not None,
             _NOTHING if doa_deg is None else doa_deg,
             _NOTHING if sigma_deg is None else sigma_deg,
             _NOTHING if power is None else power,
+            _NOTHING if elevation_deg is None else elevation_deg,
         )
         table = self._table[: self._rows].copy()
         if self._baseline:

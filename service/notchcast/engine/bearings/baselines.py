@@ -15,7 +15,7 @@ from notchcast_kernels import oselm
 from notchcast_kernels.arrays import F64
 from notchcast_kernels.bearings.records import SLOTS, Tracks
 from notchcast_kernels.bearings.reference import feed_back
-from notchcast_kernels.tracks import BEARING_DEG
+from notchcast_kernels.tracks import BEARING_DEG, ELEVATION_DEG
 
 _LONGEST_COAST = 2048  # rounds; after these, a prediction stays where it is
 
@@ -33,6 +33,8 @@ class React:
         for slot in np.flatnonzero(self._tracks.slots["seen"]).tolist():
             track = self._tracks.slots[slot]
             bearing_deg = track["expected"] + track["innovation"]
+            if (globe := self._tracks.globes[slot])["turned"]:  # so that is not an azimuth
+                bearing_deg = np.unwrap([self._last_deg[slot], globe["bearing"]], period=360)[1]
             if track["hits"] == 1:
                 self._forget(slot)
             elif track["hits"] == 2 or self._rounds(slot, 0) == 1:
@@ -40,11 +42,12 @@ class React:
             self._last_deg[slot], self._last_clock[slot] = bearing_deg, track["clock"]
 
     def predict(self, tables: F64) -> None:
-        """Replace the bearings in the table of each pulse."""
+        """Replace the bearings in the table of each pulse. Elevations stay as last measured."""
         pulses = self._tracks.lead + np.arange(len(tables))
         for row, slot in enumerate(self._tracks.shown[: tables.shape[1]]):
             bearing_deg = self._coast(slot, self._rounds(slot, pulses))
             tables[:, row, BEARING_DEG] = (bearing_deg + 180) % 360 - 180
+            tables[:, row, ELEVATION_DEG] = self._tracks.globes[slot]["elevation"]
 
     def _rounds(self, slot: int, pulses: int | np.ndarray) -> F64:
         """From the last measurement until `pulses` from now."""

@@ -75,8 +75,10 @@ class Transmitter(Stage):
 
     def look_of(self, observation: Observation) -> Look | None:
         """Where it asks the beam to point, if it does."""
-        look_deg = observation.look_deg
-        return None if look_deg is None else (look_deg, 0.0)
+        look_deg, elevation_deg = observation.look_deg, observation.look_elevation_deg
+        if look_deg is None:
+            return None if elevation_deg is None else (self._look[0], elevation_deg)
+        return look_deg, elevation_deg or 0.0
 
     def aim(self, decision: Decision, look: Look | None) -> None:
         p_busy = decision.p_busy
