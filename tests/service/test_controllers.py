@@ -46,7 +46,7 @@ def test_a_second_controller_changes_none_of_the_first_ones_decisions(driver, ru
 @pytest.mark.parametrize("run", [None, 7])
 @pytest.mark.parametrize("backlog", ["none", "radar first", "intruder first"])
 def test_a_second_copy_with_the_same_run_is_told_apart_by_its_count(driver, run, backlog):
-    alone, shape = Engine(), driver.engine.config.matrix_shape
+    alone = Engine()
     driver.sequencer.record("name", 1000)
     for pulse in range(300):
         driver.wait(0.001)
@@ -58,10 +58,17 @@ def test_a_second_copy_with_the_same_run_is_told_apart_by_its_count(driver, run,
         else:
             decisions = driver.send(*(sent if backlog == "radar first" else sent[::-1]))
         (decision,) = [each for each in decisions if each.observed_pulse == pulse]
-        assert fingerprint(decision, shape) == fingerprint(alone.step(radar(pulse, run)), shape)
+        assert fingerprint(decision) == fingerprint(alone.step(radar(pulse, run)))
     assert set(driver.refused) == {"controller"}
     assert len(driver.refused) >= 200
     assert driver.replay().differences == 0
+
+
+def test_an_unreadable_message_among_a_rivals_is_not_also_counted_lost(driver):
+    for observation in radar(0), intruder(0), radar(1):
+        driver.send(observation)
+    driver.send(radar(2), intruder(1), b"\xc1", intruder(2), radar(4))
+    assert driver.sequencer.status()["pulses"]["lost"] == 0
 
 
 def test_a_lone_controller_may_count_each_dwell_anew_and_send_one_wrong_number(driver):

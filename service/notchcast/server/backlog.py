@@ -29,12 +29,12 @@ def decode(frame: bytes | None) -> Arrival:
 
 
 def by_count(arrivals: list[Arrival], served: Timeline) -> Iterator[list[Arrival]]:
-    """Each count's own, the `served` one's first. An unreadable one goes with the one before it.
+    """Each count's own, the `served` one's first.
 
     Senders' queues are read in turn, so a dead run's messages lie among its successor's.
     """
     turns: list[tuple[Timeline, list[Arrival]]] = [(Timeline(served.pulse, served.run), [])]
-    latest = turns[0]
+    latest, own = turns[0], None
     for arrival in arrivals:
         if isinstance(observation := arrival[1], Observation):
             pulse, run = observation.pulse, observation.run
@@ -43,7 +43,10 @@ def by_count(arrivals: list[Arrival], served: Timeline) -> Iterator[list[Arrival
                     turns.append((Timeline(), []))
                 latest = (near or turns)[-1]
             latest[0].accept(pulse, run)
-        latest[1].append(arrival)
+            latest[1].append(arrival)
+            own = latest if run == served.run else own
+        else:  # most likely the served run's, where it explains a gap
+            (own or latest)[1].append(arrival)
     return (turn for _, turn in turns if turn)
 
 
