@@ -96,7 +96,11 @@ class _Lags:
             tops = heights[lags]
             before = np.maximum.accumulate(np.append(0.0, tops))[:-1]
             records = lags[(tops > 1.2 * before) & (tops > 0.35 * tops.max(initial=0.0))]
-            found += [(float(lag), width) for lag in records[-_MOST_PEAKS:]]
+            for lag in records[
+                -_MOST_PEAKS:
+            ]:  # a hop of several packets has lesser peaks beside it
+                beside = (lags >= lag) & (lags < 1.05 * lag)
+                found.append((float(lags[beside][tops[beside].argmax()]), width))
         return found
 
     def refined(self, lag: float, width: int) -> float:

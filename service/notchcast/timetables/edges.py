@@ -16,8 +16,7 @@ from notchcast_kernels.arrays import F64
 _CELLS = 6000  # near all the edges together, which sets the cost of a trial
 _REACH = 6, 256  # the fewest and most cells on each side of an edge
 _TRIALS = np.linspace(-1, 1, 9)
-_OFF_CLOCK = 0.1  # the share of edges that may not keep to a hop clock, hidden by another emitter
-_CLEAR = 5.0  # nats by which a hop clock, or a blur, must explain the cells better than none
+_CLEAR = 5.0  # nats by which a blur must explain the cells better than none
 
 
 class Edges(NamedTuple):
@@ -106,27 +105,3 @@ def edges_of(fold: Fold, bursts: Bursts, level: float, background: F64) -> Edges
     evidence *= (cells != 0) & (offsets >= limits[:, :1]) & (offsets <= limits[:, 1:])
     evidence[len(starts) :] *= -1
     return Edges(places, offsets, fold.ages[ranks], evidence, limits)
-
-
-def hop_clock(means: F64, variances: F64, period: float) -> tuple[F64, np.ndarray] | None:
-    """If starts keep to ticks that divide the period, and ends too: the nearest, and which do."""
-    means, variances = means.reshape(2, -1), variances.reshape(2, -1)
-    lengths = means[1] - means[0]
-    most = int(min(period / (0.7 * np.quantile(lengths, 0.25) + 1e-9 * period), 2**14)) + 1
-    bins = 2 ** int(np.log2(64 * most))
-    places = np.rint(means / period * bins).astype(int) % bins
-    # A burst over several sub-channels is no coincidence, so each place counts once.
-    marks = np.array([np.bincount(row, minlength=bins) > 0 for row in places])
-    coherence = np.abs(np.fft.rfft(marks)[:, 1 : most + 1]).sum(axis=0)
-    tick = period / (1 + np.argmax(coherence >= 0.999 * coherence.max()))
-    turns = np.exp(2j * np.pi * means / tick) / (variances + np.median(variances))
-    shifts = np.angle(turns.sum(axis=1, keepdims=True)) * tick / (2 * np.pi)
-    ticks = shifts + tick * np.rint((means - shifts) / tick)
-    spread = 1.2 * variances + np.median(variances) / means.shape[1]
-    odds = tick * np.exp(-0.5 * (means - ticks) ** 2 / spread) / np.sqrt(2 * np.pi * spread)
-    evidence = np.log(_OFF_CLOCK + (1 - _OFF_CLOCK) * odds).mean() * marks.sum()
-    price = np.log(most) + 2 * np.log(odds.max() + 1)
-    keeps = odds > 0.01
-    if evidence < price + _CLEAR or keeps.mean(axis=1).min() < 0.5:
-        return None
-    return ticks.ravel(), keeps.ravel()

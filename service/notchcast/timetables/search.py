@@ -17,7 +17,7 @@ _LEAST_SHARE = 0.3  # of what another period explains; less may be where its hop
 _MOST_FITS = 3  # of promising periods in one window
 _SHORTEST_WINDOW = 512  # pulses; its grid shows periods down to a 32nd of their interval
 _WINDOW_RATIO = 4  # a period fitted to one window is still near enough for the next
-_PROMISING, _PROVEN = 0.5, 0.85  # shares of the claims that come true, before and after fitting
+_PROMISING, _PROVEN = 0.5, 0.75  # shares of the claims that come true, before and after fitting
 _SHARP = 0.002  # of a burst's width; edges known better than this waste nothing worth saving
 _RESCAN_PULSES = 8192  # for bursts that were hidden, even where the edges are sharp
 

@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 
 from notchcast.timetables.bursts import Bursts, find_bursts
-from notchcast.timetables.edges import Edges, edges_of, hop_clock
+from notchcast.timetables.edges import Edges, edges_of
+from notchcast.timetables.hop_clock import HopClock, hop_clock
 from notchcast.timetables.samples import Fold, Samples
 from notchcast_kernels.arrays import F64, I64
 from notchcast_kernels.timetables.records import BURST, MOST_BURSTS
@@ -106,7 +107,13 @@ def fit(samples: Samples, period: float) -> Timetable | None:
         period /= 1 + rate
         if abs(rate) < max(0.2 * edges.rate_reach, rate_sigma):
             break
-    rate, rate_sigma, means, variances = _on_hop_clock(edges, fold.period, rate, rate_sigma)
+    means, variances, _ = edges.located(rate)
+    if clock := hop_clock(means, variances, fold.period):
+        if (slotted := clock.bursts(fold, bursts, background)) is not bursts:
+            bursts, level = slotted, _level(slotted)
+            edges = edges_of(fold, bursts, level, _background(fold, bursts, rates))
+            clock = clock._replace(ticks=edges.places, keeps=np.isfinite(edges.places))
+        rate, rate_sigma, means, variances = _on_clock(edges, clock, rate, rate_sigma)
     variances += edges.blur(rate, means, variances)
     (starts, ends), period = means.reshape(2, -1) / (1 + rate), fold.period / (1 + rate)
     table = np.zeros(len(starts), BURST)
@@ -117,14 +124,11 @@ def fit(samples: Samples, period: float) -> Timetable | None:
     return Timetable(period, origin, rate_sigma, pulses, bursts.channels[order], table[order])
 
 
-def _on_hop_clock(
-    edges: Edges, period: float, rate: float, rate_sigma: float
+def _on_clock(
+    edges: Edges, clock: HopClock, rate: float, rate_sigma: float
 ) -> tuple[float, float, F64, F64]:
     """The rate, its standard deviation, and the edges' means and variances."""
-    means, variances, _ = edges.located(rate)
-    if (clock := hop_clock(means, variances, period)) is None:
-        return rate, rate_sigma, means, variances
-    ticks, keeps = clock
+    ticks, keeps = clock.ticks, clock.keeps
     is_end = np.arange(len(ticks)) >= len(ticks) // 2
     groups = [(kind, edges.pooled(ticks, kind)) for kind in (keeps & ~is_end, keeps & is_end)]
     rates, sigmas = np.array([pool.best_rate(rate, 6 * rate_sigma) for _, pool in groups]).T
