@@ -74,9 +74,12 @@ def build(channels: int, **prediction: Any) -> Predictor:
 
 
 def predict(
-    sensed: I8, predictor: Predictor, lead: int = 1, meddle: Callable[[], None] = lambda: None
+    sensed: I8, predictor: Predictor, lead: int = 1, meddle: Callable[[], None] | None = None
 ) -> F64:
-    """Row n is the prediction for pulse n, or NaN. A row with nothing sensed is a lost pulse."""
+    """Row n is the prediction for pulse n, or NaN. A row with nothing sensed is a lost pulse.
+
+    After each pulse comes `meddle`, or else any search that is due, as in `InlineEngine`.
+    """
     p_busy = np.full((len(sensed) + lead, sensed.shape[1]), np.nan)
     unknown, previous = np.full(sensed.shape[1], -1, np.int8), -1
     config = Config.parse({"band": {"channels": sensed.shape[1]}})
@@ -84,9 +87,10 @@ def predict(
         predictor.observe_masks(pulse - previous, sensed[pulse], unknown)
         p_busy[pulse + lead], previous = predictor.p_busy, pulse
         predictor.learn()
-        if predictor.timetables and (wanted := predictor.timetables.request()):
+        if meddle:
+            meddle()
+        elif predictor.timetables and (wanted := predictor.timetables.request()):
             predictor.timetables.install(prepare(config, wanted))
-        meddle()
     return p_busy[: len(sensed)]
 
 

@@ -28,12 +28,11 @@ _MOST_PEAKS = 3  # at each width: trying one costs as much as finding them all
 def candidates(samples: Samples) -> list[float]:
     lags = _Lags(samples)
     found = lags.from_lines()
-    for lag, width in lags.peaks():
-        if not any(abs(lag - known) < width * lags.smoothing for known in found):
-            period = lags.refined(lag, width)
-            found += [period, *lags.fractions(period)]
-    periods = np.sort(found) * lags.step
-    return periods[np.diff(periods, prepend=0.0) > 0.1 * periods**2 / samples.span].tolist()
+    for period in {lags.refined(lag, width) for lag, width in lags.peaks()}:
+        found += [period, *lags.fractions(period)]
+    periods = np.sort(found)
+    alike = np.minimum(0.1 * periods, 0.3 * lags.interval) * periods / _BINS  # they fold the same
+    return (lags.step * periods[np.diff(periods, prepend=0.0) > alike]).tolist()
 
 
 class _Lags:
@@ -105,14 +104,17 @@ class _Lags:
 
     def refined(self, lag: float, width: int) -> float:
         """By ever more of its multiples."""
-        most, used = int((len(self.pairs) - 1) / lag), 1
+        most, used, reach = int((len(self.pairs) - 1) / lag), 1, width * self.smoothing
         while True:
-            trials = lag + np.linspace(-1, 1, 17) * width * self.smoothing / used
+            trials = lag + np.linspace(-reach, reach, 17) / used
             multiples = np.outer(trials, np.arange(1, used + 1))
             lag = float(trials[_height(*self.smooth, multiples).argmax()])
-            if used >= most:
+            if used < most:
+                used = min(3 * used, most)
+            elif reach > self.smoothing:
+                reach //= 8
+            else:
                 return lag
-            used = min(3 * used, most)
 
     def fractions(self, lag: float) -> list[float]:
         """The shortest part of a lag that also repeats. Uneven pulses can hide a first peak."""
