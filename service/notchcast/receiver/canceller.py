@@ -3,7 +3,7 @@
 from functools import cached_property
 
 import numpy as np
-from scipy import fft
+from scipy import fft, ndimage
 
 from notchcast.receiver.clutter import BinFit, Modes, measured
 from notchcast.receiver.edges import Gap, fit_across
@@ -17,7 +17,7 @@ _LEAKY = 100.0  # a mode's power over the noise, below which the window's edges 
 _DESIGN_RANGE = 1e7  # the first mode over the noise, for clutter of 55 dB
 _FILTER_SHARE = 0.375  # of the cells: the whitening filters' order
 _SHORT_TAPER = 16  # samples: keeps interference from splashing where no clutter needs more
-_TAPER_POWER = 2  # the clutter that a fit leaves grows faster than its trust falls
+_TAPER_POWER = 1.5  # 1 would suit noise, but leftover clutter can gather in a few cells
 
 
 class Canceller:
@@ -133,7 +133,19 @@ def _clutter(
     filters = fft.fft(whitening_filters(level, order), grid.bins)
     gap = Gap(order, grid.bins - grid.window + order, grid.bins)  # a filter takes time to fill
     profiles = fit_across(gap, heard * filters, sent * filters, modes, noise)
-    return mixed(modes.shapes, profiles) * sent, gap.trust**_TAPER_POWER
+    clutter = mixed(modes.shapes, profiles) * sent
+    left = power(fft.ifft((heard - clutter) * filters)[:, order : grid.window]).mean(axis=0)
+    taper = np.sqrt(gap.trust)
+    taper[order : grid.window] *= _excess_at_ends(left, grid.samples // 16 + 1) ** -_TAPER_POWER
+    return clutter, taper
+
+
+def _excess_at_ends(by_sample: F32, smoothing: int) -> F32:
+    """Power over its median, as far as it only rises toward an end, which a target's does not."""
+    logs = ndimage.uniform_filter1d(np.log(by_sample + np.float32(1e-30)), smoothing)
+    logs = (logs - np.median(logs)).clip(0)
+    rising = np.minimum.accumulate(logs) + np.minimum.accumulate(logs[::-1])[::-1]
+    return np.exp(ndimage.uniform_filter1d(rising, smoothing))
 
 
 def _short_taper(grid: Grid) -> F32:

@@ -26,7 +26,7 @@ _HARMONICS = 22  # time grows as their square, and the distrusted stretch shrink
 _TIME_BANDWIDTH = 2.2  # of the kernel that smooths the gap, which is then 55 dB deep
 _WIDENING = 0.8  # of the gap, in that kernel's half-widths
 _CIRCLE = 2.85  # in gaps: on a shorter one, the echoes of the two edges meet
-_STRONG = 1e-3  # of the first mode's power
+_STRONG = 8.0  # over the noise: a mode that leaks less at the edges is left to the rounds
 _OVERLAP = 64  # bins solved twice and blended, since a band matrix cannot close a circle
 _STRETCH = 520  # bins
 _LOADING = 5e-6  # keeps single precision from losing a pivot
@@ -48,7 +48,8 @@ class Gap:
         weights = ((orders == 0) - share * np.sinc(share * orders)) * _kernel()
         self.harmonics = (weights * shift).astype(np.complex64)
         trust = fft.irfft(weights * shift, self.short, norm="forward")
-        trust[np.abs(np.arange(self.short) - centre) < length / 2] = 0
+        self.heard = np.abs(np.arange(self.short) - centre) >= length / 2
+        trust *= self.heard
         if self.short < bins:  # no echo of what is doubted may wrap around the short circle
             trust[: length // 2 + 1] = trust[-(length // 2) - 1 :] = 1
         self._trust = trust.clip(0, 1).astype(np.float32)
@@ -103,10 +104,11 @@ class _NearGap:
 def fit_across(gap: Gap, heard: C64, sent: C64, modes: Modes, noise: float) -> C64:
     """The modes' profiles, from spectra in which the noise is white."""
     fit, near = BinFit(modes, power(sent)), _NearGap(gap, sent)
-    strong = modes.above(_STRONG * modes.powers.max())
-    banded = _BandedFit(gap, near, strong)
     profiles = fit.profiles(sent.conj() * heard)
-    error = gap.cut(fit.seen(profiles, sent) - heard) * gap.doubt
+    misfit = gap.cut(fit.seen(profiles, sent) - heard)
+    leaked = float(np.mean(power(misfit).mean(axis=0) * gap.heard)) / power(heard).mean() * gap.bins
+    strong = modes.above(min(_STRONG / max(leaked, 1e-30), modes.powers.max() / 2))
+    banded, error = _BandedFit(gap, near, strong), misfit * gap.doubt
     direction, before = np.zeros_like(error), np.inf
     for _ in range(_ROUNDS):
         guess = near.echoes(strong.shapes, banded.solved(near.sums(strong.shapes, error)))
