@@ -16,7 +16,9 @@ _SETTLED = 0.5  # of `_excess`, since the fit adds only a seventh to the noise
 _LEAKY = 100.0  # a mode's power over the noise, below which the window's edges do no harm
 _DESIGN_RANGE = 1e7  # the first mode over the noise, for clutter of 55 dB
 _FILTER_SHARE = 0.375  # of the cells: the whitening filters' order
+_FILTER_LENGTH = 0.1  # of a pulse, at most: the window's start is lost while they fill
 _SHORT_TAPER = 16  # samples: keeps interference from splashing where no clutter needs more
+_MOST_TAPER = 6  # a power of the trust: further in, what is left over is a strong target
 _TAPER_POWER = 1.5  # 1 would suit noise, but leftover clutter can gather in a few cells
 
 
@@ -129,20 +131,20 @@ def _clutter(
     heard: C64, sent: C64, modes: Modes, level: F32, noise: float, grid: Grid
 ) -> tuple[C64, F32]:
     """Its spectra, continued across the gap; and the taper under which they are right."""
-    order = int(_FILTER_SHARE * grid.cells)
+    order = min(int(_FILTER_SHARE * grid.cells), int(_FILTER_LENGTH * grid.samples))
     filters = fft.fft(whitening_filters(level, order), grid.bins)
     gap = Gap(order, grid.bins - grid.window + order, grid.bins)  # a filter takes time to fill
     profiles = fit_across(gap, heard * filters, sent * filters, modes, noise)
     clutter = mixed(modes.shapes, profiles) * sent
     left = power(fft.ifft((heard - clutter) * filters)[:, order : grid.window]).mean(axis=0)
-    taper = np.sqrt(gap.trust)
-    taper[order : grid.window] *= _excess_at_ends(left, grid.samples // 16 + 1) ** -_TAPER_POWER
-    return clutter, taper
+    trust, taper = gap.trust, np.ones(grid.bins, np.float32)
+    taper[order : grid.window] = _excess_at_ends(left + noise, grid.samples // 16 + 1)
+    return clutter, np.maximum(np.sqrt(trust) * taper**-_TAPER_POWER, trust**_MOST_TAPER)
 
 
 def _excess_at_ends(by_sample: F32, smoothing: int) -> F32:
-    """Power over its median, as far as it only rises toward an end, which a target's does not."""
-    logs = ndimage.uniform_filter1d(np.log(by_sample + np.float32(1e-30)), smoothing)
+    """Power over its median, as far as it only rises toward an end."""
+    logs = ndimage.uniform_filter1d(np.log(by_sample), smoothing)
     logs = (logs - np.median(logs)).clip(0)
     rising = np.minimum.accumulate(logs) + np.minimum.accumulate(logs[::-1])[::-1]
     return np.exp(ndimage.uniform_filter1d(rising, smoothing))

@@ -19,6 +19,7 @@ _NEGLIGIBLE = 0.1  # of the noise
 _EVIDENT = 2.0  # times the noise: a mode that measures less holds only noise
 _MARGIN = 4.0  # on a mode's power, since cancelling too much costs less than too little
 _LOADING = 1e-6  # keeps single precision from losing a pivot
+_POINTS = 8  # delays: clutter is spread over more
 _PATCH = 128  # delays: enough for their median to ignore a target
 
 
@@ -103,6 +104,9 @@ def measured(nominal: Modes, fit: BinFit, profiles: C64, noise: float, grid: Gri
     precision = spread(1 / np.einsum("kkf->kf", fit.covariance(2 * grid.cells)), grid.bins)
     by_delay = power(fft.ifft(profiles * precision)) * (grid.bins / grid.window)
     by_delay /= np.log(2) * noise * precision.mean(axis=1, keepdims=True)  # noise's median is 1
+    total = np.sort(by_delay.sum(axis=0))
+    if total[-_POINTS:].sum() > total[:-_POINTS].sum():  # targets, whose sidelobes are no clutter
+        return nominal.first(0)
     strongest = np.median(by_delay[0].reshape(-1, np.gcd(_PATCH, grid.bins)), axis=1).max()
     middle = np.median(by_delay[:, grid.delays // 4 : 3 * grid.delays // 4 + 1], axis=1)
     units = noise * precision.mean(axis=1) / np.mean(precision**2, axis=1)

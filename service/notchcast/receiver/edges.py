@@ -30,7 +30,7 @@ _STRONG = 8.0  # over the noise: a mode that leaks less at the edges is left to 
 _OVERLAP = 64  # bins solved twice and blended, since a band matrix cannot close a circle
 _STRETCH = 520  # bins
 _LOADING = 5e-6  # keeps single precision from losing a pivot
-_SETTLED = 0.3  # of the noise near the gap: a round that removes less is the last
+_SETTLED = 0.15  # of the noise near the gap: a round that removes less is the last
 _ROUNDS = 12
 
 

@@ -10,7 +10,7 @@ _LIT = 0.1  # of the mean gain: the noise in darker cells does not matter
 _TELLING = 0.7  # of the noise, left by the fit: cells with less are no guide to it
 _QUIETEST = 0.05  # the share of lit cells that must be free of interference
 _EVIDENT = 2.0  # times the noise, which a cell of noise alone seldom reaches
-_LEAST_NOISE = 1e-10  # of the echoes' power, for echoes that have none
+_LEAST_NOISE = 1e-8  # of the echoes' power, for echoes that have none
 
 
 def middle_power(residual: C64, grid: Grid) -> F32:

@@ -1,0 +1,174 @@
+import numpy as np
+import pytest
+
+from bench import receiver as bench
+from bench.receiver import found, ghost_db, losses_db, transmit
+from notchcast import InputError
+from notchcast.receiver import range_doppler
+from notchcast.rig.echoes import Scene, Target, amplified, noise, quantised
+
+GHOST_DB = 13.0  # noise alone passes it in one map of 2500
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(31)
+
+
+def check(pulses, rng, most_db=3.0, busy="sensed", world=None, **told):
+    """Targets across the delays lose little, and nothing else stands out."""
+    last = bench.WINDOW - pulses.sent.shape[1]
+    places = (last // 8, 11), (last // 2, -23), (last - last // 8, 30)
+    targets = [pulses.target(delay, row, 33) for delay, row in places]
+    echoes = pulses.echoes(targets, rng, **world or {})
+    cells = range_doppler(echoes, pulses.sent, pulses.busy if busy == "sensed" else busy, **told)
+    assert cells.shape == (len(echoes), last + 1)
+    assert losses_db(cells, targets, pulses).max() < most_db
+    assert ghost_db(cells, targets) < GHOST_DB
+    return echoes, targets
+
+
+def skipping_chirps(busy, samples=1024):
+    """Each spends the whole pulse in its free sub-channels."""
+    frequencies = np.arange(4 * samples) / (4 * samples) - 0.5
+    free = busy.repeat(len(frequencies) // busy.shape[1], axis=1) == 0
+    sweeps = [np.quantile(frequencies[row], np.linspace(0, 1, samples)) for row in free]
+    chirps = np.fft.fft(np.exp(2j * np.pi * np.cumsum(sweeps, axis=1)), len(frequencies))
+    return np.fft.ifft(chirps * np.fft.ifftshift(free, axes=1))[:, :samples]
+
+
+@pytest.mark.parametrize("name", bench.INTERFERERS)
+def test_targets_survive_clutter_and_each_interferer(name, rng):
+    check(transmit(name), rng)
+
+
+def test_a_matched_filter_loses_the_same_targets(rng):
+    pulses = transmit("Hopping")
+    echoes, targets = check(pulses, rng)
+    assert losses_db(bench.matched_filter(echoes, pulses.sent), targets, pulses).min() > 20
+
+
+@pytest.mark.parametrize("samples", [256, 777, 2048])
+def test_any_pulse_length(samples, rng):
+    check(transmit("Hopping", samples), rng)
+
+
+def test_pulses_whose_chirps_differ_completely(rng):
+    pulses = transmit("Paired")
+    check(pulses._replace(sent=skipping_chirps(pulses.busy)), rng)
+
+
+def test_pulses_of_two_lengths(rng):
+    pulses = transmit("Hopping")
+    sent = pulses.sent.copy()
+    sent[::2] = np.pad(transmit("Hopping", 777).sent[::2], ((0, 0), (0, 247)))
+    check(pulses._replace(sent=sent), rng)
+
+
+def test_a_replica_through_an_amplifier_and_a_converter(rng):
+    pulses = transmit("Sweeping")
+    check(pulses._replace(sent=amplified(quantised(pulses.sent, 12), 3)), rng)
+
+
+@pytest.mark.parametrize("busy", [None, [[-1] * 16] * 64, [[1, 0] * 8] * 64])
+def test_interference_is_measured_when_busy_is_absent_or_wrong(busy, rng):
+    check(transmit("Random"), rng, busy=busy, world={"signal": "noise"})
+
+
+def test_a_sample_rate_above_the_bandwidth(rng):
+    check(transmit("Random", 1024, 1.5), rng)
+    check(transmit("Random", 1024, 1.5), rng, oversampling=1.5)
+
+
+def test_silent_pulses(rng):
+    pulses = transmit("Hopping")
+    check(pulses._replace(sent=pulses.sent * (np.arange(64) % 7 > 0)[:, None]), rng)
+
+
+def test_no_clutter_costs_almost_nothing(rng):
+    check(transmit("Hopping"), rng, most_db=1.0, world={"clutter_db": None})
+
+
+def test_uneven_intervals(rng):
+    times = np.cumsum(rng.integers(800_000, 1_200_000, 64))
+    intervals = (times - times[0]) * 63 / np.ptp(times)
+    check(transmit("Hopping"), rng, world={"times": intervals}, pulse_times=times + 2**62)
+
+
+def test_a_long_interval(rng):
+    pulses = transmit("Hopping", 256, pulses=150)
+    targets = [pulses.target(300.4, 40.3, 45), pulses.target(500, -60, 20)]
+    cells = range_doppler(pulses.echoes(targets, rng, window=1024), pulses.sent, pulses.busy)
+    seen, ghosts = found(cells, targets)
+    assert seen.all()
+    assert ghosts == 0
+
+
+@pytest.mark.parametrize("delay", [40.3, 1500.5])
+@pytest.mark.parametrize("name", ["Static", "Paired"])
+def test_a_target_40_db_below_its_neighbour(name, delay, rng):
+    pulses = transmit(name)
+    pair = [pulses.target(delay, 14.4, 62), pulses.target(delay + 20, 14.4, 22)]
+    seen, ghosts = found(range_doppler(pulses.echoes(pair, rng), pulses.sent, pulses.busy), pair)
+    assert seen.all()
+    assert ghosts <= 3
+
+
+def test_ofdm_costs_little_more_than_if_its_spectrum_were_known(rng):
+    pulses = transmit("Hopping")
+    check(pulses, rng, bench.ofdm_bound_db(pulses, rng) + 2, world={"signal": "ofdm"})
+
+
+@pytest.mark.parametrize("unit", [1e-25, 1.0, 1e25])
+@pytest.mark.parametrize("row", [0, 2, -9])
+def test_a_lone_echo_peaks_at_its_amplitude_in_its_cell(unit, row):
+    sent = transmit("Hopping", 256).sent.astype(complex) * 32767
+    echoes = np.zeros((64, 1000), complex)
+    echoes[:, 123:379] = 0.5j * unit * sent * np.exp(2j * np.pi * row * np.arange(64) / 64)[:, None]
+    cells = range_doppler(echoes, sent)
+    assert np.abs(cells).argmax() == np.ravel_multi_index((row % 64, 123), cells.shape)
+    assert cells[row, 123] / unit == pytest.approx(0.5j, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("pulses", "samples", "window"),
+    [(1, 1, 1), (1, 64, 300), (2, 16, 16), (3, 5, 40), (8, 100, 101), (16, 64, 700), (81, 16, 64)],
+)
+@pytest.mark.parametrize("clutter_db", [None, 55])
+def test_any_shape(pulses, samples, window, clutter_db, rng):
+    sent = noise((pulses, samples), rng)
+    echoes = Scene(window, [Target(0, 0.4, 20)], clutter_db).echoes(sent, rng)
+    kept = echoes.copy(), sent.copy()
+    cells = range_doppler(echoes, sent)
+    assert cells.shape == (pulses, window - samples + 1)
+    assert np.isfinite(cells).all()
+    assert (echoes == kept[0]).all()
+    assert (sent == kept[1]).all()
+
+
+def test_silence_gives_zeros(rng):
+    assert not range_doppler(np.zeros((8, 64)), np.ones((8, 16))).any()
+    assert not range_doppler(noise((8, 64), rng), np.zeros((8, 16))).any()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"echoes": np.ones(64)}, r"shape \(pulses, W\)"),
+        ({"echoes": np.ones((0, 64))}, r"shape \(pulses, W\)"),
+        ({"echoes": np.full((4, 64), np.nan)}, r"echoes\[0, 0\] is nan"),
+        ({"echoes": "echoes.npy"}, "must hold numbers"),
+        ({"sent": np.ones((4, 2, 16))}, r"shape \(pulses, N\)"),
+        ({"sent": np.ones((3, 16))}, "sent has 3 rows, but echoes has 4"),
+        ({"sent": np.ones((4, 65))}, "hold a whole pulse"),
+        ({"sent": [[1, 1], [1], [1], [1]]}, "pad them with zeros"),
+        ({"busy": np.full((4, 16), 0.3)}, "-1 for not sensed"),
+        ({"pulse_times": [0, 1, 2]}, "must be 4 numbers"),
+        ({"pulse_times": [0, 1, 1, 2]}, "increasing"),
+        ({"oversampling": 0.5}, "at least 1"),
+        ({"clutter_spread": 5}, "share of the pulse rate"),
+    ],
+)
+def test_bad_input_is_named(change, message):
+    with pytest.raises(InputError, match=message):
+        range_doppler(**{"echoes": np.ones((4, 64)), "sent": np.ones((4, 16))} | change)
