@@ -217,11 +217,10 @@ def conditions():
 
 def speed():
     cases = {
-        "64 × 4096": (transmit("Hopping"), {}),
-        "64 × 4096, redesigned pulses": (transmit("Hopping", designed=True), {}),
-        "64 × 4096, no clutter": (transmit("Hopping"), {"clutter_db": None}),
-        "64 × 40960": (transmit("Hopping"), {"window": 10 * WINDOW}),
-        "640 × 4096": (transmit("Hopping", pulses=10 * PULSES), {}),
+        **{f"64 × 4096. {name}": (pulses, {}) for name, pulses in _kinds()},
+        "64 × 4096. Hopping, no clutter": (transmit("Hopping"), {"clutter_db": None}),
+        "64 × 40960. Hopping": (transmit("Hopping"), {"window": 10 * WINDOW}),
+        "640 × 4096. Hopping": (transmit("Hopping", pulses=10 * PULSES), {}),
     }
     rng, rows = np.random.default_rng(FIRST_SEED + 300), []
     for name, (pulses, world) in cases.items():

@@ -53,7 +53,7 @@ class Canceller:
         cells = 2 * grid.cells
         left = pooled(power(residual), cells) / float(np.sum(self._taper**2))
         level, noise = levels(left, spread(unfitted, cells), pooled(gains, cells))
-        weights = spread(1 / level, grid.bins)
+        weights = spread(np.reciprocal(level), grid.bins)
         self._matched = sent.conj() * weights
         self._fit = BinFit(modes.over(noise), gains * weights)
         self._weight = 1 / noise  # against other groups of pulses
@@ -108,7 +108,7 @@ def _survey(
     matched, lit = sent.conj() * heard, pooled(gains, grid.cells)
     modes, trial = nominal, Modes(nominal.shapes, np.full_like(nominal.powers, _DESIGN_RANGE))
     for _ in range(_SURVEYS):
-        used, weights = level, spread(1 / level, grid.bins)
+        used, weights = level, spread(np.reciprocal(level), grid.bins)
         fit = BinFit(trial, gains * weights)
         profiles, unfitted = fit.profiles(matched * weights), fit.unfitted(grid.cells)
         left = middle_power(heard - fit.seen(profiles, sent), grid)

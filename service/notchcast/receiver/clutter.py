@@ -33,7 +33,7 @@ class Modes(NamedTuple):
         lags = times[:, None] - times
         powers, shapes = np.linalg.eigh(np.exp(-2 * (np.pi * width * lags) ** 2))
         modes = cls(shapes[:, ::-1].astype(np.float32), powers[::-1] / powers[-1])
-        return modes.first(min(np.count_nonzero(modes.powers > _RESOLVED), len(times) // 2))
+        return modes.first(min(int(np.sum(modes.powers > _RESOLVED)), len(times) // 2))
 
     def first(self, count: int) -> Self:
         return type(self)(np.ascontiguousarray(self.shapes[:, :count]), self.powers[:count])

@@ -127,7 +127,9 @@ class PointFitter:
 
     def _band(self, point: Point) -> tuple[float, float, float]:
         """The share of its energy that is heard, and that part's centre and variance."""
-        energy, centre, variance = self._moments(sum(g.band(point.delay) for g in self._groups))
+        energy, centre, variance = self._moments(
+            np.sum([g.band(point.delay) for g in self._groups], axis=0)
+        )
         return energy / self.energy, centre, variance
 
     def _moments(self, band: F32) -> tuple[float, float, float]:
@@ -157,7 +159,7 @@ def _sidelobes(gains: F32, slow_time: SlowTime) -> F32:
     return np.maximum(bound, along / np.maximum(rows, 1)[:, None])
 
 
-def _top(places: F64, heights: F64) -> float:
+def _top(places: F64, heights: F32) -> float:
     best = int(np.clip(heights.argmax(), 1, len(heights) - 2))
     left, middle, right = heights[best - 1 : best + 2]
     bend = 2 * middle - left - right

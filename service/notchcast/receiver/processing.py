@@ -15,7 +15,7 @@ from notchcast_kernels.arrays import C64, F32
 # Once glibc has freed a block this large, it keeps twice as much for reuse. Otherwise it returns
 # the working arrays to the system after each interval, and page faults take a fifth of the time.
 _HEAP_BYTES = 31 << 20
-_GROUP = 80  # pulses cancelled together at most, since time grows as the cube of the modes
+_GROUP = 64  # pulses cancelled together, roughly, since time grows as the cube of the modes
 _SUSPECTED = 1e4  # a busy sub-channel over the noise, until the echoes say
 _WIDEST_SPREAD = 0.05  # clutter of 55 dB then fills half of the Doppler band
 
@@ -74,9 +74,10 @@ def range_doppler(
         rest = echoes
         if targets is not None:
             rest = echoes - fft.ifft(targets * fft.fft(sent, grid.bins))[:, :window]
-        groups = -(-len(live) // _GROUP)
-        parts = (np.array_split(rows, groups) for rows in (rest, sent, times, suspected))
-        return [Canceller(*part, clutter_spread, grid) for part in zip(*parts, strict=True)]
+        return [
+            Canceller(rest[rows], sent[rows], times[rows], suspected[rows], clutter_spread, grid)
+            for rows in np.array_split(np.arange(len(live)), max(round(len(live) / _GROUP), 1))
+        ]
 
     cells = clean_map(cancel, SlowTime(times, pulses), grid)
     return cells[:, : grid.delays] * np.float32(echo_unit / sent_unit)
