@@ -1,8 +1,10 @@
 """Depth and energy of the notches, and what they gain, measured on the published matrix."""
 
+import time
 from functools import cache
 
 import numpy as np
+from scipy.signal import resample
 
 from bench.pages import main, table
 from notchcast.config import Config
@@ -17,6 +19,7 @@ from notchcast_kernels.transmit.flags import NULL_NARROWED
 SIZES = {"small": (5, 8, 256, 2), "reference": (16, 16, 1024, 2), "large": (64, 64, 4096, 8)}
 PULSES = 200
 DESIGNS = 8
+BUSY, MASKS = (1, 3, 8, 12), 200
 SWEEP_PULSES, SWEEP_SEEDS = 400, (101, 102, 103)
 SIGMA_DEG = 0.25
 NO_TRACKS = np.zeros((0, 4))
@@ -62,9 +65,14 @@ def depths_db(row: np.ndarray, notched: np.ndarray) -> tuple[float, float]:
     return worst, mean
 
 
+def serve(config: Config, transmitter: Transmitter) -> None:
+    while request := transmitter.request():
+        transmitter.install(prepare(config, request))
+
+
 def spectrum(size: str) -> dict[str, str]:
     transmitter, rows = Transmitter(configure(size)), []
-    chirp = transmitter.decide(np.zeros(SIZES[size][0]), NO_TRACKS, None).matrix()[:1]
+    chirp = transmitter.first_samples[None]
     for p_busy, _ in pulses(size):
         sent = transmitter.decide(p_busy, NO_TRACKS, None)
         row, zeroed = sent.matrix()[0], fft_notch(chirp, p_busy)[0]
@@ -116,8 +124,7 @@ def constant_modulus(size: str) -> dict[str, str]:
     transmitter, rows = Transmitter(config), []
     for p_busy, _ in pulses(size)[:DESIGNS]:
         transmitter.decide(p_busy, NO_TRACKS, None)
-        if request := transmitter.request():
-            transmitter.install(prepare(config, request))
+        serve(config, transmitter)
         rows.append(depths_db(transmitter.decide(p_busy, NO_TRACKS, None).matrix()[0], p_busy))
     worst, mean = np.min(rows, axis=0)
     return {"Constant modulus: least mean depth, worst point, dB": f"{mean:.1f}, {worst:.1f}"}
@@ -126,6 +133,49 @@ def constant_modulus(size: str) -> dict[str, str]:
 def depths() -> str:
     columns = [spectrum(size) | beams(size) | constant_modulus(size) for size in SIZES]
     return table(["", *SIZES], ([name, *(each[name] for each in columns)] for name in columns[0]))
+
+
+def peak_db(row: np.ndarray) -> float:
+    """Between the samples, with silence on either side."""
+    return 20 * np.log10(np.abs(resample(np.pad(row, len(row)), 48 * len(row))).max())
+
+
+def sidelobe_db(row: np.ndarray, beyond: int) -> float:
+    lobes = np.abs(np.fft.ifft(np.abs(np.fft.fft(row, 2 * len(row))) ** 2))[: len(row)]
+    return 20 * np.log10(lobes[beyond:].max() / lobes[0])
+
+
+def energy_with(busy: int) -> dict[str, str]:
+    config, rng = configure("reference"), np.random.default_rng(314 + busy)
+    channels, transmitter = config.band.channels, Transmitter(config)
+    drawn = [rng.permutation(channels) < busy for _ in range(MASKS)]
+    masks = np.unique(drawn, axis=0).astype(float)
+
+    def send() -> np.ndarray:
+        return np.array([transmitter.decide(mask, NO_TRACKS, None).matrix()[0] for mask in masks])
+
+    notched, _, started_s = send(), send(), time.process_time()
+    serve(config, transmitter)
+    each_ms, designed = 1e3 * (time.process_time() - started_s) / len(masks), send()
+    before, after = (np.mean(np.abs(rows) ** 2, axis=1) for rows in (notched, designed))
+    lobes = [np.median([sidelobe_db(row, channels) for row in x]) for x in (notched, designed)]
+    depth_db = min(depths_db(row, mask)[0] for row, mask in zip(designed, masks, strict=True))
+    highest_db = max(map(peak_db, [*notched, *designed]))
+    return {
+        "Energy of a plain chirp, excised on receive": f"{1 - busy / channels:.2f}",
+        "Notched: mean": f"{before.mean():.2f}",
+        "Designed: mean, least": f"{after.mean():.2f}, {after.min():.2f}",
+        "Worst point in a design's notches, dB": f"{depth_db:.0f}",
+        "Highest peak of either, dB over full scale": f"{highest_db:.2f}",
+        "Median far sidelobe: notched, designed, dB": f"{lobes[0]:.0f}, {lobes[1]:.0f}",
+        "CPU time for a design, ms": f"{each_ms:.0f}",
+    }
+
+
+def energy() -> str:
+    columns = [energy_with(busy) for busy in BUSY]
+    rows = ([name, *(each[name] for each in columns)] for name in columns[0])
+    return table(["Busy, of 16", *map(str, BUSY)], rows)
 
 
 def sir() -> str:
@@ -146,4 +196,4 @@ def sir() -> str:
 
 
 if __name__ == "__main__":
-    main("notches", depths, sir)
+    main("notches", depths, energy, sir)

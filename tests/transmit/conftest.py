@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from scipy.signal import fftconvolve, resample
 
 from notchcast.config import Config
 from notchcast.engine.parcel import Parcel
@@ -53,6 +54,22 @@ class Bench:
         band, points = self.config.band, 16 * len(row)
         place = np.fft.fftfreq(points, band.bandwidth_hz / band.sample_rate_hz) + 0.5
         return place * self.channels, np.abs(np.fft.fft(row.astype(complex), points)) ** 2
+
+    @staticmethod
+    def true_peak(matrix):
+        """Between the samples, by the sum of sincs, and as a loop."""
+        row = np.atleast_2d(matrix)[np.abs(np.atleast_2d(matrix)).max(axis=1).argmax()]
+        lags = np.arange(-len(row) - 8, len(row) + 8)
+        alone = [fftconvolve(row, np.sinc(lags + part)) for part in np.arange(8) / 8]
+        return max(np.abs(alone).max(), np.abs(resample(row, 16 * len(row))).max())
+
+    def serve(self):
+        """Do the worker's part. Returns the parcels."""
+        parcels = []
+        while request := self.transmitter.request():
+            parcels.append(prepare(self.config, request))
+            self.transmitter.install(parcels[-1])
+        return parcels
 
     def depth_db(self, row, notched, of=np.max, only=None):
         place, power = self.spectrum(row)

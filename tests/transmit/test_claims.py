@@ -52,6 +52,8 @@ def draw_rig(bench, rng):
     array = {"taper": pick("uniform", "uniform", "hamming", "hann")}
     kind = pick(
         None,
+        None,
+        None,
         "modulus",
         "code",
         "tone",
@@ -108,10 +110,12 @@ def trial(bench, seed):
         rig = draw_rig(bench, rng)
     except InputError:  # too few samples for the depth
         return
-    for _ in range(5):
+    for pulse in range(5):
         busy = np.flatnonzero(rng.random(rig.channels) < rng.choice([0.1, 0.3, 0.7]))
         bearings, look_deg = rng.uniform(-70, 70, rng.integers(4)), rng.uniform(-20, 20)
         sigma_deg = rng.choice([0.02, 0.25, 1.5])
+        if pulse % 2:  # a mask that recurs, and so may have a design
+            rig.send(busy), rig.send(busy), rig.serve()
         sent = rig.send(busy, bearings, sigma_deg, look=look_deg)
         topics = {"matrix": (sent, sent.matrix())}
         topics["int16"] = sent.as_int16(), sent.matrix_int16() @ [1, 1j]

@@ -124,7 +124,7 @@ def test_too_little_backoff_still_never_clips(shared):
     rig = shared(notch={"backoff_db": 0.01})
     sent = rig.send([4, 6], [20.0])
     assert rig.flags(sent) == {"backoff_exceeded"}
-    assert 0.9999 < np.abs(sent.matrix()).max() <= 1
+    assert 0.9 < rig.true_peak(sent.matrix()) <= 1
 
 
 def test_a_hold_covers_the_whole_interval(shared):
@@ -145,7 +145,7 @@ def test_a_hold_under_a_full_sweep_keeps_the_channel_hit_least(shared):
 
 def test_the_articles_formulas(bench):
     rig = bench("small", notch={"method": "article"})
-    psi = rig.send().matrix().astype(complex)
+    psi = (plain := rig.send()).matrix().astype(complex) / plain.scale
     a = np.exp(-1j * np.pi * np.outer(np.sin(np.radians([20, 23])), np.arange(8)))
     psi = psi - sum(np.outer(row.conj(), row @ psi / 8) for row in a)
     tones = np.exp(2j * np.pi * np.outer([-0.4, 0.2], np.arange(256)))

@@ -26,7 +26,7 @@ def test_reported_nulls_are_deep_and_affordable(shared, size, bearings, sigma, l
     assert abs(sent.look_gain) == pytest.approx(gain[0], rel=1e-4)
     assert 20 * np.log10(gain[0]) >= -3.001
     published = rig.field(rig.send([], bearings, sigma, look=look).matrix(), look)[0]
-    assert 20 * np.log10(published / rig.elements) >= -3.001
+    assert 20 * np.log10(published / rig.field(rig.send().matrix(), 0)[0]) >= -3.001
     assert sent.nulled.all() or rig.flags(sent) & {"main_beam", "too_many_bearings"}
 
 
@@ -61,7 +61,7 @@ def test_the_look_budget_includes_scaling_the_weights_to_fit(shared, bearings):
     rig = shared()
     sent = rig.send([], bearings)
     assert sent.nulled.any()
-    assert 20 * np.log10(rig.field(sent.matrix(), 0)[0] / 16) >= -3
+    assert 20 * np.log10(rig.field(sent.matrix(), 0) / rig.field(rig.send().matrix(), 0)) >= -3
 
 
 @pytest.mark.parametrize("edge", np.arange(8, 13, 0.25))

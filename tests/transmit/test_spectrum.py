@@ -63,13 +63,14 @@ def test_the_free_band_keeps_its_energy(bench, code, size, user):
         kept = np.mean(np.abs(sent.matrix() / sent.scale) ** 2)
         assert sent.energy_kept == pytest.approx(kept, rel=1e-4)
         shares.append(kept / (1 - sent.notched.mean()))
-    assert 0.85 <= np.mean(shares) <= 1
+    # The chirp's ends are faded over 2√N samples, which keeps it within full scale between them.
+    assert 0.85 * (1 if user else 1 - 2.5 / rig.samples**0.5) <= np.mean(shares) <= 1
 
 
 def test_a_notched_chirp_needs_little_scaling(shared, size):
     rig = shared(size)
     lone = [rig.send([m]).scale for m in range(rig.channels)]
-    assert np.mean(lone) > {"large": 0.8}.get(size, 0.95)
+    assert np.mean(lone) > {"large": 0.75}.get(size, 0.88)
 
 
 @pytest.mark.parametrize("depth_db", [40, 60, 80])
@@ -92,12 +93,15 @@ def test_a_tone_on_a_notch_edge_is_no_exception(bench, cycles):
         assert rig.depth_db(sent.waveform, sent.notched) >= 60
 
 
-def test_no_notch_leaves_the_chirp_alone(shared):
+def test_no_notch_only_rounds_the_chirps_ends(shared):
     sent = shared().send()
     chirp = np.exp(1j * np.pi * (np.arange(1024) - 512) ** 2 / 1024)
-    np.testing.assert_allclose(sent.matrix(), np.tile(chirp, (16, 1)), atol=1e-5)
+    gain = sent.matrix() / chirp
+    assert np.abs(gain.imag).max() < 1e-5
+    assert np.ptp(gain.real[:, 48:-48]) < 1e-5
     assert (sent.scale, sent.flags, sent.valid) == (1, 0, True)
-    assert (sent.energy_kept, sent.look_gain) == pytest.approx((1, 1), abs=1e-5)
+    assert sent.look_gain == pytest.approx(1)
+    assert 0.85 < sent.energy_kept == pytest.approx(np.mean(gain.real**2), rel=1e-4)
 
 
 @pytest.mark.parametrize(("cost", "first"), [(1, 8), (4, 3), (20, 1)])

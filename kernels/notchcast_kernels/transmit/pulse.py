@@ -6,6 +6,7 @@ import numpy as np
 
 from notchcast_kernels.arrays import C64, F64, U8
 from notchcast_kernels.jit import kernel
+from notchcast_kernels.transmit.bank import Designs, find_design
 from notchcast_kernels.transmit.beams import Beams, direction
 from notchcast_kernels.transmit.flags import SILENT
 from notchcast_kernels.transmit.mask import MaskRules, choose_mask, find_runs
@@ -24,6 +25,7 @@ class Planner(NamedTuple):
 def notch_pulse(
     planner: Planner,
     table: RunTable,
+    designs: Designs,
     p_busy: F64,
     risk: F64,
     tracks: F64,
@@ -58,6 +60,16 @@ def notch_pulse(
         return raised, rows, gain, 1 / peak, kept
 
     floats, runs = waveform.view(np.float32), planner.mask.runs
-    sum_runs(table, runs, find_runs(planner.mask.protected, notched, runs), floats)
-    scale, energy = fit_full_scale(floats, peak, ceiling)
+    slot = find_design(designs, notched)
+    if slot < 0:
+        notches = 0
+        for m in range(len(notched)):
+            notches += notched[m]
+        crest = designs.margins[notches]
+        sum_runs(table, runs, find_runs(planner.mask.protected, notched, runs), floats)
+    else:
+        design, crest = designs.samples[slot], designs.crests[slot]
+        for i in range(len(floats)):
+            floats[i] = design[i]
+    scale, energy = fit_full_scale(floats, peak, ceiling, crest)
     return raised, rows, gain, scale, kept * energy

@@ -23,13 +23,15 @@ def peak_and_energy(floats: F32) -> tuple[float, float]:
 
 
 @kernel
-def fit_full_scale(floats: F32, weight_peak: float, ceiling: float) -> tuple[float, float]:
+def fit_full_scale(
+    floats: F32, weight_peak: float, ceiling: float, crest: float
+) -> tuple[float, float]:
     """Apply scale = min(ceiling, 1 / peak), to samples whose weights were divided by their peak.
 
-    Returns the scale, and the samples' energy before it.
+    The peak is `crest` times the largest sample. Returns the scale, and the energy before it.
     """
     peak, energy = peak_and_energy(floats)
-    peak *= weight_peak
+    peak *= weight_peak * crest
     scale = ceiling if peak * ceiling <= 1 + _ROUNDING else 1 / peak
     gain = np.float32(scale * weight_peak * HEADROOM)
     for i in range(len(floats)):

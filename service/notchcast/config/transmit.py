@@ -68,6 +68,11 @@ class Waveform(Section):
     constant_modulus: bool = Field(
         default=False, description="Notch by phase alone, for saturated amplifiers."
     )
+    redesign: bool = Field(
+        default=True,
+        description="Move the built-in chirp's energy into the free band, for each mask that "
+        "recurs. If false it is only notched, as a file always is.",
+    )
 
     @model_validator(mode="after")
     def _is_one_waveform_or_a_bank(self) -> Self:

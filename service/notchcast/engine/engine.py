@@ -47,6 +47,7 @@ class Engine:
         assert isinstance(bank, Transmitters)
         self._bank, self._transmitters, self._shapes = bank, bank.each, config.matrix_shapes
         self._center_hz = config.band.center_hz
+        self._askers = [*self._stages.values()]
         self._live = LiveArrays(self._arrays(every=True))
         self._parcels: dict[str, Parcel] = {}
         self._timeline, self._clock = Timeline(), Clock()
@@ -144,8 +145,10 @@ class Engine:
 
     def request(self) -> Parcel | None:
         """Slow work that a stage wants done: `notchcast.prepare` does it, `install` takes it."""
-        for stage in reversed(self._stages.values()):
+        for stage in self._askers:
             if parcel := stage.request():
+                self._askers.remove(stage)  # to the back, so that none keeps the worker to itself
+                self._askers.append(stage)
                 return parcel
         return None
 

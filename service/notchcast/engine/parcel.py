@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 TIMETABLES = "timetables"
+Arrays = dict[str, np.ndarray]
 
 
 class Parcel(NamedTuple):
     kind: str
-    arrays: dict[str, np.ndarray]
+    arrays: Arrays
 
     @property
     def stage(self) -> str:

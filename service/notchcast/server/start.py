@@ -40,9 +40,12 @@ def serve(config: Config, warm_start: "Callable[[Engine], object] | None" = None
 def _run(config: Config, worker: WorkerLink, warm_start: Any) -> int:
     log = new_logger()
     log.info("starting", note="the first start compiles kernels, which takes up to a minute")
+    from notchcast.engine.transmit.band import rate_warning
     from notchcast.server.loop import Loop
     from notchcast.server.warmup import warm_engine
 
+    if warning := rate_warning(config):
+        log.warning("the sample rate is too low", cause=warning)
     with ExitStack() as stack:
         if state_file := config.storage.state_file:
             _claim(state_file, stack)

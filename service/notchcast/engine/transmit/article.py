@@ -10,10 +10,14 @@ import numpy as np
 
 from notchcast.config import Config
 from notchcast.engine.geometry import steering
+from notchcast.engine.parcel import Arrays
 from notchcast.engine.transmit.band import cell_edges, free_runs, mask_rules, notch_mask
+from notchcast.engine.transmit.bank import Bank
 from notchcast.engine.transmit.leaks import find_leaks, keep_runs, to_time
+from notchcast.engine.transmit.peaks import find_margins
 from notchcast.engine.transmit.synthesis import Plan, Synthesiser
 from notchcast.engine.transmit.transmission import Transmission
+from notchcast_kernels.arrays import C64
 from notchcast_kernels.tracks import BEARING_DEG, ELEVATION_DEG
 from notchcast_kernels.transmit.flags import PROTECTION_UNMET
 from notchcast_kernels.transmit.samples import HEADROOM
@@ -23,7 +27,7 @@ class Article(Synthesiser):
     silenced_by, steady_gain = PROTECTION_UNMET, False  # it has no barrage rule or look budget
 
     def __init__(self, config: Config) -> None:
-        self._config = config
+        self._config, self.bank = config, Bank(config, None)
         edges, samples = cell_edges(config)[: config.band.channels + 1], config.waveform.samples
         centres = (edges[:-1] + edges[1:]) / 2
         tones = np.exp(2j * np.pi * np.outer(centres, np.arange(samples)) / samples)
@@ -33,15 +37,26 @@ class Article(Synthesiser):
         self._runs = free_runs(rules, self._protected)
         self._leaks = find_leaks(config, self._runs[:, 1]) if rules.protected.any() else None
 
+    @staticmethod
+    def prepare(config: Config, waveform: Arrays) -> Arrays:
+        if not waveform["built_in"]:
+            return {}
+        (article := Article(config)).load(waveform)
+        return {"margins": find_margins(config, article._notched)}
+
+    def _notched(self, wanted: np.ndarray) -> C64:
+        samples, tones = self._samples, self._tones[wanted != 0]
+        samples = samples - (samples @ tones.conj().T / samples.shape[1]) @ tones
+        if self._leaks:
+            return to_time(keep_runs(self._leaks, np.fft.fft(samples), self._runs))
+        return samples
+
     def make(self, sent: Transmission, plan: Plan) -> None:
         """Replace the planned mask and weights with the article's, and make the samples."""
         samples, aperture = self._samples, plan.aperture
         plan.null_rows = aperture.protected
         wanted = notch_mask(plan.p_busy, self._config.notch.collision_cost)
-        tones = self._tones[wanted]
-        sent.samples = samples - (samples @ tones.conj().T / samples.shape[1]) @ tones
-        if self._leaks:
-            sent.samples = to_time(keep_runs(self._leaks, np.fft.fft(sent.samples), self._runs))
+        sent.samples, plan.crest = self._notched(wanted), self._margins[np.count_nonzero(wanted)]
         sent.notched[:], sent.nulled[:] = wanted | self._protected, 1
         sent.flags, sent.depth_db = 0, 0.0
 

@@ -11,6 +11,7 @@ from notchcast_kernels.arrays import F64, I64, U8
 from notchcast_kernels.transmit.mask import MaskRules, find_runs
 
 _DB_PER_BIN = 5  # a lone free sub-channel has nothing left if it has fewer bins than depth / this
+_MODULUS_OVERSAMPLING = 2  # which leaves a notch 9 dB deeper behind a limiter; 4 adds only 4 more
 _MAX_CHANNELS_BY_SAMPLES = 1 << 22  # memory grows as their product
 
 
@@ -64,13 +65,15 @@ def protected_cells(config: Config) -> U8:
     return protected
 
 
-def mask_rules(config: Config) -> MaskRules:
-    notch, channels = config.notch, config.band.channels
+def mask_rules(config: Config, in_band: bool = False) -> MaskRules:
+    """With `in_band`, no run passes the band's edge."""
+    notch, channels, protected = config.notch, config.band.channels, protected_cells(config)
+    protected[-1] |= in_band
     return MaskRules(
         _threshold(notch.collision_cost),
         notch.min_free_channels,
         notch.barrage == "mute",
-        protected_cells(config),
+        protected,
         lit=np.ones(channels, np.uint8),
         runs=np.zeros((channels + 1, 2), np.int64),
     )
@@ -78,6 +81,18 @@ def mask_rules(config: Config) -> MaskRules:
 
 def free_runs(rules: MaskRules, notched: U8) -> I64:
     return rules.runs[: find_runs(rules.protected, notched, rules.runs)]
+
+
+def rate_warning(config: Config) -> str | None:
+    """What the sample rate is too low for, if anything."""
+    least_hz = _MODULUS_OVERSAMPLING * config.band.bandwidth_hz
+    if not config.waveform.constant_modulus or config.band.sample_rate_hz >= least_hz:
+        return None
+    return (
+        "waveform.constant_modulus is constant only at the samples: between them the envelope "
+        "swings by several dB, and a saturated amplifier then fills the notches to about 30 dB. "
+        f"Raise band.sample_rate_hz to at least {least_hz:g}, and waveform.samples with it"
+    )
 
 
 def check_sizes(config: Config) -> None:

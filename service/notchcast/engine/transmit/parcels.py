@@ -7,11 +7,13 @@ from notchcast.config.ids import settings_digest
 from notchcast.engine.parcel import Parcel
 from notchcast.engine.transmit.article import Article
 from notchcast.engine.transmit.band import check_sizes
+from notchcast.engine.transmit.bank import DESIGNS
 from notchcast.engine.transmit.deep import DeepNotch
-from notchcast.engine.transmit.modulus import ConstantModulus, extend_bank
+from notchcast.engine.transmit.designer import design_page
+from notchcast.engine.transmit.modulus import ConstantModulus
 from notchcast.engine.transmit.waveform import measure_waveform
 
-WAVEFORM, DESIGNS = "waveform", "constant_modulus"
+WAVEFORM = "waveform"
 
 
 def synthesiser_for(config: Config) -> type[Article | ConstantModulus | DeepNotch]:
@@ -25,10 +27,10 @@ def prepare(config: Config, parcel: Parcel) -> Parcel:
     config, index = config.for_waveform(parcel.waveform_index), parcel.waveform_index
     parcel = parcel.for_waveform(0)
     check_sizes(config)
-    if parcel.kind == DESIGNS:
-        arrays = extend_bank(config, parcel.arrays)
+    if parcel.kind.startswith(DESIGNS):
+        arrays = design_page(config, parcel.arrays)
     else:
         arrays = measure_waveform(config, parcel.arrays["samples"])
-        arrays |= synthesiser_for(config).prepare(config, arrays["samples"])
+        arrays |= synthesiser_for(config).prepare(config, arrays)
     settings = np.frombuffer(settings_digest(config), np.uint8)
     return Parcel(parcel.kind, arrays | {"settings": settings}).for_waveform(index)

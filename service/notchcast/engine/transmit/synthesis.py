@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from notchcast.config import Config
+from notchcast.engine.parcel import Arrays
+from notchcast.engine.transmit.bank import Bank
 from notchcast.engine.transmit.transmission import Transmission
 from notchcast_kernels.arrays import C64, F64
 from notchcast_kernels.transmit.flags import SILENT
 from notchcast_kernels.transmit.spectrum import RunTable
 from notchcast_kernels.transmit.weights import Aperture
-
-Arrays = dict[str, np.ndarray]  # a parcel's
 
 
 @dataclass
@@ -23,32 +23,29 @@ class Plan:
     tracks: F64
     aperture: Aperture
     null_rows: int  # of the aperture's basis
+    crest: float = 1.0  # the peak between the samples over that at them, where `make` allows for it
 
 
 class Synthesiser(ABC):
     silenced_by = SILENT  # under these flags there are no samples to make
     steady_gain = True  # a back-off may make up what nulls take from the look direction
     table: RunTable | None = None  # with one, the planning kernel can do the work of `make`
+    bank: Bank
 
     @staticmethod
-    def prepare(config: Config, samples: C64) -> Arrays:
-        """In the worker: whatever is slow about a new waveform of (rows, N) samples."""
+    def prepare(config: Config, waveform: Arrays) -> Arrays:
+        """In the worker: whatever else is slow about a measured waveform."""
         return {}
 
     def load(self, waveform: Arrays) -> None:
         """Take a prepared waveform. Pulses wait for this."""
         self._samples: C64 = waveform["samples"]
+        self._margins = waveform["margins"].tolist()
+        self.bank.load(waveform)
 
     @abstractmethod
     def make(self, sent: Transmission, plan: Plan) -> None:
         """Give `sent` fresh samples, not yet scaled, and correct any claim that they miss."""
-
-    def request(self) -> Arrays | None:
-        """Designs that the worker should make."""
-        return None
-
-    def install(self, designs: Arrays) -> None:
-        """Take them."""
 
 
 class Mimo(Synthesiser):
@@ -56,6 +53,7 @@ class Mimo(Synthesiser):
 
     def __init__(self, rows: Synthesiser) -> None:
         self._rows, self.silenced_by, self.steady_gain = rows, rows.silenced_by, rows.steady_gain
+        self.bank = rows.bank
 
     def make(self, sent: Transmission, plan: Plan) -> None:
         self._rows.make(sent, plan)

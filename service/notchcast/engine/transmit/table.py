@@ -12,6 +12,7 @@ import numpy as np
 from notchcast.config import Config
 from notchcast.engine.transmit.band import bins_per_channel, free_runs, mask_rules
 from notchcast.engine.transmit.leaks import edge_ramp, find_leaks, keep_runs, read_only, to_time
+from notchcast.engine.transmit.waveform import fade
 from notchcast_kernels.arrays import C64, F32
 from notchcast_kernels.state import view
 from notchcast_kernels.transmit.spectrum import Leaks, RunTable, sum_runs
@@ -28,30 +29,31 @@ _ENOUGH_OF_PLAIN = 0.96  # of what is kept without clipping, where that is less
 _TRIAL_MASKS = 48  # the energy kept varies with the mask, so a level is judged on their mean
 
 
-def build_table(config: Config, samples: C64) -> RunTable | None:
-    """The table for (rows, N) samples, or None if it would be too large."""
+def build_table(config: Config, samples: C64, whole: C64, ends: F32) -> RunTable | None:
+    """The table for (rows, N) samples under the gain `ends`, or None if it would be too large.
+
+    `whole` is what is sent with no notch.
+    """
     channels, bins = config.band.channels, bins_per_channel(config)
     row_bytes = (channels + 1) * samples.nbytes
     longest = min(channels, max(3, math.ceil(_WIDE_BINS / bins) + 1, _SMALL_BYTES // row_bytes))
     if (longest + 2) * row_bytes > _MAX_BYTES:
         return None
-    fade = 1 if longest == channels else _fade(samples.shape[1], _FADE_CYCLES / (longest * bins))
-    leaks, spectra = find_leaks(config, np.arange(1, longest + 1)), np.fft.fft(samples * fade)
+    size, gain = samples.shape[1], ends
+    if longest < channels:
+        gain = np.minimum(ends, fade(size, size * _FADE_CYCLES / (longest * bins)))
+    leaks, spectra = find_leaks(config, np.arange(1, longest + 1)), np.fft.fft(samples * gain)
     plain = [
         _pieces(leaks, np.tile(spectra, (channels + 1, 1, 1)), length, edge_ramp(config))
         for length in range(1, longest + 1)
     ]
-    enough = min(_ENOUGH, _ENOUGH_OF_PLAIN * _energy_kept(config, _assemble(plain, samples)))
+    energy = float(np.vdot(samples, samples).real)
+    enough = min(_ENOUGH, _ENOUGH_OF_PLAIN * _energy_sent(config, _assemble(plain, whole)) / energy)
     for level in np.multiply(_CLIP_LEVELS, np.abs(samples).max()).tolist():
         clipped = [_lower_peaks(leaks, row, n, level) for n, row in enumerate(plain, start=1)]
-        if _energy_kept(config, table := _assemble(clipped, samples)) >= enough:
+        if _energy_sent(config, table := _assemble(clipped, whole)) >= enough * energy:
             break
     return table
-
-
-def _fade(samples: int, share: float) -> F32:
-    rise = np.sin(np.pi / 2 * np.minimum(1, (np.arange(samples) + 0.5) / (share * samples))) ** 2
-    return (rise * rise[::-1]).astype(np.float32)
 
 
 def _pieces(leaks: Leaks, spectra: np.ndarray, length: int, ramp: float = 1.0) -> C64:
@@ -82,8 +84,8 @@ def _assemble(pieces: list[C64], samples: C64) -> RunTable:
     return RunTable(floats, lap.view(np.float32).flatten(), samples.view(np.float32).ravel())
 
 
-def _energy_kept(config: Config, table: RunTable) -> float:
-    """The share of the free band's energy, over masks with a fifth of the band busy."""
+def _energy_sent(config: Config, table: RunTable) -> float:
+    """The energy over the free share of the band, for masks with a fifth of the band busy."""
     channels, rng = config.band.channels, np.random.default_rng(0)
     rules, rows, out = mask_rules(config), view(read_only(table)), np.empty_like(table.whole)
     rules.protected[:] = 0
@@ -93,4 +95,4 @@ def _energy_kept(config: Config, table: RunTable) -> float:
         runs = free_runs(rules, rng.permutation(busy).astype(np.uint8))
         sum_runs(rows, runs, len(runs), out)
         total += float(out @ out)
-    return total / (_TRIAL_MASKS * float(table.whole @ table.whole) * max(0.5, 1 - busy.mean()))
+    return total / (_TRIAL_MASKS * max(0.5, 1 - busy.mean()))

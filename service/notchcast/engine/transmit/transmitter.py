@@ -9,14 +9,15 @@ from notchcast.config import Config
 from notchcast.config.ids import settings_digest
 from notchcast.engine.decision import Decision
 from notchcast.engine.geometry import degrees_between, directions
-from notchcast.engine.parcel import Parcel
+from notchcast.engine.parcel import Arrays, Parcel
 from notchcast.engine.stage import Stage
 from notchcast.engine.transmit.band import check_sizes, free_runs, mask_rules
+from notchcast.engine.transmit.bank import DESIGNS, Bank
 from notchcast.engine.transmit.beams import build_beams
 from notchcast.engine.transmit.gauge import Gauge
 from notchcast.engine.transmit.leaks import read_only
-from notchcast.engine.transmit.parcels import DESIGNS, WAVEFORM, prepare, synthesiser_for
-from notchcast.engine.transmit.synthesis import Arrays, Mimo, Plan
+from notchcast.engine.transmit.parcels import WAVEFORM, prepare, synthesiser_for
+from notchcast.engine.transmit.synthesis import Mimo, Plan
 from notchcast.engine.transmit.transmission import Transmission
 from notchcast.engine.transmit.waveform import configured_waveform
 from notchcast.errors import InputError
@@ -25,6 +26,7 @@ from notchcast_kernels.jit import specialised
 from notchcast_kernels.state import learned_arrays, view
 from notchcast_kernels.tracks import BEARING_DEG, ELEVATION_DEG, SIGMA_DEG, TRACK_COLUMNS
 from notchcast_kernels.transmit import flags
+from notchcast_kernels.transmit.bank import find_design
 from notchcast_kernels.transmit.beams import MAX_TRACKS, Beams
 from notchcast_kernels.transmit.nulls import place_nulls
 from notchcast_kernels.transmit.pulse import Planner, notch_pulse
@@ -62,8 +64,8 @@ class Transmitter(Stage):
         self._no_table = view(read_only(RunTable(empty.reshape(0, 0, 0), empty, empty)))
         chances, bits, samples = np.empty(0), np.empty(0, _U8), np.empty(0, _C64)
         self._notch_pulse = specialised(
-            notch_pulse, self._planner, self._no_table, chances, chances, _NO_TRACKS,
-            0.0, 0.0, 1.0, 1.0, bits, bits, samples, samples,
+            notch_pulse, self._planner, self._no_table, Bank(config, None).view, chances, chances,
+            _NO_TRACKS, 0.0, 0.0, 1.0, 1.0, bits, bits, samples, samples,
         )  # fmt: skip
         self.first_samples = configured_waveform(config)
         self.first_waveform = prepare(config, Parcel(WAVEFORM, {"samples": self.first_samples}))
@@ -115,19 +117,23 @@ class Transmitter(Stage):
         look, carrier_ratio = complex(plan.look_u[0], plan.look_v[0]), plan.carrier_ratio[0]
         place_nulls(self._planner.beams, tracks, look, carrier_ratio, _RENEWAL_SHARE)
 
-    def forget_parcels(self) -> None:
-        self._beams.answer.solved[0] = False  # a snapshot's plan follows
+    def forget_answer(self) -> None:
+        self._beams.answer.solved[0] = False
 
     def request(self) -> Parcel | None:
-        wanted = self._method.request()
-        return Parcel(DESIGNS, wanted) if wanted else None
+        return self._method.bank.request()
+
+    def forget_parcels(self) -> None:
+        """Designs stay, with their waveform, but the masks seen so far are no longer wanted."""
+        self._method.bank.forget_misses()
+        self.forget_answer()  # a snapshot's plan follows
 
     def install(self, parcel: Parcel) -> None:
         arrays = parcel.arrays
         if "settings" not in arrays or arrays["settings"].tobytes() != self._settings:
             raise InputError(f"the {parcel.kind} parcel was not prepared for these settings")
-        if parcel.kind == DESIGNS:
-            self._method.install(arrays)
+        if parcel.kind.startswith(DESIGNS):
+            self._method.bank.install(arrays)
         else:
             self._load(arrays)
 
@@ -149,7 +155,7 @@ class Transmitter(Stage):
         if (backoff_db := self._config.notch.backoff_db) is not None:
             self._ceiling = self._least_scale = 10 ** (-backoff_db / 20) / max(1, peak)
             self._steady = synthesiser.steady_gain
-        self._table, self._kernel_samples = self._no_table, 0
+        self._table, self._designs, self._kernel_samples = self._no_table, synthesiser.bank.view, 0
         if synthesiser.table is not None and not self._steady:  # the usual case, in one call
             self._table, self._kernel_samples = synthesiser.table, length
 
@@ -161,16 +167,16 @@ class Transmitter(Stage):
         notched, nulled = np.empty(self._channels, _U8), np.empty(len(tracks), _U8)
         weights, samples = np.empty(self._elements, _C64), np.empty(self._kernel_samples, _C64)
         raised, rows, gain, scale, energy = self._notch_pulse(
-            self._planner, self._table, p_busy, risk, tracks, look_deg, elevation_deg, 1.0,
-            self._ceiling, notched, nulled, weights, samples,
+            self._planner, self._table, self._designs, p_busy, risk, tracks, look_deg,
+            elevation_deg, 1.0, self._ceiling, notched, nulled, weights, samples,
         )  # fmt: skip
         sent = Transmission(
             notched, nulled, True, raised, scale, energy, gain, self._depth_db, weights, samples,
             tracks, look_deg, elevation_deg, self.gauge,
         )  # fmt: skip
         if not self._kernel_samples and not raised & self._synthesiser.silenced_by:
-            self._synthesiser.make(sent, Plan(p_busy, tracks, self._beams.aperture, rows))
-            self._fit_full_scale(sent)
+            self._synthesiser.make(sent, plan := Plan(p_busy, tracks, self._beams.aperture, rows))
+            self._fit_full_scale(sent, plan.crest)
         if sent.flags & flags.SILENT:
             return self._silence(sent)
         sent.energy_kept /= self._energy
@@ -182,14 +188,14 @@ class Transmitter(Stage):
             return self.gauge.checked(sent)
         return sent
 
-    def _fit_full_scale(self, sent: Transmission) -> None:
+    def _fit_full_scale(self, sent: Transmission, crest: float) -> None:
         if sent.weights is not None:
             sent.samples = sent.samples.ravel()
         if self._steady:  # make up what the nulls took from the look direction
             sent.samples *= 1 / sent.look_gain
             sent.look_gain = 1 + 0j
         floats = sent.samples.view(np.float32).ravel()
-        sent.scale, energy = fit_full_scale(floats, 1 / sent.scale, self._ceiling)
+        sent.scale, energy = fit_full_scale(floats, 1 / sent.scale, self._ceiling, crest)
         sent.energy_kept *= energy
 
     def _silence(self, sent: Transmission) -> Transmission:
@@ -204,7 +210,9 @@ class Transmitter(Stage):
         sent = self.decide(np.zeros(self._channels), _NO_TRACKS, None)
         blank = np.zeros(1, _C64)
         dataclasses.replace(sent, weights=blank, samples=blank).counts()
-        fit_full_scale(blank.view(np.float32), 1.0, 1.0)
+        fit_full_scale(blank.view(np.float32), 1.0, 1.0, 1.0)
+        find_design(self._designs, sent.notched)
+        self._method.bank.forget_misses()
         runs = free_runs(self._rules, sent.notched)
         sum_runs(self._no_table, runs, 0, blank.view(np.float32))
         if self._planar:

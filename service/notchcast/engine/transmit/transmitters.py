@@ -22,6 +22,7 @@ class Transmitters(Stage):
             except InputError as error:
                 raise InputError(f"waveform {index}: {error}") if count > 1 else error from None
         self.arrays = self.each[0].arrays  # the others share them
+        self._turns = [*range(count)]
         self._note_mimo()
 
     @property
@@ -35,16 +36,18 @@ class Transmitters(Stage):
 
     def learn(self, decision: Decision) -> None:
         if self._weights_differ:
-            self.forget_parcels()
+            self.each[0].forget_answer()
         else:
             self.each[decision.waveform_index].learn(decision)
 
     def forget_parcels(self) -> None:
-        self.each[0].forget_parcels()
+        for transmitter in self.each:
+            transmitter.forget_parcels()
 
     def request(self) -> Parcel | None:
-        for index, transmitter in enumerate(self.each):
-            if wanted := transmitter.request():
+        for index in self._turns:
+            if wanted := self.each[index].request():
+                self._turns.append(self._turns.pop(self._turns.index(index)))  # to the back
                 return wanted.for_waveform(index)
         return None
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from notchcast.config import Config
 from notchcast.engine.parcel import Parcel
+from notchcast.engine.transmit.bank import capacity
 from notchcast.engine.transmit.waveform import unevenness
 from notchcast.store.migrations.migration import Fields, Migration
 
@@ -19,4 +20,24 @@ def _measure_unevenness(old: Parcel, config: Config) -> Parcel:
     return Parcel(old.kind, old.arrays | {"unevenness": found})
 
 
-MIGRATIONS = [Migration(_room_for_24_tracks, _measure_unevenness), Migration()]
+def _paged_designs(old: Parcel, config: Config) -> Parcel:
+    """Full scale stays at the samples, as it was sent. A bank of designs becomes one long page."""
+    arrays = old.arrays
+    if "designs" in arrays:
+        arrays = arrays | {"crests": np.ones(len(arrays["designs"]))}
+    if old.kind == "waveform":
+        return Parcel(
+            old.kind,
+            arrays | {"built_in": np.zeros(1, bool), "margins": np.ones(config.band.channels + 1)},
+        )
+    columns = "masks", "designs", "crests", "depths_db"
+    rows = {name: arrays[name][-capacity(config) :] for name in columns}
+    places = {"first": np.zeros(1, np.int64), "uses": np.zeros(len(rows["masks"]), np.int64)}
+    return Parcel("designs0", arrays | rows | places)
+
+
+MIGRATIONS = [
+    Migration(_room_for_24_tracks, _measure_unevenness),
+    Migration(),
+    Migration(parcel=_paged_designs),
+]
