@@ -66,12 +66,18 @@ static Options parse(int argc, char **argv) {
     return options;
 }
 
-/* The pulse's own decision, else the newest of the last few. NULL means stay silent. */
+/* The radar's own schedule: here, each waveform of the bank in turn. */
+static size_t waveform_of(const Link *link, uint64_t pulse) {
+    return pulse % link->layout.waveforms;
+}
+
+/* The pulse's own decision, else the newest recent one for its waveform. NULL means stay silent. */
 static Decision *choose(Link *link, uint64_t pulse, uint64_t max_age) {
     for (uint64_t age = 0; age <= max_age && age <= pulse; age++) {
         Decision *decision = link_decision(link, pulse - age);
         /* An invalid decision is the service's word not to transmit: look no further back. */
-        if (decision) return decision->valid ? decision : NULL;
+        if (decision && !decision->valid) return NULL;
+        if (decision && decision->waveform == waveform_of(link, pulse)) return decision;
     }
     return NULL;
 }
@@ -90,11 +96,13 @@ static void run(Link *link, const Options *options) {
         Outcome outcome = !decision ? SILENT : decision->pulse == pulse ? FRESH : HELD;
         outcomes[outcome]++;
         if (decision)
-            collisions += radio_transmit(&link->layout, pulse, zmq_msg_data(&decision->samples));
+            collisions += radio_transmit(&link->layout, pulse, zmq_msg_data(&decision->samples),
+                                         link->layout.lengths[decision->waveform]);
 
         link_receive_until(link, pulse_ns);
         radio_sense(&link->layout, pulse, spectrum);
-        unsent += missed || !link_send(link, pulse, spectrum, RADIO_BINS, RADIO_NOISE_POWER);
+        size_t next = waveform_of(link, pulse + link->layout.lead);
+        unsent += missed || !link_send(link, pulse, next, spectrum, RADIO_BINS, RADIO_NOISE_POWER);
 
         if (options->verbose) printf("%" PRIu64 " %s\n", pulse, OUTCOME_NAMES[outcome]);
         pulse_ns += interval_ns;

@@ -81,11 +81,13 @@ static bool is_true(msgpack_object map, const char *name) {
 static void file_decision(Link *link, zmq_msg_t *header, zmq_msg_t *samples) {
     msgpack_unpacked map = unpack(header);
     if (whole(map.data, "v") == 1 && whole(map.data, "run") == link->run) {
-        uint64_t pulse = whole(map.data, "pulse");
-        size_t bytes = link->layout.elements * link->layout.samples * sizeof(float complex);
+        uint64_t pulse = whole(map.data, "pulse"), waveform = whole(map.data, "waveform_index");
+        size_t length = waveform < link->layout.waveforms ? link->layout.lengths[waveform] : 0;
+        size_t bytes = link->layout.elements * length * sizeof(float complex);
         Decision *slot = &link->slots[pulse % LINK_SLOTS];
         slot->present = true;
         slot->pulse = pulse;
+        slot->waveform = waveform;
         /* A service that came back with other sizes must not overrun the converter's buffer. */
         slot->valid = is_true(map.data, "valid") && zmq_msg_size(samples) == bytes;
         zmq_msg_move(&slot->samples, samples);
@@ -138,13 +140,16 @@ Decision *link_decision(Link *link, uint64_t pulse) {
 
 /* ---- Observations ---- */
 
-bool link_send(Link *link, uint64_t pulse, const float *spectrum, size_t bins, float noise_power) {
+bool link_send(Link *link, uint64_t pulse, size_t waveform, const float *spectrum, size_t bins,
+               float noise_power) {
     msgpack_sbuffer buffer;
-    msgpack_packer packer = begin_message(&buffer, 4);
+    msgpack_packer packer = begin_message(&buffer, 5);
     pack_text(&packer, "run");
     msgpack_pack_uint64(&packer, link->run);
     pack_text(&packer, "pulse");
     msgpack_pack_uint64(&packer, pulse);
+    pack_text(&packer, "waveform");
+    msgpack_pack_uint64(&packer, waveform);
     pack_text(&packer, "spectrum");
     msgpack_pack_bin_with_body(&packer, spectrum, bins * sizeof *spectrum);
     pack_text(&packer, "noise_power");
@@ -179,11 +184,18 @@ static Layout describe(void *control, int timeout_ms) {
     Layout layout = {
         .channels = whole(map.data, "channels"),
         .elements = whole(map.data, "elements"),
-        .samples = whole(map.data, "samples"),
+        .waveforms = 1,
+        .lengths = {whole(map.data, "samples")},
         .lead = whole(map.data, "lead"),
         .bandwidth_hz = real(map.data, "bandwidth_hz"),
         .sample_rate_hz = real(map.data, "sample_rate_hz"),
     };
+    msgpack_object bank = field(map.data, "lengths");
+    for (size_t i = 0; bank.type == MSGPACK_OBJECT_ARRAY && i < bank.via.array.size; i++) {
+        if (i == LINK_WAVEFORMS) break;
+        layout.lengths[i] = bank.via.array.ptr[i].via.u64;
+        layout.waveforms = i + 1;
+    }
     msgpack_unpacked_destroy(&map);
     zmq_msg_close(&frame);
     return layout;

@@ -10,20 +10,23 @@
 
 /* Decisions kept: the longest lead, and as many again to fall back on. */
 enum { LINK_SLOTS = 128 };
+enum { LINK_WAVEFORMS = 64 }; /* the largest bank */
 
 typedef struct {
     const char *observations, *decisions, *control;
 } Endpoints;
 
 typedef struct {
-    size_t channels, elements, samples, lead;
+    size_t channels, elements, lead;
+    size_t waveforms, lengths[LINK_WAVEFORMS];
     double bandwidth_hz, sample_rate_hz;
 } Layout;
 
 typedef struct {
     bool present, valid;
     uint64_t pulse;
-    zmq_msg_t samples; /* elements × samples complex64, row-major */
+    size_t waveform;
+    zmq_msg_t samples; /* elements × lengths[waveform] complex64, row-major */
 } Decision;
 
 typedef struct {
@@ -40,8 +43,10 @@ int64_t now_ns(void);
 /* Connect, and learn the layout. Returns NULL, or what went wrong. Call link_close either way. */
 const char *link_open(Link *link, Endpoints endpoints, int timeout_ms);
 
-/* False if the service is away or not keeping up: the observation is then dropped. */
-bool link_send(Link *link, uint64_t pulse, const float *spectrum, size_t bins, float noise_power);
+/* False if the service is away or not keeping up: the observation is then dropped.
+   `waveform` is that of the decided pulse. */
+bool link_send(Link *link, uint64_t pulse, size_t waveform, const float *spectrum, size_t bins,
+               float noise_power);
 
 /* File the decisions that arrive until the deadline. */
 void link_receive_until(Link *link, int64_t deadline_ns);

@@ -10,7 +10,7 @@ enum { RADIO_BINS = 1024 };
 /* Linear power per bin, ascending over the band. */
 void radio_sense(const Layout *layout, uint64_t pulse, float spectrum[RADIO_BINS]);
 
-/* Transmit an elements × samples complex64 matrix. True if the pulse met the interferer. */
-bool radio_transmit(const Layout *layout, uint64_t pulse, const void *matrix);
+/* Transmit an elements × length complex64 matrix. True if the pulse met the interferer. */
+bool radio_transmit(const Layout *layout, uint64_t pulse, const void *matrix, size_t length);
 
 #endif

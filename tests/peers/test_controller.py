@@ -68,6 +68,20 @@ def test_it_holds_a_late_decision_briefly_and_then_falls_silent(controller, scri
     assert result.stdout.splitlines()[:-1] == [f"{pulse} {did}" for pulse, did in expected.items()]
 
 
+def test_only_the_same_waveform_stands_in_for_a_late_decision(controller, scripted_service):
+    def answer(observation):
+        pulse, index = observation["pulse"] + LEAD, observation["waveform"]
+        header = {"v": 1, "run": observation["run"], "pulse": pulse, "valid": True}
+        if pulse not in (50, 52, 55):
+            samples = bytes(8 * [8, 20][index])
+            yield [b"matrix", msgpack.packb(header | {"waveform_index": index}), samples]
+
+    with scripted_service(SIZES | {"lengths": [8, 20]}, answer) as endpoints:
+        result = controller(endpoints, "-n", 60, "-i", 5000, "-a", 2, "-v")
+    expected = dict.fromkeys(range(LEAD, 60), "fresh") | {50: "held", 52: "silent", 55: "held"}
+    assert result.stdout.splitlines()[LEAD:-1] == [f"{n} {did}" for n, did in expected.items()]
+
+
 def test_after_a_stall_it_transmits_nothing_decided_before_it(controller, scripted_service):
     observed = []
 
