@@ -37,6 +37,7 @@ def state(pulse, busy, notched, **more):
         "p_busy": notched,
         "track_ids": [3],
         "doa_deg": [-12.5],
+        "doa_elevation_deg": [0.0],
         "doa_sigma_deg": [0.25],
         "nulled": [1],
     } | more
@@ -113,3 +114,8 @@ def test_a_pipe_gets_one_frame(service):
     text = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
     assert "latency p99" in text
     assert "+20.0°" in text
+
+
+def test_elevations_are_shown_once_there_are_any():
+    raised = state(0, [0], [0], doa_deg=[-112.5], doa_elevation_deg=[-41.0])
+    assert "-112.5°-41.0° ±0.25 nulled" in screen(Frame([raised], STATUS, None))

@@ -25,6 +25,8 @@ class Bench:
         self.config = Config.parse(table | {k: table.get(k, {}) | v for k, v in sections.items()})
         self.transmitter = Transmitter(self.config)
         self.channels, self.elements, self.samples = channels, elements, samples
+        pairs = sections.get("array", {}).get("positions_wavelengths")
+        self.places = pairs or [(q / 2, 0) for q in range(elements)]
 
     def install(self, samples):
         self.transmitter.install(prepare(self.config, Parcel("waveform", {"samples": samples})))
@@ -79,10 +81,12 @@ class Bench:
         measured = stop if only is None else np.isin(channel, only)
         return 10 * np.log10(power[~stop].mean() / of(power[measured]))
 
-    def field(self, matrix, angles_deg, frequency=1.0):
-        """The root-mean-square field of an ideal half-wave array, by the contract's formula."""
-        sines = np.sin(np.radians(np.atleast_1d(angles_deg))) * frequency
-        a = np.exp(-1j * np.pi * np.outer(sines, np.arange(self.elements)))
+    def field(self, matrix, angles_deg, frequency=1.0, up=0.0):
+        """The root-mean-square field of an ideal array, by the contract's formula."""
+        around, up = (np.radians(a).ravel() for a in np.broadcast_arrays(angles_deg, up))
+        x, z = np.transpose(self.places)
+        paths = np.outer(np.cos(up) * np.sin(around), x) + np.outer(np.sin(up), z)
+        a = np.exp(-2j * np.pi * frequency * paths)
         return np.sqrt(np.mean(np.abs(a @ matrix) ** 2, axis=1))
 
     def null_db(self, sent, angles_deg, look=0.0, frequency=1.0):

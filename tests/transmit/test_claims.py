@@ -31,7 +31,24 @@ def draw_waveform(rng, kind, rows, samples):
     }[kind] * rng.choice([1, 1, 0.3, 0.01, 1e-5])
 
 
-def draw_rig(bench, rng):
+def draw_layout(rng):
+    rows, columns = [(8, 8), (4, 6), (2, 12), (12, 1), (6, 10)][rng.integers(5)]
+    z, x = np.divmod(np.arange(rows * columns), columns)
+    staggered = x + z % 2 * rng.choice([0, 0.5]) * (columns > 1)
+    places = rng.choice([0.5, 0.6]) * np.column_stack([staggered, z])
+    return rng.normal(places, rng.choice([0, 0, 0.1])).tolist()
+
+
+def cap(bearing_deg, up_deg, radius_deg):
+    """Bearings and elevations all over the circle of this radius."""
+    off, way = np.meshgrid(np.radians(np.linspace(0, radius_deg, 6)), np.linspace(0, 6.28, 33))
+    up = np.radians(up_deg)
+    z = np.sin(up) * np.cos(off) + np.cos(up) * np.sin(off) * np.cos(way)
+    aside = np.arctan2(np.sin(way) * np.sin(off) * np.cos(up), np.cos(off) - np.sin(up) * z)
+    return bearing_deg + np.degrees(aside), np.degrees(np.arcsin(z))
+
+
+def draw_rig(bench, rng, sky):
     def pick(*choices):
         return choices[rng.integers(len(choices))]
 
@@ -47,9 +64,13 @@ def draw_rig(bench, rng):
         notch["protected_bands_hz"] = [[low_hz, low_hz + 0.04 * BAND_HZ]]
     if rng.random() < 0.4:
         low_deg = pick(-1, 1) * rng.uniform(30, 60)
-        notch["protected_sectors_deg"] = [[low_deg, low_deg + 3]]
+        heights_deg = pick([], [-2, 4], [30, 50]) if sky != "level" else []
+        notch["protected_sectors_deg"] = [[low_deg, low_deg + 3, *heights_deg]]
     band = {"sample_rate_hz": BAND_HZ * pick(1, 1, 1.25, 2)}
     array = {"taper": pick("uniform", "uniform", "hamming", "hann")}
+    if sky == "plane":
+        array["positions_wavelengths"] = places = draw_layout(rng)
+        size = 4, len(places), 256
     kind = pick(
         None,
         None,
@@ -70,7 +91,7 @@ def draw_rig(bench, rng):
     return rig
 
 
-def measure(rig, claims, matrix, bearings, sigma_deg, look_deg):
+def measure(rig, claims, matrix, tracks_deg, sigma_deg, look_deg):
     """For each claim: the depth that it promises, and the depth that the samples have."""
     notch, band, matrix = rig.config.notch, rig.config.band, matrix.astype(complex)
     place = rig.spectrum(matrix[0])[0]
@@ -80,58 +101,71 @@ def measure(rig, claims, matrix, bearings, sigma_deg, look_deg):
     def below_passband(points):
         return 10 * np.log10(level / power[points].max(initial=1e-100))
 
-    def below_look(angles_deg):
+    def below_look(angles_deg, up_deg):
         edges = 1 + np.array([-0.5, 0, 0.5]) * band.bandwidth_hz / band.center_hz
-        across = edges if len(angles_deg) > 1 else [1]
-        worst = max(rig.field(matrix, angles_deg, f).max(initial=1e-150) for f in across)
-        return 20 * np.log10(rig.field(matrix, look_deg)[0] / worst)
+        across = edges if np.size(angles_deg) > 1 else [1]
+        worst = max(rig.field(matrix, angles_deg, f, up_deg).max(initial=1e-150) for f in across)
+        return 20 * np.log10(rig.field(matrix, look_deg[0], 1, look_deg[1])[0] / worst)
 
     if claims.depth_db > 0:
         notches = np.isin(np.floor(place), np.flatnonzero(claims.notched))
         yield "notch", claims.depth_db, below_passband(notches)
-        spread = [0] if "null_narrowed" in rig.flags(claims) else np.linspace(-2, 2, 21)
-        for bearing in bearings[claims.nulled == 1]:
-            yield (
-                "null",
-                min(claims.depth_db, notch.depth_db),
-                below_look(bearing + sigma_deg * np.array(spread)),
-            )
+        for track_deg in tracks_deg[claims.nulled == 1]:
+            narrowed = "null_narrowed" in rig.flags(claims)
+            spared_deg = track_deg if narrowed else cap(*track_deg, 2 * sigma_deg)
+            yield "null", min(claims.depth_db, notch.depth_db), below_look(*spared_deg)
     hz = CARRIER_HZ + (place / rig.channels - 0.5) * BAND_HZ
     for low, high in notch.protected_bands_hz:
         yield "band", notch.depth_db, below_passband((hz >= low) & (hz <= high))
-    for low, high in notch.protected_sectors_deg:
-        yield "sector", notch.depth_db, below_look(np.linspace(low, high, 31))
+    for low, high, *heights in notch.protected_sectors_deg:
+        heights = heights or ([-90, 90] if np.any(rig.places, axis=0)[1] else [0, 0])
+        box_deg = np.meshgrid(np.linspace(low, high, 13), np.linspace(*heights, 41))
+        yield "sector", notch.depth_db, below_look(*box_deg)
 
 
-def trial(bench, seed):
+def trial(bench, seed, sky):
     """Yields (topic, claim, promised, measured)."""
     rng = np.random.default_rng(seed)
     try:
-        rig = draw_rig(bench, rng)
+        rig = draw_rig(bench, rng, sky)
     except InputError:  # too few samples for the depth
         return
     for pulse in range(5):
         busy = np.flatnonzero(rng.random(rig.channels) < rng.choice([0.1, 0.3, 0.7]))
+<<<<<<< HEAD
         bearings, look_deg = rng.uniform(-70, 70, rng.integers(4)), rng.uniform(-20, 20)
         sigma_deg = rng.choice([0.02, 0.25, 1.5])
         if pulse % 2:  # a mask that recurs, and so may have a design
             rig.send(busy), rig.send(busy), rig.serve()
         sent = rig.send(busy, bearings, sigma_deg, look=look_deg)
+=======
+        if sky != "plane" or pulse in (0, 3):
+            heights = [1, sky != "level"]
+            tracks_deg = rng.uniform([-70, -85], [70, 85], (rng.integers(4), 2)) * heights
+            look_deg, sigma_deg = rng.uniform(-20, 20, 2) * heights, rng.choice([0.02, 0.25, 1.5])
+        else:  # a small step, for which a plane may keep its weights
+            tracks_deg = tracks_deg + rng.normal(0, sigma_deg / 2, tracks_deg.shape)
+        bearings, up = tracks_deg.T
+        sent = rig.send(busy, bearings, sigma_deg, look=look_deg[0], up=up, look_up=look_deg[1])
+>>>>>>> e4d46e8 (Share a plane's look budget, and give scenarios elevation)
         topics = {"matrix": (sent, sent.matrix())}
         topics["int16"] = sent.as_int16(), sent.matrix_int16() @ [1, 1j]
         for topic, (claims, matrix) in topics.items():
             if claims.valid and not claims.notched.all():
                 assert matrix.any()
-                for found in measure(rig, claims, matrix, bearings, sigma_deg, look_deg):
+                for found in measure(rig, claims, matrix, tracks_deg, sigma_deg, look_deg):
                     yield topic, *found
 
 
-@pytest.mark.parametrize("first_seed", range(0, 40, 10))
-def test_every_claim_is_true_of_its_own_samples(bench, first_seed):
+@pytest.mark.parametrize(
+    ("sky", "first_seed"),
+    [("level", 0), ("level", 10), ("level", 20), ("cone", 30), ("plane", 40), ("plane", 50)],
+)
+def test_every_claim_is_true_of_its_own_samples(bench, sky, first_seed):
     checks = [
         (seed, *found)
         for seed in range(first_seed, first_seed + 10)
-        for found in trial(bench, seed)
+        for found in trial(bench, seed, sky)
     ]
     assert len(checks) > 80
     assert [check for check in checks if not check[-1] >= check[-2]] == []

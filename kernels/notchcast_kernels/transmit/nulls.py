@@ -5,6 +5,10 @@ several point nulls, on the nodes of a polynomial in the direction cosines; each
 has more nodes and reaches further.
 """
 
+from typing import Any
+
+import numpy as np
+
 from notchcast_kernels.arrays import F64
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.transmit import flags
@@ -13,6 +17,7 @@ from notchcast_kernels.transmit.plan import make_plan, still_serves
 from notchcast_kernels.transmit.weights import (
     FIRST_ROW,
     add_null,
+    fill_peak,
     inner,
     lower_peak,
     magnitude,
@@ -24,6 +29,7 @@ MIN_LOOK_GAIN = 0.1  # if protected sectors leave less, the look direction is as
 _POINT_SLACK = 1e-6  # −120 dB, near the rounding of float32 weights: a null would add nothing
 _TIGHTER = 1.01  # on the look gain, so that each attempt must give something up
 _RETURN_MARGIN = 1.05  # 0.4 dB to spare after scaling, for what was refused on the last pulse
+_SLOPE_RUNG = 1
 _LEAST_ROOM = 1.3  # a plane's null reaches this much further than its track needs, to last a while
 
 
@@ -51,17 +57,26 @@ def place_nulls(
 def _solve(beams: Beams) -> None:
     """Nulls raise the weights' peak, and scaling it back costs the look direction again.
 
-    If that breaks the budget, they are chosen anew under a tighter one.
+    If that breaks the budget, they are chosen anew under a tighter one. A plane's wide nulls are
+    dear, so where it is short, every track gets its slopes nulled before any gets more.
     """
-    aperture, plan, floor = beams.aperture, beams.plan, beams.floor
+    aperture, plan, floor, slopes_first = beams.aperture, beams.plan, beams.floor, np.False_
     _aim_beam(beams, complex(plan.look_u[0], plan.look_v[0]) * plan.carrier_ratio[0])
     while True:
         for k in range(plan.tracks[0]):
             plan.limits[k], beams.answer.nulled[k] = plan.recalled[k], False
-        raised, rows, gain, returned = _choose(beams, floor)
+        raised, rows, gain, returned = _choose(beams, floor, slopes_first)
+        if beams.planar and not slopes_first and raised & flags.NULL_NARROWED:
+            slopes_first = np.True_
+            continue
         if raised & flags.PROTECTION_UNMET or not rows or aperture.phase_only or beams.mimo[0]:
             break
-        if lower_peak(aperture, rows, beams.floor * (_RETURN_MARGIN if returned else 1.0)):
+        wanted = beams.floor * (_RETURN_MARGIN if returned else 1.0)
+        if beams.planar:
+            fits = fill_peak(aperture, rows, wanted)
+        else:
+            fits = lower_peak(aperture, rows, wanted)
+        if fits:
             break
         if rows == aperture.protected:
             raised |= flags.PROTECTION_COSTS_LOOK
@@ -71,7 +86,7 @@ def _solve(beams: Beams) -> None:
 
 
 @kernel
-def _choose(beams: Beams, floor: float) -> tuple[int, int, float, bool]:
+def _choose(beams: Beams, floor: float, slopes_first: Any) -> tuple[int, int, float, bool]:
     """Returns flags, rows, the look gain, and whether a null has what it was last refused."""
     aperture, plan, nulled = beams.aperture, beams.plan, beams.answer.nulled
     limits, count, rows, returned = plan.limits, plan.tracks[0], aperture.protected, False
@@ -90,38 +105,41 @@ def _choose(beams: Beams, floor: float) -> tuple[int, int, float, bool]:
         if nulled[k]:
             returned |= more > rows and limits[k] == LEFT_OUT
             rows, gain = more, after
-            limits[k] = max(limits[k], 0)
         else:
             costly_alone = after * after < gain * gain * beams.floor  # over half of the budget
             raised |= flags.MAIN_BEAM if costly_alone or count == 1 else flags.TOO_MANY_BEARINGS
             limits[k] = LEFT_OUT
-    for place in range(count):
-        k = plan.order[place]
-        if nulled[k]:
-            limit, before = limits[k], rows
-            rows, gain = _widen(beams, k, rows, gain, floor)
-            returned |= rows > before and limits[k] > limit
-            raised |= flags.NULL_NARROWED if beams.answer.widths[k] < plan.radii[k] else 0
+    for turn in range(2 if slopes_first else 1):
+        most = _SLOPE_RUNG if slopes_first and not turn else UNLIMITED
+        for place in range(count):
+            k, before = plan.order[place], rows
+            if nulled[k] and (not turn or limits[k] == _SLOPE_RUNG):
+                rows, gain = _widen(beams, k, turn * _SLOPE_RUNG, most, rows, gain, floor)
+                returned |= rows > before and limits[k] > max(plan.recalled[k], 0)
+    for k in range(count):
+        raised |= flags.NULL_NARROWED if nulled[k] and beams.answer.widths[k] < plan.radii[k] else 0
     return raised, rows, gain, returned
 
 
 @kernel
-def _widen(beams: Beams, k: int, rows: int, gain: float, floor: float) -> tuple[int, float]:
-    """Take the highest rung that track k needs and can afford. Returns rows and gain."""
+def _widen(
+    beams: Beams, k: int, held: int, most: int, rows: int, gain: float, floor: float
+) -> tuple[int, float]:
+    """From rung `held`, take the highest that track k needs and can afford. Returns rows, gain."""
     aperture, ladder, plan = beams.aperture, beams.ladder, beams.plan
     wanted, needed = plan.radii[k] * (_LEAST_ROOM if beams.planar else 1.0), 0
     while needed < len(ladder.reach) - 1 and ladder.reach[needed] < wanted:
         needed += 1
-    rung = needed
+    rung = min(needed, most)
     while True:
         more, width = rows, ladder.reach[rung] if beams.planar else min(wanted, ladder.reach[rung])
-        if rung == 0:
+        if rung == held:
             break
         for node in ladder.nodes[rung]:
             if node != 0:
                 more = add_null(aperture, more, plan.centres[k] + node * width, ladder.slack[rung])
         after = solve_weights(aperture, rows, more, floor)
-        if more == rows or _affordable(gain, after, floor, rung > plan.limits[k]):
+        if more == rows or _affordable(gain, after, floor, rung > plan.recalled[k]):
             rows, gain = more, after
             break
         rung -= 1

@@ -18,6 +18,8 @@ FIRST_ROW: Any = np.int64(0)  # a literal 0 would compile its callee a second ti
 OVERSHOOT = 1.9  # over-relaxes alternating projections, which converge for anything under 2
 _SKEW = 1e-7  # from orthogonal, which float32 weights would hide; beyond it, project twice
 _PEAK_ROUNDS, _MOST_PEAK_ROUNDS = 3, 16  # every pulse pays the few; the rest may save a null
+_FILL_ROUNDS, _MOST_FILL_ROUNDS = 4, 40  # within 0.5 dB of the best gain, and within 0.1
+_PUSH = 0.2  # of the plain beam, a round: from 0.1 to 0.3 converges alike
 _PHASE_ROUNDS = 400  # bounds the time spent on nulls that phase alone cannot make
 _PHASE_TOLERANCE = 5e-6  # on the amplitudes, −106 dB: below the deepest null that can be asked for
 
@@ -31,7 +33,7 @@ class Aperture(NamedTuple):
     protected: int  # the first rows of the basis null the protected sectors, and never change
     basis: Scratch[C128]  # (rows, Q) orthonormal
     totals: Scratch[C128]  # (rows + 1, Q) sums of its first r rows, to test a new one at once
-    weights: Scratch[C128]  # (rows + 2, Q); row r meets the first r nulls; one is spare
+    weights: Scratch[C128]  # (rows + 3, Q); row r meets the first r nulls; two are spare
     look: Scratch[C128]  # (Q,) conj(a) of the look direction, scaled for a plain beam's gain of 1
 
 
@@ -139,6 +141,38 @@ def lower_peak(aperture: Aperture, rows: int, wanted: float) -> bool:
             now = magnitude(inner(aperture.look, w))
             fits = min(gain, now / largest(w)) >= wanted
             if fits or now < wanted:
+                break
+    for q in range(len(w)):
+        w[q] *= gain / now
+    return fits
+
+
+@kernel
+def fill_peak(aperture: Aperture, rows: int, wanted: float) -> bool:
+    """As `lower_peak`, for a plane, where many more nulls leave clipping alone a decibel short.
+
+    ADMM for the most look gain under the nulls, with each element bounded by its taper, or by
+    what the nulls first asked of it up to full scale.
+    """
+    w, plain = aperture.weights[rows], aperture.weights[0]
+    excess, bounds = aperture.weights[-1], aperture.weights[-2]
+    gain = now = magnitude(inner(aperture.look, w))
+    for q in range(len(w)):
+        excess[q], bounds[q] = 0.0, max(aperture.taper[q], min(magnitude(w[q]), 1.0))
+    fits = False
+    for done in range(1, _MOST_FILL_ROUNDS + 1):
+        for q in range(len(w)):
+            pushed = w[q] + excess[q] + _PUSH * plain[q]
+            clipped = pushed * min(1.0, bounds[q].real / (magnitude(pushed) + 1e-30))
+            w[q] = clipped - excess[q]
+            excess[q] -= clipped
+        project(aperture.basis, FIRST_ROW, rows, w)
+        for q in range(len(w)):
+            excess[q] += w[q]
+        if done >= _FILL_ROUNDS:
+            now = magnitude(inner(aperture.look, w))
+            fits = min(gain, now / largest(w)) >= wanted
+            if fits:
                 break
     for q in range(len(w)):
         w[q] *= gain / now

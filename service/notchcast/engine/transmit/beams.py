@@ -59,7 +59,7 @@ def build_beams(config: Config) -> Beams:
         len(protected),
         basis,
         totals=np.cumsum([np.zeros(elements), *basis], axis=0),
-        weights=np.zeros((len(basis) + 2, elements), np.complex128),
+        weights=np.zeros((len(basis) + 3, elements), np.complex128),
         look=np.zeros(elements, np.complex128),
     )
     return Beams(

@@ -24,6 +24,7 @@ from notchcast_kernels.transmit.samples import INT16_GAIN
 
 _PAD = 8  # spectrum points a bin
 _BETWEEN_POINTS_DB = 0.25  # a peak can hide between them: cos(π / 2·_PAD) is 0.17 dB
+_COARSER_DB = 2.0  # and more between a plane's directions, which must be sparser than a line's
 _ROWS_AT_ONCE = 8  # share an FFT's plan and vector lanes, and still fit the cache
 _ROUNDING_POWER = 1 / 6 / INT16_GAIN**2  # of I and Q together, against full scale
 _NOISE_CREST = 16.0  # white noise's spectrum passes this over its mean once in 9 million points
@@ -40,6 +41,7 @@ class Gauge:
         self._config, notch, samples = config, config.notch, config.waveform.samples
         self._positions, self._gains = element_positions(config.array), element_gains(config.array)
         self._sectors = self._steering(protected_grid(config))
+        self._coarseness = 10 ** (_COARSER_DB / 10) if config.array.planar else 1.0
         self._bands = protected_cells(config) != 0
         self._protects = bool(notch.protected_bands_hz or notch.protected_sectors_deg)
         points = np.add.outer([-0.999, 0, 0.999], np.arange(samples * _PAD)) / _PAD
@@ -145,7 +147,8 @@ class Gauge:
             else np.sum(a @ covariance * a.conj(), axis=1).real
             for a in (self._steering(np.vstack(toward)), self._sectors)
         )
-        return _depth_db(aimed[0], aimed[1:]), _depth_db(aimed[0], sectors)
+        level = aimed[0] / self._coarseness
+        return _depth_db(level, aimed[1:]), _depth_db(level, sectors)
 
     def _steering(self, toward: F64) -> NDArray[np.complex128]:
         return self._gains * phasors(self._positions, toward)

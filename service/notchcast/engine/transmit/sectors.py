@@ -82,9 +82,12 @@ def _plane_sector(
     extent = edges[1] * np.ptp(element_positions(config.array), axis=0).max()
     spans = (low_deg, min(high_deg, low_deg + 360)), (bottom_deg, top_deg), edges
     lengths = np.ptp(spans, axis=1) * [np.pi / 180, np.pi / 180, 1]
-    counts = np.ceil(3 * lengths * extent).astype(int) + np.array([5, 5, 2])  # three to a sidelobe
+    counts = np.ceil(4 * lengths * extent).astype(int) + np.array([10, 10, 2])  # four a sidelobe
     _check_size(config, math.prod(counts.tolist()))
-    angles_deg, elevations_deg, ratios = map(np.linspace, *np.transpose(spans), counts)
+    angles_deg, elevations_deg, ratios = (  # denser at the edges, where a null's leak is steepest
+        low + (high - low) * np.sin(np.linspace(0, np.pi / 2, count)) ** 2
+        for (low, high), count in zip(spans, counts, strict=True)
+    )
     box = directions(config.array, angles_deg, elevations_deg[:, np.newaxis])
     return np.multiply.outer(ratios, box).reshape(-1, 3)
 

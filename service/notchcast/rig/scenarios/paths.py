@@ -1,4 +1,4 @@
-"""Interferers in angle. Each gives its true bearing on every pulse."""
+"""Interferers in angle. Each gives its true bearing and elevation on every pulse."""
 
 from typing import Annotated, Literal
 
@@ -17,16 +17,41 @@ def wrapped_deg(angle_deg: F64) -> F64:
 class _Path(Lifetime):
     noise_deg: float = Field(default=0, ge=0, description="Standard deviation of a measurement.")
     p_miss: Probability = Field(default=0, description="Chance that a pulse does not see it.")
+    elevation_deg: float = Field(default=0, ge=-90, le=90, description="Its first elevation.")
+    climb_deg: float = Field(default=0, description="Degrees a pulse; it may pass the zenith.")
+
+    @property
+    def level(self) -> bool:
+        return not (self.elevation_deg or self.climb_deg)
 
     def _bearing_deg(self, pulse: F64) -> F64:
         raise NotImplementedError
 
     def true_deg(self, pulses: int, times: F64 | None = None) -> F64:
-        """In [-180, 180), and NaN while it is not there. Uneven `times` are in even intervals."""
+        return self.true_angles_deg(pulses, times)[0]
+
+    def true_angles_deg(self, pulses: int, times: F64 | None = None) -> F64:
+        """(2, pulses): bearings in [-180, 180) and elevations, NaN while it is not there.
+
+        Uneven `times` are in even intervals.
+        """
         times = np.arange(pulses, dtype=float) if times is None else times
-        bearing_deg, alive = np.full(pulses, np.nan), self.alive(pulses)
-        bearing_deg[alive] = wrapped_deg(self._bearing_deg(times[alive] - times[alive[:1]]))
-        return bearing_deg
+        angles_deg, alive = np.full((2, pulses), np.nan), self.alive(pulses)
+        age = times[alive] - times[alive[:1]]
+        up_deg = wrapped_deg(self.elevation_deg + self.climb_deg * age)
+        over = np.abs(up_deg) > 90
+        angles_deg[0, alive] = wrapped_deg(self._bearing_deg(age) + 180 * over)
+        angles_deg[1, alive] = np.where(over, np.copysign(180, up_deg) - up_deg, up_deg)
+        return angles_deg
+
+    def measure(self, true_deg: F64, rng: np.random.Generator) -> F64:
+        """`true_angles_deg` with noise. Off the level, that is alike in every way on the sky."""
+        if self.level:
+            return np.array([wrapped_deg(rng.normal(true_deg[0], self.noise_deg)), true_deg[1]])
+        around, up = np.radians(true_deg)
+        toward = np.cos(up) * np.sin(around), np.cos(up) * np.cos(around), np.sin(up)
+        x, y, z = rng.normal(toward, np.radians(self.noise_deg))
+        return np.degrees([np.arctan2(x, y), np.arctan2(z, np.hypot(x, y))])
 
 
 class Drift(_Path):

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from notchcast.config.base import Section
 from notchcast.rig.scenarios.emitters import Activity, FollowerJammer, Probability, Regimes, Steady
-from notchcast.rig.scenarios.paths import BearingPath, wrapped_deg
+from notchcast.rig.scenarios.paths import BearingPath
 from notchcast.rig.scenarios.protocols import BluetoothLe, DroneLink, Gsm, Tdd, Tsch, WifiBeacon
 from notchcast.rig.scenarios.schedule import Schedule
 from notchcast.rig.scenarios.timed import Fmcw, HopList, RotatingRadar, Timed
@@ -75,28 +75,37 @@ class Episode:
         self.busy, self.p_busy = self._activity
         self.flipped = flipping.random((pulses, channels)) < scenario.p_flip
         self.lost = losing.random(pulses) < scenario.p_lost
-        self.true_deg = np.empty((pulses, len(scenario.bearings)))  # NaN while absent
-        self.measured_deg = np.empty_like(self.true_deg)  # NaN when missed, too
+        # Bearings, then elevations. NaN while absent, and measured ones when missed too.
+        true_deg, measured_deg = np.empty((2, 2, pulses, len(scenario.bearings)))
         intervals = self.time_ns / max(round(1e9 / rate_hz), 1)  # a path's unit of time
         for index, path in enumerate(scenario.bearings):
-            self.true_deg[:, index] = true_deg = path.true_deg(pulses, intervals)
-            noisy_deg = wrapped_deg(measuring.normal(true_deg, path.noise_deg))
-            missed = measuring.random(pulses) < path.p_miss
-            self.measured_deg[:, index] = np.where(missed, np.nan, noisy_deg)
+            true_deg[..., index] = path.true_angles_deg(pulses, intervals)
+            measured_deg[..., index] = path.measure(true_deg[..., index], measuring)
+            measured_deg[:, measuring.random(pulses) < path.p_miss, index] = np.nan
+        self.true_deg, self.true_elevation_deg = true_deg
+        self.measured_deg, self.measured_elevation_deg = measured_deg
         self._seed = seed
 
     def sensed(self, pulse: int | slice = slice(None)) -> I8:
         """Busy bits with the sensing errors in them; by default of every pulse."""
         return (self.busy[pulse] ^ self.flipped[pulse]).astype(np.int8)
 
-    def doa_deg(self, pulse: int) -> F64 | None:
-        """The bearings as reported: noisy, shuffled, some missing and some false."""
+    def bearings(self, pulse: int) -> dict[str, Any]:
+        """An observation's keys: noisy, shuffled, some missing and some false."""
         if not self.scenario.bearings and not self.scenario.false_bearings:
-            return None
-        rng = np.random.default_rng([self._seed, pulse])
-        seen_deg = self.measured_deg[pulse]
+            return {}
+        rng, seen = np.random.default_rng([self._seed, pulse]), ~np.isnan(self.measured_deg[pulse])
         false_deg = rng.uniform(-180, 180, rng.poisson(self.scenario.false_bearings))
-        return rng.permutation(np.append(seen_deg[~np.isnan(seen_deg)], false_deg))
+        order = rng.permutation(seen.sum() + len(false_deg))
+        keys = {"doa_deg": np.append(self.measured_deg[pulse, seen], false_deg)[order]}
+        if not all(path.level for path in self.scenario.bearings):
+            false_deg = np.degrees(np.arcsin(rng.uniform(-1, 1, len(false_deg))))
+            up_deg = np.append(self.measured_elevation_deg[pulse, seen], false_deg)
+            keys["doa_elevation_deg"] = up_deg[order]
+        return keys
+
+    def doa_deg(self, pulse: int) -> F64 | None:
+        return self.bearings(pulse).get("doa_deg")
 
     def transmit(self, pulse: int, notched: NDArray | None = None) -> I8:
         """What the radar uses of the sub-channels left to it, as M 0/1. Followers hear it."""
@@ -119,6 +128,6 @@ class Episode:
             pulse,
             busy=self.sensed(pulse),
             transmitted=transmitted,
-            doa_deg=self.doa_deg(pulse),
+            **self.bearings(pulse),
             **more,
         )

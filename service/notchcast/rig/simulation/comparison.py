@@ -99,6 +99,7 @@ def compare(
 
 def _as_measured(episode: Episode, pulse: int) -> F64:
     """A table of tracks that stay where they were seen. It is spared the false bearings."""
-    paths = zip(episode.measured_deg[pulse], episode.scenario.bearings, strict=True)
-    rows = [(i, deg, path.noise_deg, 1) for i, (deg, path) in enumerate(paths) if np.isfinite(deg)]
-    return np.array(rows[:MAX_TRACKS], float).reshape(-1, 4)
+    sigmas_deg = np.array([path.noise_deg for path in episode.scenario.bearings])
+    seen_deg, up_deg = episode.measured_deg[pulse], episode.measured_elevation_deg[pulse]
+    rows = np.column_stack(np.broadcast_arrays(range(len(up_deg)), seen_deg, sigmas_deg, 1, up_deg))
+    return rows[np.isfinite(seen_deg)][:MAX_TRACKS]

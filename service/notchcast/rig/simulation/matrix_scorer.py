@@ -60,11 +60,14 @@ class MatrixScorer:
         self._signal[pulse] = self._gain * energy if field.any() else 0
         self._interfering[pulse] = abs(np.vdot(field.astype(complex), heard)) ** 2 / energy
         if self._toward_emitters.size:
-            self._toward_emitters[pulse] = self.pattern(self._episode.true_deg[pulse])
+            true_deg = self._episode.true_deg[pulse], self._episode.true_elevation_deg[pulse]
+            self._toward_emitters[pulse] = self.pattern(*true_deg)
 
-    def pattern(self, angles_deg: F64) -> F64:
+    def pattern(self, angles_deg: F64, elevations_deg: F64 | float = 0.0) -> F64:
         """The latest matrix's power toward each angle, over its power in the look direction."""
-        fields = steering(self._array, angles_deg).astype(np.complex64) @ self.matrix
+        fields = (
+            steering(self._array, angles_deg, elevations_deg).astype(np.complex64) @ self.matrix
+        )
         return np.sum(np.abs(fields) ** 2, axis=-1) / _energy(self._look @ self.matrix)
 
     def figures(self, scored: slice) -> Figures:

@@ -56,18 +56,23 @@ def _draw_waterfall(axes: Axes, comparison: Comparison, name: str) -> None:
 
 
 def _draw_beam(axes: Axes, comparison: Comparison) -> None:
-    true_deg = comparison.episode.true_deg[-1]
-    true_deg = true_deg[~np.isnan(true_deg)]
-    if true_deg.size:
+    episode, array = comparison.episode, comparison.config.array
+    there = ~np.isnan(episode.true_deg[-1])
+    if (true_deg := episode.true_deg[-1, there]).size:
+        up_deg = episode.true_elevation_deg[-1, there][0]
         angles_deg = true_deg[0] + np.linspace(-_SHOWN_DEG, _SHOWN_DEG, 1201)
         axes.axvline(true_deg[0], color="black", ls=":", label="The emitter")
     else:
-        angles_deg = comparison.config.array.look_deg + np.linspace(-90, 90, 1201)
+        angles_deg, up_deg = array.look_deg + np.linspace(-90, 90, 1201), array.look_elevation_deg
     for name, scorer in comparison.scorers.items():
         axes.plot(
-            angles_deg, decibels(scorer.pattern(angles_deg)), _LINES[name], label=POLICIES[name]
+            angles_deg,
+            decibels(scorer.pattern(angles_deg, up_deg)),
+            _LINES[name],
+            label=POLICIES[name],
         )
-    axes.set(title="The last pulse's beam", xlabel="Bearing, degrees", ylim=(-140, 3))
+    cut = f", at {up_deg:.1f}° elevation" if up_deg or array.planar else ""
+    axes.set(title=f"The last pulse's beam{cut}", xlabel="Bearing, degrees", ylim=(-140, 3))
     axes.set_ylabel("dB from the look direction")
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
 

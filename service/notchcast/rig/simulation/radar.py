@@ -66,7 +66,7 @@ class Radar:
             transmitted=episode.transmit(pulse, ~scorer.used[pulse]),
             spectrum=self._receiver.spectrum(episode.sensed(pulse)),
             noise_power=NOISE_POWER if episode.scenario.noise_known else None,
-            doa_deg=episode.doa_deg(pulse),
+            **episode.bearings(pulse),
             **episode.times(pulse, self._lead),
         )
 

@@ -118,10 +118,13 @@ def _service(status: Fields | None) -> RenderableType:
 def _bearings(state: Fields | None) -> Text:
     if not state or not state["doa_deg"]:
         return Text("none", "dim")
-    tracks = zip(
-        *(state[key] for key in ("track_ids", "doa_deg", "doa_sigma_deg", "nulled")), strict=True
-    )
-    return Text("\n", no_wrap=True).join(
-        Text(f"{number:>4} {bearing:+7.1f}° ± {sigma:<5.2f} {'nulled' if nulled else 'open'}")
-        for number, bearing, sigma, nulled in tracks
-    )
+    keys = "track_ids", "doa_deg", "doa_elevation_deg", "doa_sigma_deg", "nulled"
+    raised, lines = any(state["doa_elevation_deg"]), []
+    for number, bearing, up, sigma, nulled in zip(*(state[key] for key in keys), strict=True):
+        where = (
+            f"{bearing:+6.1f}°{up:+5.1f}° ±{sigma:<4.2f}"
+            if raised
+            else f"{bearing:+7.1f}° ± {sigma:<5.2f}"
+        )
+        lines.append(Text(f"{number:>3} {where} {'nulled' if nulled else 'open'}"))
+    return Text("\n", no_wrap=True).join(lines)
