@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import fft, optimize, stats
-from threadpoolctl import threadpool_limits
 
 from bench.pages import main, table
 from notchcast import Config, Engine, prepare
@@ -234,11 +233,10 @@ def speed():
 
 def _median_ms(function, arguments):
     times_s = []
-    with threadpool_limits(1):
-        for _ in range(7):
-            start_s = time.process_time()
-            function(*arguments)
-            times_s.append(time.process_time() - start_s)
+    for _ in range(7):
+        start_s = time.process_time()
+        function(*arguments)
+        times_s.append(time.process_time() - start_s)
     return 1e3 * np.median(times_s)
 
 

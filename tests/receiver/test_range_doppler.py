@@ -58,6 +58,10 @@ def test_pulses_whose_chirps_differ_completely(rng):
     check(pulses._replace(sent=skipping_chirps(pulses.busy)), rng)
 
 
+def test_a_new_phase_code_on_every_pulse(rng):
+    check(transmit("Static")._replace(sent=np.exp(2j * np.pi * rng.random((64, 1024)))), rng)
+
+
 def test_pulses_of_two_lengths(rng):
     pulses = transmit("Hopping")
     sent = pulses.sent.copy()

@@ -7,7 +7,7 @@ On the circle of an FFT, the samples that were not heard are one gap. Weighting 
 
 Conjugate gradients solve this, but alone they take hundreds of rounds. However, if `trust` has
 few harmonics, the normal equations are banded in frequency, and Cholesky's method solves them
-directly. Doing so on a short circle around the gap, for the strong modes, leaves about three.
+directly. Doing so on a short circle around the gap, for the strong modes, leaves three to nine.
 """
 
 from functools import cache
@@ -22,7 +22,7 @@ from notchcast.receiver.spectra import fast_length, mixed, power, ramp
 from notchcast_kernels.arrays import C64, F32
 from notchcast_kernels.receiver.bins import fill_band
 
-_HARMONICS = 22  # time grows as their square, and the distrusted stretch shrinks as their inverse
+_HARMONICS = 18  # time grows as their square, and the distrusted stretch shrinks as their inverse
 _TIME_BANDWIDTH = 2.2  # of the kernel that smooths the gap, which is then 55 dB deep
 _WIDENING = 0.8  # of the gap, in that kernel's half-widths
 _CIRCLE = 2.85  # in gaps: on a shorter one, the echoes of the two edges meet

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import fft
+from threadpoolctl import ThreadpoolController
 
 from notchcast.errors import InputError
 from notchcast.receiver import inputs
@@ -15,6 +16,7 @@ from notchcast_kernels.arrays import C64, F32
 # Once glibc has freed a block this large, it keeps twice as much for reuse. Otherwise it returns
 # the working arrays to the system after each interval, and page faults take a fifth of the time.
 _HEAP_BYTES = 31 << 20
+_LIBRARIES = ThreadpoolController()
 _GROUP = 64  # pulses cancelled together, roughly, since time grows as the cube of the modes
 _SUSPECTED = 1e4  # a busy sub-channel over the noise, until the echoes say
 _WIDEST_SPREAD = 0.05  # clutter of 55 dB then fills half of the Doppler band
@@ -79,7 +81,8 @@ def range_doppler(
             for rows in np.array_split(np.arange(len(live)), max(round(len(live) / _GROUP), 1))
         ]
 
-    cells = clean_map(cancel, SlowTime(times, pulses), grid)
+    with _LIBRARIES.limit(limits=1, user_api="blas"):  # on matrices this small, threads only wait
+        cells = clean_map(cancel, SlowTime(times, pulses), grid)
     return cells[:, : grid.delays] * np.float32(echo_unit / sent_unit)
 
 
