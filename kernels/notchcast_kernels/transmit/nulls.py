@@ -30,6 +30,7 @@ _POINT_SLACK = 1e-6  # −120 dB, near the rounding of float32 weights: a null w
 _TIGHTER = 1.01  # on the look gain, so that each attempt must give something up
 _RETURN_MARGIN = 1.05  # 0.4 dB to spare after scaling, for what was refused on the last pulse
 _SLOPE_RUNG = 1
+_NO: Any = np.False_  # a literal would compile `_choose` a second time
 _LEAST_ROOM = 1.3  # a plane's null reaches this much further than its track needs, to last a while
 
 
@@ -60,14 +61,14 @@ def _solve(beams: Beams) -> None:
     If that breaks the budget, they are chosen anew under a tighter one. A plane's wide nulls are
     dear, so where it is short, every track gets its slopes nulled before any gets more.
     """
-    aperture, plan, floor, slopes_first = beams.aperture, beams.plan, beams.floor, np.False_
+    aperture, plan, floor, slopes_first = beams.aperture, beams.plan, beams.floor, _NO
     _aim_beam(beams, complex(plan.look_u[0], plan.look_v[0]) * plan.carrier_ratio[0])
     while True:
         for k in range(plan.tracks[0]):
             plan.limits[k], beams.answer.nulled[k] = plan.recalled[k], False
         raised, rows, gain, returned = _choose(beams, floor, slopes_first)
         if beams.planar and not slopes_first and raised & flags.NULL_NARROWED:
-            slopes_first = np.True_
+            slopes_first = True
             continue
         if raised & flags.PROTECTION_UNMET or not rows or aperture.phase_only or beams.mimo[0]:
             break
@@ -86,7 +87,7 @@ def _solve(beams: Beams) -> None:
 
 
 @kernel
-def _choose(beams: Beams, floor: float, slopes_first: Any) -> tuple[int, int, float, bool]:
+def _choose(beams: Beams, floor: float, slopes_first: bool) -> tuple[int, int, float, bool]:
     """Returns flags, rows, the look gain, and whether a null has what it was last refused."""
     aperture, plan, nulled = beams.aperture, beams.plan, beams.answer.nulled
     limits, count, rows, returned = plan.limits, plan.tracks[0], aperture.protected, False

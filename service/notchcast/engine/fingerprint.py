@@ -16,6 +16,6 @@ def fingerprint(decision: Decision) -> dict[str, Any]:
         checksum = zlib.crc32(waveform, zlib.crc32(weights))
     keys = topics.header(decision) | topics.state(decision) | {"samples_crc32": checksum}
     del keys["center_hz"], keys["waveform_index"]  # they only repeat the observation
-    if not any(keys["doa_elevation_deg"]):  # as in captures from before there were elevations
+    if not decision.doa_elevation_deg.any():  # as in captures from before there were elevations
         del keys["doa_elevation_deg"]
     return keys

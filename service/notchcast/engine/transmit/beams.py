@@ -1,6 +1,8 @@
 """The array, as the null kernels see it."""
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +18,11 @@ from notchcast_kernels.transmit.weights import Aperture
 
 _LADDER_SHARE = 0.75  # of the allowed level, which the ladder spends
 _SAME_ROW_WAVELENGTHS = 0.1  # measured positions this close are in one row, or one column
-_WINDOWS = {"uniform": np.ones, "hamming": np.hamming, "hann": lambda n: np.hanning(n + 2)[1:-1]}
+_WINDOWS: dict[str, Callable[[int], Any]] = {
+    "uniform": np.ones,
+    "hamming": np.hamming,
+    "hann": lambda n: np.hanning(n + 2)[1:-1],
+}
 
 
 def taper(array: Array) -> F64:
@@ -32,7 +38,7 @@ def taper(array: Array) -> F64:
 
 
 def _window_at(name: str, places: F64) -> F64:
-    count = 1 + np.count_nonzero(np.diff(np.sort(places)) > _SAME_ROW_WAVELENGTHS)
+    count = 1 + int(np.sum(np.diff(np.sort(places)) > _SAME_ROW_WAVELENGTHS))
     count = max(count, 1 + int(np.ptp(places)))  # an irregular layout has no gaps to count
     return np.interp(places, np.linspace(places.min(), places.max(), count), _WINDOWS[name](count))
 

@@ -1,6 +1,7 @@
 """Nulls of ever more constraints, and how far each reaches on this array."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,8 +9,16 @@ from notchcast.engine.geometry import phasors
 from notchcast_kernels.arrays import C128, F64
 from notchcast_kernels.transmit.beams import Ladder
 
-_LINE_DEGREES = 0, 1, 2, 4, 6, 8, 12  # even ones have a Chebyshev node on the bearing itself
-_PLANE_DEGREES = range(7)  # degree n takes (n + 1)(n + 2) / 2 nodes
+_LINE_DEGREES: Sequence[int] = (
+    0,
+    1,
+    2,
+    4,
+    6,
+    8,
+    12,
+)  # even ones have a Chebyshev node on the bearing itself
+_PLANE_DEGREES: Sequence[int] = range(7)  # degree n takes (n + 1)(n + 2) / 2 nodes
 _SLOPE_STEP = 0.1  # a node this near the centre is as good as a null of the slope
 
 
@@ -50,7 +59,8 @@ def _disc_nodes(degree: int) -> C128:
 
 
 def _ring(count: int, radius: float) -> C128:
-    return radius * np.exp(2j * np.pi * (np.arange(count) + 0.1) / count)  # none mirrors another
+    turns = (np.arange(count) + 0.1) / count  # so that none mirrors another
+    return np.asarray(radius * np.exp(2j * np.pi * turns), complex)
 
 
 def _monomials(points: C128, degree: int, planar: bool) -> F64:

@@ -75,7 +75,7 @@ SCENARIOS: dict[str, Scenario] = {
     "overhead": Scenario(  # for a planar array: one above its beam, and two that cross the zenith
         emitters=[_SWEEP],
         bearings=[
-            paths.Drift(from_deg=-5, rate_deg=0.005, elevation_deg=30, noise_deg=0.05),
+            paths.Drift(from_deg=-5, rate_deg=0.005, elevation_deg=22, noise_deg=0.05),
             paths.Drift(from_deg=40, rate_deg=0, elevation_deg=60, climb_deg=0.03, noise_deg=0.05),
             paths.Drift(from_deg=-70, rate_deg=0, elevation_deg=70, climb_deg=0.02, noise_deg=0.05),
         ],
