@@ -132,22 +132,16 @@ def trial(bench, seed, sky):
         return
     for pulse in range(5):
         busy = np.flatnonzero(rng.random(rig.channels) < rng.choice([0.1, 0.3, 0.7]))
-<<<<<<< HEAD
-        bearings, look_deg = rng.uniform(-70, 70, rng.integers(4)), rng.uniform(-20, 20)
-        sigma_deg = rng.choice([0.02, 0.25, 1.5])
-        if pulse % 2:  # a mask that recurs, and so may have a design
-            rig.send(busy), rig.send(busy), rig.serve()
-        sent = rig.send(busy, bearings, sigma_deg, look=look_deg)
-=======
         if sky != "plane" or pulse in (0, 3):
             heights = [1, sky != "level"]
             tracks_deg = rng.uniform([-70, -85], [70, 85], (rng.integers(4), 2)) * heights
             look_deg, sigma_deg = rng.uniform(-20, 20, 2) * heights, rng.choice([0.02, 0.25, 1.5])
         else:  # a small step, for which a plane may keep its weights
             tracks_deg = tracks_deg + rng.normal(0, sigma_deg / 2, tracks_deg.shape)
+        if pulse % 2:  # a mask that recurs, and so may have a design
+            rig.send(busy), rig.send(busy), rig.serve()
         bearings, up = tracks_deg.T
         sent = rig.send(busy, bearings, sigma_deg, look=look_deg[0], up=up, look_up=look_deg[1])
->>>>>>> e4d46e8 (Share a plane's look budget, and give scenarios elevation)
         topics = {"matrix": (sent, sent.matrix())}
         topics["int16"] = sent.as_int16(), sent.matrix_int16() @ [1, 1j]
         for topic, (claims, matrix) in topics.items():
