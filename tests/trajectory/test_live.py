@@ -9,6 +9,7 @@ from notchcast.engine.decision import Decision
 from notchcast.engine.geometry import steering
 from notchcast.engine.positions import PositionTracker
 from notchcast.engine.stage import Forecast
+from notchcast.engine.timing import Timing
 from notchcast.tools.launch import running_service
 from notchcast.trajectory.live import prepare
 from notchcast_protocol import Observation
@@ -18,10 +19,11 @@ def bearing_deg(position_m):
     return np.degrees(np.arcsin(position_m[..., 0] / np.linalg.norm(position_m, axis=-1)))
 
 
-def step(tracker, positions=None, ids=None, elapsed=1, learn=True):
+def step(tracker, positions=None, ids=None, elapsed=1, learn=True, lead=1):
     positions_m = None if positions is None else np.reshape(positions, (-1, 3))
     seen = Observation(0, positions_m=positions_m, position_ids=None if ids is None else list(ids))
     decision = Decision(seen, elapsed, pulse=0, setup="")
+    decision.timing = Timing(float(elapsed), float(lead))
     decision.tracks = np.zeros((0, 5))
     tracker.observe(decision)
     if learn:
@@ -55,7 +57,7 @@ def test_steady_motion_is_exact_from_the_second_fix(every, held):
     velocity, start = np.array([0.05, -0.02, 0.01]), np.array([-2e3, 9e3, 500])
     for pulse in range(12 * every):
         fix = start + pulse // every * every * velocity
-        table, positions_m = step(tracker, fix if held or pulse % every == 0 else None)
+        table, positions_m = step(tracker, fix if held or pulse % every == 0 else None, lead=3)
         if pulse >= every:
             expected = start + (pulse + 3) * velocity
             np.testing.assert_allclose(positions_m[0], expected, atol=1e-3, rtol=0)
@@ -91,7 +93,7 @@ def test_a_forecast_is_what_coasting_would_give_and_changes_nothing(path):
         step(tracker, path([pulse, pulse + 300]))
     table, _ = step(tracker, path([30, 330]), learn=False)
     before = {name: array.copy() for name, array in tracker.arrays.items()}
-    tracker.forecast(ahead := Forecast(5, tracks=np.zeros((5, 0, 5))))
+    tracker.forecast(ahead := Forecast(5, tracks=np.zeros((5, 0, 5)), timing=Timing(1.0, 1.0)))
     np.testing.assert_equal(tracker.arrays, before)
     np.testing.assert_array_equal(ahead.tracks[0], table)
     np.testing.assert_array_equal(

@@ -80,7 +80,7 @@ def _hit(
 @kernel
 def _measure(track: Track, angle: float, stated_variance: float) -> None:
     track.seen, track.stated_variance = 1.0, stated_variance
-    track.innovation = wrapped(angle - track.expected)
+    track.innovation = wrapped(angle - track.slid_deg - track.expected)
     noise = track.noise * relative_noise(track)
     track.outside_gate = gate.is_outside(track, max(noise - track.noise, 0.0))
     if track.outside_gate:
@@ -165,7 +165,7 @@ def _begin(track: Track, angle: float, stated_variance: float, lead: int) -> Non
     track.misses = track.confirmed = track.clock = track.age = track.sample_count = 0.0
     track.innovation = track.last_innovation = track.mean_square = track.resolution = 0.0
     track.outside_gate = track.outside_share = track.held = track.outlier_timer = 0.0
-    track.smoothness = track.resumed = 0.0
+    track.smoothness = track.resumed = track.slid_deg = 0.0
     track.expected = track.outlook.measured = angle
     track.stated_variance = stated_variance
     track.noise = stated_variance or _FIRST_NOISE

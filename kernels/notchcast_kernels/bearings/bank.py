@@ -167,7 +167,7 @@ def look_ahead(tracks: Tracks, track: Track, rounds: float, out: Outlook) -> Non
     A filter counts for weight² / σ, so that a minor one with a wild forecast does not spoil it.
     """
     total = counted = coasted = square = measured = gain = coasted_sigma = measured_sigma = 0.0
-    work = tracks.work[0]
+    work, rate = tracks.work[0], 0.0
     slope = work.jacobian
     for index in range(FILTERS):
         model, kalman = tracks.models[index], track.filters[index]
@@ -188,10 +188,11 @@ def look_ahead(tracks: Tracks, track: Track, rounds: float, out: Outlook) -> Non
         square += weight * offset * offset
         measured += weight * (offset + own_gain * (track.expected - kalman.state[0]))
         gain += weight * own_gain
+        rate += weight * work.moved[1]
         coasted_sigma += kalman.weight * math.sqrt(abs(variance))
         measured_sigma += kalman.weight * math.sqrt(abs(variance - own_gain * shared))
     disagreement = abs(square / total - (coasted / total) ** 2)
     out.coasted, out.measured = track.expected + coasted / total, track.expected + measured / total
     out.coasted_variance = (coasted_sigma / counted) ** 2 + disagreement
     out.measured_variance = (measured_sigma / counted) ** 2 + disagreement
-    out.gain = gain / total
+    out.gain, out.rate = gain / total, rate / total

@@ -47,6 +47,12 @@ def share(track: Track) -> float:
 
 
 @kernel
+def reach(tracks: Tracks) -> float:
+    """The most rounds that its paths can look ahead. Only a pause is longer."""
+    return tracks.paths.shape[1] - HISTORY - 2.0
+
+
+@kernel
 def judge(track: Track, bearing: float) -> None:
     """Multiply its odds against the bank by their likelihood ratio (the bank's Student's t)."""
     scale = 7.0 * track.ordinary_variance

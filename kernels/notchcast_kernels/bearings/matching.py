@@ -36,11 +36,12 @@ def likelihood(
     worse, jump = max(stated_variance - track.usual_stated_variance, 0.0), 3.0 * _JUMP_VARIANCE
     usual = 3.0 * (track.ordinary_variance + worse)
     if elevation == 0.0 and rise.hits == 0.0:
-        square, wide = wrapped(bearing - track.expected) ** 2, usual + jump
+        square, wide = wrapped(bearing - track.slid_deg - track.expected) ** 2, usual + jump
         near = usual * math.sqrt(usual) / (usual + square) ** 2
         return 2 / math.pi * (near + _JUMP_CHANCE * wide * math.sqrt(wide) / (wide + square) ** 2)
     longitude, latitude = sphere.convert(tracks.globes[slot], sphere.INWARD, bearing, elevation)
-    east, north = wrapped(longitude - track.expected), latitude - rise.expected
+    east = wrapped(longitude - track.slid_deg - track.expected)
+    north = latitude - rise.slid_deg - rise.expected
     upward = 3.0 * (rise.ordinary_variance + worse) if rise.hits else usual
     near, far = _peak(east, usual, north, upward), _peak(east, usual + jump, north, upward + jump)
     return _ELEVATION_SPAN_DEG * 3 / (2 * math.pi) * (near + _JUMP_CHANCE * far)

@@ -2,6 +2,7 @@
 
 A kernel reaches a record's fields at fixed offsets, which is far cheaper than an array for each.
 Bearings are in degrees and unwrapped. A *round* is a track's usual time between measurements.
+Time is in pulses or, with timestamps, in the ticks of `engine/timing.py`.
 
 A `TRACK` filters one angle. An emitter that has left the level has a second, its *rise*. The two
 angles are then its longitude and latitude on a globe of its own: see `sphere`.
@@ -76,13 +77,15 @@ MODEL = _record(" ".join([*MotionModel._fields, "states"]))
 FILTER = _record("weight age", state=("f8", STATES), covariance=("f8", (STATES, STATES)))
 SAMPLE = _record("time bearing relative_noise")
 # Where a track will be. `coasted` holds if the next pulse does not see it; if that pulse does,
-# the answer is `measured + gain · innovation`.
-OUTLOOK = _record("coasted coasted_variance measured measured_variance gain")
+# the answer is `measured + gain · innovation`. Its `rate` there is in degrees a round.
+OUTLOOK = _record("coasted coasted_variance measured measured_variance gain rate")
 TRACK = _record(
     # Who it is. A slot with no hits is free. The odds are those of its being a real emitter.
     "id hits misses odds confirmed power "
     # What the next pulse should measure, the variance of that, and of an ordinary innovation.
     "expected expected_variance ordinary_variance "
+    # Its rate then, and how far that has taken it past `expected`, if the pulse is not on time.
+    "rate slid_deg "
     # What the latest pulse did measure, and the share of the innovation that is accepted.
     "seen innovation stated_variance outside_gate acceptance "
     # The variance of a measurement, and what its estimate is made from.
@@ -104,7 +107,9 @@ TRACK = _record(
 # Its axes in the user's frame, and the latest measurement there.
 GLOBE = _record("turned bearing elevation", axes=("f8", (3, 3)))
 # Clutter and arrivals are false bearings and new emitters, a round.
-SCENE = _record("births rounds clutter arrivals overfull")
+# The plans are for a pulse `step` after the last, and for a decided pulse `ahead` of that. The
+# latest pulse came `late`.
+SCENE = _record("births rounds clutter arrivals overfull step ahead late")
 WORKSPACE = _record(
     "",
     moved=("f8", STATES),

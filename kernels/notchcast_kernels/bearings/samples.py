@@ -113,14 +113,15 @@ def _average_noise(track: Track, variance: float) -> None:
 
 
 @kernel
-def settle_cadence(track: Track) -> bool:
+def settle_cadence(track: Track, interval: float) -> bool:
     """Make a round the shortest recent gap, if it is now far from all of them. True if changed."""
-    shortest, longest = 1e300, 0.0
+    shortest, longest = 1e15 * interval, 0.0
     for i in range(1, int(track.sample_count)):
         gap = track.samples[i - 1].time - track.samples[i].time
         shortest, longest = min(shortest, gap), max(longest, gap)
+    shortest = max(round(shortest / interval), 1) * interval  # whole pulses, whatever their jitter
     # A few misses lengthen the gaps too, so only a far longer one is a new cadence.
-    unfit = shortest >= 4.0 * track.round_pulses or longest < track.round_pulses
+    unfit = shortest >= 4.0 * track.round_pulses or longest < track.round_pulses - 0.5 * interval
     young = track.age <= SAMPLES and shortest != track.round_pulses
     if longest > 0.0 and (young or (unfit and track.sample_count == SAMPLES)):
         track.round_pulses = shortest

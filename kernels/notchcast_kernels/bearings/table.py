@@ -27,7 +27,8 @@ def _answer(track: Track, outlook: Outlook) -> tuple[float, float]:
         bearing, variance = outlook.measured + gain * track.innovation, outlook.measured_variance
         if track.hits <= SETTLED_AGE:  # its noise and rate are guesses; the innovation is a fact
             # The second bearing's innovation is all the motion since birth.
-            fading = track.clock**2 if track.hits == 2.0 else math.sqrt(track.hits)
+            pulses = track.clock / track.round_pulses
+            fading = pulses**2 if track.hits == 2.0 else math.sqrt(track.hits)
             variance += (track.acceptance * track.innovation) ** 2 / fading
     # A stated error that does not show as scatter is a bias, which no averaging removes.
     variance += max(track.usual_stated_variance - 2.0 * track.noise, 0.0)

@@ -1,4 +1,7 @@
-"""Up to eight emitters, reported by position and forecast as bearings. Time is in pulses."""
+"""Up to eight emitters, reported by position and forecast as bearings.
+
+Time is in pulses or, with timestamps, in the ticks of `engine/timing.py`.
+"""
 
 import math
 from typing import NamedTuple
@@ -22,6 +25,7 @@ X, Y, Z, COLUMNS = range(TRACK_COLUMNS, TRACK_COLUMNS + 4)  # a position follows
 _COAST_INTERVALS = 5.0  # of silence, so that a few lost reports do not end a track
 _INTERVAL_DECAY = 0.9  # a report, so that one long silence is soon forgotten
 _LONGEST_GAP = 1 << 31  # a longer one counts as unknown, which keeps the clock exact
+_FINEST = 1e-15  # of the clock: a step that still moves it
 _WIDEST_DEG = 90.0  # a line array sees no further to either side
 
 
@@ -43,7 +47,8 @@ class Emitters(NamedTuple):
     forecasters: tuple[Forecaster, ...]
     models: tuple[Model, ...]  # one for each slot, then the untrained one; stored as parcels
     trained_for: I64  # (SLOTS,) the id that each slot's model was trained on
-    lead: Fixed[float]
+    ahead: Scratch[F64]  # (1,) from this pulse to the decided one
+    pulse: Scratch[F64]  # (1,) the usual interval between pulses
     coast_pulses: Fixed[float]
     first_coast_pulses: Fixed[float]
     first_sigma_deg: Fixed[float]
@@ -67,11 +72,20 @@ def new_slots() -> Slots:
 
 
 @kernel
-def observe(emitters: Emitters, elapsed: int, positions: F64, ids: I64, out: F64) -> int:
+def observe(
+    emitters: Emitters,
+    elapsed: float,
+    ahead: float,
+    interval: float,
+    positions: F64,
+    ids: I64,
+    out: F64,
+) -> int:
     """Take a pulse's reports and fill `out[0]` for the decided pulse. Returns its rows."""
     slots = emitters.slots
     known = 0 < elapsed < _LONGEST_GAP
-    slots.clock[0] += elapsed if known else _LONGEST_GAP
+    emitters.ahead[0], emitters.pulse[0] = ahead, interval
+    slots.clock[0] += max(elapsed, _FINEST * slots.clock[0]) if known else _LONGEST_GAP
     for slot in range(SLOTS):
         slots.statuses[slot] = NO_FIX
         if not known:
@@ -86,18 +100,20 @@ def observe(emitters: Emitters, elapsed: int, positions: F64, ids: I64, out: F64
             slots.reported_at[slot] = now
             point, z = complex(positions[report, 0], positions[report, 1]), positions[report, 2]
             slots.statuses[slot] = forecaster.take(state, _model(emitters, slot), now, point, z)
-    return tabulate(emitters, out)
+    return tabulate(emitters, emitters.ahead, out)
 
 
 @kernel
-def tabulate(emitters: Emitters, out: F64) -> int:
-    """Fill `out`, (pulses, SLOTS, COLUMNS), from the decided pulse on. Returns the emitters."""
+def tabulate(emitters: Emitters, ahead: F64, out: F64) -> int:
+    """Fill `out`, (pulses, SLOTS, COLUMNS), at the times `ahead`. Returns the emitters."""
     slots, count = emitters.slots, 0
     for slot in range(SLOTS):
         if _is_present(emitters, slot):
             state, model = emitters.forecasters[slot], _model(emitters, slot)
             for pulse in range(len(out)):
-                steps = steps_since_fix(state.platform, slots.clock[0] + emitters.lead + pulse)
+                steps = steps_since_fix(
+                    state.platform, slots.clock[0] + min(ahead[pulse], _LONGEST_GAP)
+                )
                 point, z = forecaster.locate(state, model, steps)
                 bearing_deg, elevation_deg = _angles_deg(emitters, point, z)
                 sigma_deg = emitters.first_sigma_deg
@@ -148,9 +164,10 @@ def _is_present(emitters: Emitters, slot: int) -> bool:
     slots = emitters.slots
     if slots.ids[slot] == NOBODY or emitters.forecasters[slot].platform.fixes[0] == 0:
         return False
-    coast = max(emitters.coast_pulses, _COAST_INTERVALS * slots.interval[slot])
+    pulse = emitters.pulse[0]
+    coast = max(emitters.coast_pulses * pulse, _COAST_INTERVALS * slots.interval[slot])
     silence = slots.clock[0] - slots.reported_at[slot]
-    return silence <= (coast if slots.interval[slot] else emitters.first_coast_pulses)
+    return silence <= (coast if slots.interval[slot] else emitters.first_coast_pulses * pulse)
 
 
 @kernel
@@ -163,7 +180,8 @@ def _slot(emitters: Emitters, emitter: int) -> int:
     for slot in range(SLOTS):
         reported_at = -1.0 if slots.ids[slot] == NOBODY else slots.reported_at[slot]
         unproven = (
-            slots.interval[slot] == 0 and reported_at < slots.clock[0] - emitters.coast_pulses
+            slots.interval[slot] == 0
+            and reported_at < slots.clock[0] - emitters.coast_pulses * emitters.pulse[0]
         )
         if reported_at < oldest and (unproven or not _is_present(emitters, slot)):
             free, oldest = slot, reported_at

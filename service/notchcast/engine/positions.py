@@ -40,7 +40,8 @@ class PositionTracker(Stage):
                 tuple(view(_in_slot(blank, stacked, slot)) for slot in range(SLOTS)),
                 tuple(map(view, self._models)),
                 self._trained_for,
-                float(config.prediction.lead),
+                np.zeros(1),
+                np.ones(1),
                 float(settings.coast_pulses),
                 float(settings.first_coast_pulses),
                 settings.first_sigma_deg,
@@ -65,14 +66,18 @@ class PositionTracker(Stage):
         # A copy is contiguous and writable, whatever came: one signature.
         positions_m, ids = positions_m.copy(), _ROW_ORDER if ids is None else ids.copy()
         out = np.empty((1, SLOTS, COLUMNS))
-        rows = out[0, : emitters.observe(self._view, decision.elapsed, positions_m, ids, out)]
+        elapsed, ahead, interval = decision.timing.in_ticks()
+        rows = out[
+            0, : emitters.observe(self._view, elapsed, ahead, interval, positions_m, ids, out)
+        ]
         decision.tracks = np.concatenate((decision.tracks, rows[:, :X]))
         decision.positions_m = rows[:, X:].copy()
 
     def forecast(self, forecast: Forecast) -> None:
         if self._seen[0]:
             out = np.empty((forecast.pulses, SLOTS, COLUMNS))
-            tables = out[:, : emitters.tabulate(self._view, out), :X]
+            ahead = forecast.timing.times_ahead(forecast.pulses) / forecast.timing.tick
+            tables = out[:, : emitters.tabulate(self._view, ahead, out), :X]
             forecast.tracks = np.concatenate((forecast.tracks, tables), axis=1)
 
     def learn(self, decision: Decision) -> None:

@@ -21,6 +21,11 @@ class Timing:
     interval: float = 1.0  # the usual one between pulses
     timed: bool = False
     planned_ns: tuple[int, ...] = ()  # the decided pulse and those after it
+    tick: float = 1.0  # the first usual interval: the unit of stages whose state counts pulses
+
+    def in_ticks(self) -> tuple[float, float, float]:
+        """`elapsed`, `ahead` and `interval`."""
+        return self.elapsed / self.tick, self.ahead / self.tick, self.interval / self.tick
 
     def times_ahead(self, pulses: int) -> F64:
         """From this observation to the decided pulse and those after it, `pulses` in all."""
@@ -42,6 +47,7 @@ class Clock:
     guessed_s: float = 0.0  # how far past it the stages believe they are
     interval_s: float = 0.0  # 0 until known. It outlives a count.
     odd: bool = False  # whether the latest interval was far from it
+    tick_s: float = 0.0  # 0 until known, and then it never changes
 
     def timing(
         self, pulses: int, lead: int, time_ns: int | None, planned_ns: tuple[int, ...] | None
@@ -51,7 +57,9 @@ class Clock:
         if time_ns is None:
             if before is None or not interval:
                 return Timing(float(pulses), float(lead))
-            return Timing(pulses * interval, lead * interval, interval, True)
+            return Timing(
+                pulses * interval, lead * interval, interval, True, (), self.tick_s or interval
+            )
         ahead = 1e-9 * (planned_ns[0] - time_ns) if planned_ns else 0.0
         if before is None:
             interval = interval or max(ahead, 0.0) / lead
@@ -63,12 +71,15 @@ class Clock:
             interval = interval or elapsed / (pulses + self.guessed_pulses)
             if self.guessed_s:
                 elapsed = max(elapsed - self.guessed_s, _SLOWEST * pulses * interval)
+        tick = self.tick_s or interval
         if ahead > 0.0:
-            return Timing(elapsed, ahead, interval, True, planned_ns)  # type: ignore[arg-type]
-        return Timing(elapsed, lead * interval, interval, True)
+            return Timing(elapsed, ahead, interval, True, planned_ns, tick)  # type: ignore[arg-type]
+        return Timing(elapsed, lead * interval, interval, True, (), tick)
 
     def accept(self, pulses: int, time_ns: int | None, timing: Timing) -> None:
         before = self.time_ns if pulses else None
+        if timing.timed:
+            self.tick_s = timing.tick
         if before is None:
             self.time_ns, self.guessed_pulses, self.guessed_s = time_ns, 0, 0.0
         elif time_ns is None:

@@ -7,8 +7,9 @@ from notchcast.engine.bearings.baselines import BASELINES
 from notchcast.engine.decision import Decision
 from notchcast.engine.stage import Forecast, Stage
 from notchcast.engine.timeline import UNKNOWN
+from notchcast.engine.timing import Timing
 from notchcast_kernels.arrays import F64
-from notchcast_kernels.bearings import FLAGS, association, track
+from notchcast_kernels.bearings import FLAGS, association, track, uneven
 from notchcast_kernels.bearings.records import new_tracks
 from notchcast_kernels.jit import specialised
 from notchcast_kernels.state import learned_arrays, view
@@ -16,7 +17,7 @@ from notchcast_kernels.tracks import TRACK_COLUMNS
 from notchcast_protocol.limits import MAX_BEARINGS, MAX_HOLD_PULSES
 
 _NOTHING = np.zeros(0)
-_LONGEST_GAP = 10**9  # pulses; keeps a track's clock exact
+_SHORTEST_GAP, _LONGEST_GAP = 1e-5, 10**9  # ticks; keep a track's clock exact enough
 
 
 class Tracker(Stage):
@@ -33,6 +34,8 @@ class Tracker(Stage):
         tracks = new_tracks(lead, misses, MAX_BEARINGS, MAX_HOLD_PULSES)
         self._state, self._tracks, self._table, self._rows = tracks, view(tracks), tracks.table, 0
         self._associate = specialised(association.observe, self._tracks, True, *[_NOTHING] * 4)
+        self._slide = specialised(uneven.slide, self._tracks, 1.0, 1.0, 1.0)
+        self._lead, self._interval = float(lead), 1.0
         self.arrays = learned_arrays(tracks)
         baseline = BASELINES.get(config.bearings.model or config.prediction.model)
         self._baseline = baseline(tracks, config.prediction.seed) if baseline else None
@@ -40,9 +43,12 @@ class Tracker(Stage):
             self.arrays |= self._baseline.arrays
 
     def observe(self, decision: Decision) -> None:
-        seen = decision.observation
+        seen, elapsed, self._interval = decision.observation, decision.elapsed, 1.0
+        if decision.timing.timed and not self._baseline:  # they count pulses, as the article does
+            self._meet(decision.timing)
+            elapsed = elapsed and 1
         decision.tracks = self._track(
-            decision.elapsed,
+            elapsed,
             seen.doa_deg,
             seen.doa_sigma_deg,
             seen.doa_power,
@@ -52,7 +58,21 @@ class Tracker(Stage):
             decision.flags += FLAGS.names(self._flags)
 
     def forecast(self, forecast: Forecast) -> None:
-        forecast.tracks = self.tables(forecast.pulses)
+        timing, ahead = forecast.timing, None
+        if timing.timed and not self._baseline:
+            ahead = np.minimum(timing.times_ahead(forecast.pulses) / timing.tick, _LONGEST_GAP)
+        forecast.tracks = self.tables(forecast.pulses, ahead)
+
+    def _meet(self, timing: Timing) -> None:
+        """Bring the tracks and their plans to this pulse's own times."""
+        elapsed, ahead, interval = timing.in_ticks()
+        self._interval = interval = interval if interval > _SHORTEST_GAP else _SHORTEST_GAP
+        elapsed = elapsed if elapsed > _SHORTEST_GAP else _SHORTEST_GAP if elapsed else interval
+        if not self._slide(self._tracks, elapsed, ahead, interval):
+            late = min(elapsed - float(self._state.scene["step"][0]), _LONGEST_GAP)
+            ahead = min(ahead, float(_LONGEST_GAP))
+            track.learn(self._tracks, float(max(late, 0)), ahead, interval)
+            self._slide(self._tracks, float(late), ahead, interval)
 
     def track(
         self,
@@ -98,12 +118,13 @@ class Tracker(Stage):
             self._baseline.predict(table[np.newaxis])
         return table
 
-    def tables(self, pulses: int) -> F64:
+    def tables(self, pulses: int, ahead: F64 | None = None) -> F64:
         """The table of each of `pulses` pulses. The first is the one that `observe` returned."""
         if pulses > MAX_HOLD_PULSES:
             raise ValueError(f"a forecast covers at most {MAX_HOLD_PULSES} pulses")
         tables = np.empty((pulses, self._rows, TRACK_COLUMNS))
-        track.forecast(self._tracks, tables)
+        ahead = self._lead + np.arange(pulses) if ahead is None else ahead
+        track.forecast(self._tracks, ahead, tables)
         if self._baseline:
             self._baseline.predict(tables)
         return tables
@@ -113,4 +134,5 @@ class Tracker(Stage):
 
     def advance(self, pulses: float = 1.0) -> None:
         """Learn from the last bearings, and move every track on."""
-        track.learn(self._tracks, pulses)
+        interval = self._interval
+        track.learn(self._tracks, pulses * interval, self._lead * interval, interval)
