@@ -96,6 +96,8 @@ def beams(size: str) -> dict[str, str]:
         field = np.linalg.norm(steering(config.array, [0, *angles_deg.ravel()]) @ matrix, axis=1)
         return 20 * np.log10(field[0] / field[1:].max(initial=1e-30))
 
+    clear = transmitter.decide(np.zeros(config.band.channels), NO_TRACKS, None)
+    plain = np.abs(clear.samples).mean()
     on, pairs, across, nulled, look = [], [], [], [], []
     for p_busy, tracks in pulses(size):
         sent = transmitter.decide(p_busy, tracks, None)
@@ -103,7 +105,7 @@ def beams(size: str) -> dict[str, str]:
         on.append(depth_db(matrix, bearings))
         nulled.append(sent.nulled.mean())
         unnotched = transmitter.decide(0 * p_busy, tracks, None).matrix()
-        look.append(-20 * np.log10(np.abs(unnotched.mean(axis=0)).mean()))
+        look.append(-20 * np.log10(np.abs(unnotched.mean(axis=0)).mean() / plain))
         if not sent.flags & NULL_NARROWED:
             across.append(depth_db(matrix, bearings[:, None] + np.linspace(-2, 2, 21) * SIGMA_DEG))
         pair = tracks[[0, 0]] + [[0, 0, 0, 0], [0.5, 2, 0, 0]]

@@ -35,7 +35,7 @@ class Bank:
         self._sightings = sightings or 1
         self._page = max(1, min(_PAGE_DESIGNS, _PAGE_BYTES // (8 * samples)))
         self._waveform: Arrays = {}
-        self.rows = {
+        self.rows: Arrays = {
             "masks": np.zeros((slots, channels), np.uint8),
             "designs": np.zeros((slots, samples), np.complex64),
             "crests": np.ones(slots),

@@ -34,9 +34,9 @@ _ENOUGH = 0.82  # of a full-scale pulse's energy
 _EDGE_WEIGHT = 30.0  # on energy at half the sample rate, which no converter can reproduce
 _END_WEIGHT, _END_SAMPLES = 10.0, 6  # soft ends do not ring into a pulse that follows at once
 
-_PHASE_STEPS, _PHASE_ROUNDS = 400, 8  # bound the worker's time; a further round is for protection
+_PHASE_STEPS, _PHASE_ROUNDS = 800, 6  # bound the worker's time; a further round is for protection
 _PHASE_NORM = 4, 3
-_SHAPE_WEIGHT = 3.0  # a dB of peak is worth this many of depth
+_SHAPE_WEIGHT = 2.0  # a dB of peak is worth this many of depth
 _PROTECTED_WEIGHT = 30.0  # a shallow notch is only reported, but a shallow protection silences
 
 
