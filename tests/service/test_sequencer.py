@@ -145,3 +145,18 @@ def test_a_capture_has_the_waveform_that_the_engine_read(new_driver, tmp_path):
     driver.send(0)
     replay = driver.replay()
     assert (replay.observations, replay.differences) == (1, 0)
+
+
+def test_a_capture_with_a_search_in_it_replays_exactly(new_driver):
+    driver = new_driver()
+    driver.sequencer.record("name", 10**6)
+    times_ns = np.random.default_rng(1).integers(400_000, 600_000, 900).cumsum().tolist()
+    for pulse, time_ns in enumerate(times_ns):
+        busy = np.arange(driver.engine.config.band.channels) == time_ns // 1_700_000 % 3
+        driver.send(pulse, busy=busy, time_ns=time_ns)
+        driver.sequencer.start_engine_job()
+        if driver.told and pulse % 50 == 0:
+            driver.work()
+    replay = driver.replay()
+    assert (replay.observations, replay.first_difference) == (900, None)
+    assert replay.engine.snapshot().arrays["occupancy.timetables.tables.fits"]["locked"].any()

@@ -111,6 +111,9 @@ def learn(
         if tables.fits[slot].locked:
             adjust(tables, slot, now, busy, expert.idle_chances)
             locked = True
+        if tables.fits[slot - 1].gated:
+            both = tables.fits[slot - 1].locked and tables.fits[slot].locked
+            tables.fits[slot - 1].locked = tables.fits[slot].locked = both
     for channel in range(busy.size * present):
         if busy[channel] >= 0 and expert.cover[channel] < 0.02:
             change = busy[channel] + LEAST_BACKGROUND - tables.background[channel]
@@ -123,17 +126,24 @@ def _look_up_all(expert: Expert, time: float, time_var: float) -> bool:
     """Whether any emitter is there."""
     tables, present, first = expert.tables, False, True
     for slot in range(SLOTS):
-        if not tables.fits[slot].locked:
+        if tables.fits[slot].locked:
+            look_up(tables, slot, time, time_var)
+    for slot in range(SLOTS):
+        if not tables.fits[slot].locked or tables.fits[slot - 1].gated:
             continue
-        look_up(tables, slot, time, time_var)
-        presence = tables.locks[slot].presence
+        presence, is_gated = tables.locks[slot].presence, tables.fits[slot].gated
         present |= presence > 0.5
         for channel in range(expert.cover.size):
             if first:
                 expert.idle_chances[channel] = 1.0 - tables.background[channel]
                 expert.cover[channel], expert.reaches[channel] = 0.0, -1e300
             on, depth = presence * tables.on[slot, channel], tables.depths[slot, channel]
-            expert.idle_chances[channel] *= 1.0 - on * tables.levels[slot, channel]
+            level = tables.levels[slot, channel]
+            if is_gated:  # to each of the two, the other only lowers its level
+                tables.levels[slot + 1, channel] = level * on
+                tables.levels[slot, channel] = level * tables.on[slot + 1, channel]
+                on *= tables.on[slot + 1, channel]
+            expert.idle_chances[channel] *= 1.0 - on * level
             expert.cover[channel] = max(expert.cover[channel], on)
             if presence > 0.5:
                 expert.reaches[channel] = max(expert.reaches[channel], depth)

@@ -27,6 +27,7 @@ FIT = np.dtype(
         ("origin", "f8"),
         ("timed", "?"),  # whether the unit is seconds
         ("locked", "?"),  # whether `origin` is of this log
+        ("gated", "?"),  # whether it is on only within the next slot's bursts too
         ("pulses", "i8"),  # that it rests on
         ("width", "f8"),  # of a typical burst
         ("rate_sigma", "f8"),  # of the period, as a share of it

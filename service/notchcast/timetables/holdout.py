@@ -6,8 +6,10 @@ import numpy as np
 
 from notchcast.timetables.bursts import find_bursts
 from notchcast.timetables.samples import Samples
+from notchcast.timetables.timetable import Timetable, fit
 
 CHECKED_CELLS = 2**21  # bounds the time that a false period costs
+PROMISING, _PROVEN = 0.5, 0.75  # shares of the claims that come true, before and after fitting
 _LEAST_SURPRISE = 3.0  # nats: one more sighting of a burst that fills a twentieth of the time
 # Regular pulses give every pattern aliases, whose bursts are briefer than half an interval. So
 # such bursts count for less, and each must foretell more cells than an alias's does at first.
@@ -17,6 +19,11 @@ _BRIEF, _BRIEF_DISCOUNT, _LEAST_BRIEF_WORTH = 0.5, 0.5, 7.0
 class Result(NamedTuple):
     hits: float = 0.0  # busy cells foretold
     worth: float = 0.0  # by each burst
+
+
+def proven(window: Samples, period: float) -> Timetable | None:
+    timetable = fit(window, period)
+    return timetable if timetable and held_out(window, timetable.period, _PROVEN).hits else None
 
 
 def held_out(window: Samples, period: float, share: float) -> Result:

@@ -6,8 +6,9 @@ from math import isclose
 
 import numpy as np
 
+from notchcast.timetables.beams import find_beam
 from notchcast.timetables.candidates import candidates
-from notchcast.timetables.holdout import CHECKED_CELLS, held_out
+from notchcast.timetables.holdout import CHECKED_CELLS, PROMISING, held_out, proven
 from notchcast.timetables.samples import Samples
 from notchcast.timetables.timetable import Timetable, fit
 from notchcast_kernels.timetables.records import SLOTS
@@ -17,7 +18,6 @@ _LEAST_SHARE = 0.3  # of what another period explains; less may be where its hop
 _MOST_FITS = 3  # of promising periods in one window
 _SHORTEST_WINDOW = 512  # pulses; its grid shows periods down to a 32nd of their interval
 _WINDOW_RATIO = 4  # a period fitted to one window is still near enough for the next
-_PROMISING, _PROVEN = 0.5, 0.75  # shares of the claims that come true, before and after fitting
 _SHARP = 0.002  # of a burst's width; edges known better than this waste nothing worth saving
 _RESCAN_PULSES = 8192  # for bursts that were hidden, even where the edges are sharp
 
@@ -34,15 +34,24 @@ def search(samples: Samples, known: list[Timetable]) -> tuple[list[Timetable], l
             found.append(_peeled(samples, current))
         else:
             due.append((old, current))
-    for window in _windows(samples, _SHORTEST_WINDOW):
-        window = window.without_long_pause()
-        while len(found) < SLOTS and (new := _best_in(window, [old.period for old, _ in due])):
-            found.append(_peeled(samples, _grown(samples, new)))
-            due = [
+
+    def take(new: Timetable | None) -> None:
+        if new:
+            found.append(_peeled(samples, new))
+            due[:] = [
                 each
                 for each in due
                 if not isclose(each[0].period, new.period, rel_tol=_SAME_PERIOD)
             ]
+
+    take(find_beam(samples))
+    for window in _windows(samples, _SHORTEST_WINDOW):
+        window = window.without_long_pause()
+        while len(found) < SLOTS and (
+            new := _best_in(window, [old.period for old, _ in due if not old.gate])
+        ):
+            take(_grown(samples, new))
+    take(find_beam(samples))  # again, since another emitter may have hidden its passes
     for _, current in due:
         if current and _is_unexplained(samples, current):
             found.append(_peeled(samples, current))
@@ -61,14 +70,14 @@ def _best_in(window: Samples, periods: list[float]) -> Timetable | None:
     """The one that explains most with each burst. Multiples and aliases of a period need more."""
     if len(window) < 16 or not (window.cells > 0).any():
         return None
-    results = {p: held_out(window, p, _PROMISING) for p in {*periods, *candidates(window)}}
+    results = {p: held_out(window, p, PROMISING) for p in {*periods, *candidates(window)}}
     least_hits = _LEAST_SHARE * max((result.hits for result in results.values()), default=0)
     promising = [period for period, result in results.items() if result.hits > least_hits]
     promising.sort(key=lambda period: -results[period].worth)
-    found = next(filter(None, (_proven(window, period) for period in promising[:_MOST_FITS])), None)
+    found = next(filter(None, (proven(window, period) for period in promising[:_MOST_FITS])), None)
     while found and (parts := found.repeats()) > 1:
-        whole, part = (held_out(window, found.period / n, _PROMISING) for n in (1, parts))
-        if part.worth <= whole.worth or not (shorter := _proven(window, found.period / parts)):
+        whole, part = (held_out(window, found.period / n, PROMISING) for n in (1, parts))
+        if part.worth <= whole.worth or not (shorter := proven(window, found.period / parts)):
             break
         found = shorter
     return found
@@ -84,7 +93,7 @@ def _followed(samples: Samples, old: Timetable) -> Timetable | None:
     latest = samples.latest(_SHORTEST_WINDOW, 1.2 * old.period)
     if old.slot >= 0 and _holds(latest, old, 0.02):
         return old
-    moved = old.rephased(latest.thinned(CHECKED_CELLS))
+    moved = None if old.gate else old.rephased(latest.thinned(CHECKED_CELLS))
     if not moved or not _holds(latest, moved, 0.1):
         return None
     # Another clock runs at another rate, so its fit is soon due again.
@@ -128,8 +137,3 @@ def _grown(samples: Samples, timetable: Timetable) -> Timetable:
             break
         timetable = longer
     return timetable
-
-
-def _proven(window: Samples, period: float) -> Timetable | None:
-    timetable = fit(window, period)
-    return timetable if timetable and held_out(window, timetable.period, _PROVEN).hits else None

@@ -27,6 +27,7 @@ class Timetable:
     channels: I64
     bursts: np.ndarray  # of BURST
     origin_sigma: float = 0.0
+    gate: "Timetable | None" = None  # if any, it is on only within that one's bursts too
     slot: int = -1  # where the engine has it already
 
     @property
@@ -48,7 +49,8 @@ class Timetable:
         shared = min(shared, 0.1 * self.width)
         starts = bursts["start"] - sigmas * (bursts["start_sigma"] + shared)
         ends = bursts["start"] + bursts["length"] + sigmas * (bursts["end_sigma"] + shared)
-        return fold.in_time_order(fold.covered(self.channels, starts, ends))
+        claimed = fold.in_time_order(fold.covered(self.channels, starts, ends))
+        return claimed & self.gate.claims(samples, sigmas) if self.gate else claimed
 
     def repeats(self) -> int:
         """How many times its pattern seems to repeat within its period."""
