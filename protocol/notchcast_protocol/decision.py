@@ -60,6 +60,7 @@ class Decision:
     busy = _Key(lambda bits: np.array([NOT_SENSED if b is None else b for b in bits], np.int8))
     p_busy = _Key(_floats)
     p_busy_ahead = _Key(_floats)
+    p_busy_range = _Key(_floats)
     notched = _Key(_bits)
     doa_deg = _Key(_floats)
     doa_elevation_deg = _Key(_floats)

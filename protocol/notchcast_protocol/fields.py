@@ -30,6 +30,7 @@ ELEVATION = Range(-90.0, 90.0, "an elevation within ±90 degrees")
 SPREAD = Range(0.0, 360.0, "from 0 to 360 degrees")
 POWER = Range(0.0, 1e300, "finite linear power; a negative value looks like dB")
 NOISE = Range(1e-300, 1e300, "finite linear power above 0; a negative value looks like dB")
+CARRIER = Range(1e-300, 1e15, "a radio frequency above 0, in Hz")
 METRES = Range(-1e9, 1e9, "within ±1e9 metres")
 
 
@@ -43,6 +44,10 @@ def integer(name: str, value: Any, low: int, high: int) -> int:
     if not low <= whole <= high:
         raise _wrong("value", name, f"from {low} to {high}", value)
     return whole
+
+
+def switch(name: str, value: Any) -> bool:
+    return value if type(value) is bool else bool(integer(name, value, 0, 1))
 
 
 def times(name: str, values: Any, low: int, high: int) -> tuple[int, ...]:

@@ -59,3 +59,6 @@ class Observation(Message):
     waveform: Field[int | None] = Field(integer, 0, MAX_WAVEFORMS - 1)  # the decided pulse's
     doa_elevation_deg: Field[Floats] = Field(fields.one_per_bearing, ELEVATION, doa_deg)
     look_elevation_deg: Field[float | None] = Field(number, ELEVATION)
+    center_hz: Field[float | None] = Field(number, fields.CARRIER)  # at which this was sensed
+    next_center_hz: Field[float | None] = Field(number, fields.CARRIER)  # the decided pulse's
+    survey: Field[bool | None] = Field(fields.switch)  # asks for p_busy over the tuning range

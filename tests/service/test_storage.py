@@ -197,3 +197,37 @@ def test_a_warm_start_learns_from_a_recording(bench):
     bench.callback(process.terminate)
     client = bench.enter_context(connect(Config.load(config_file), timeout_s=120.0))
     assert bench.teach(client, range(3, 8)).notched.tolist() == bench.hop(8)
+
+
+def test_a_bank_and_a_moving_carrier_are_served_and_captured(bench):
+    lengths, rng = [256, 400, 320], np.random.default_rng(0)
+    codes = [np.exp(2j * np.pi * rng.random(length)) for length in [*lengths, 400]]
+    for index, code in enumerate(codes):
+        np.save(bench.folder / f"{index}.npy", code)
+    service = bench.start(
+        storage={"capture_folder": "captures"},
+        band={"tuning_range_hz": [9.97e9, 10.03e9]},
+        waveform={"files": ["0.npy", "1.npy", "2.npy"]},
+    )
+    client = bench.client(service, ["state", "matrix", "int16"])
+    assert client.command("describe")["lengths"] == lengths
+    for pulse, hz in enumerate(rng.uniform(9.97e9, 10.03e9, 4).repeat(8)):
+        if pulse == 3:  # within a hold
+            name = client.command("record", pulses=29)["name"]
+        if pulse == 16:
+            bench.command(
+                "ctl", "waveform", bench.folder / "3.npy", "--index", "1"
+            ).check_returncode()
+        keys = {"center_hz": hz, "next_center_hz": hz, "hold_pulses": 20 * (pulse == 1)}
+        client.send(Observation(pulse, busy=[0] * 16, waveform=pulse % 3, survey=True, **keys))
+        decision, index = client.decision(pulse + 1, 10.0), pulse % 3
+        assert (decision.waveform_index, decision.center_hz) == (index, hz)
+        assert decision.matrix_int16.shape == (16, lengths[index], 2)
+        assert len(decision.p_busy_range) == 26
+        code = codes[3 if index == 1 and pulse >= 16 else index]
+        np.testing.assert_allclose(decision.matrix[0], code, atol=1e-3)
+    bench.eventually(lambda: client.command("status")["capture"]["finished"])
+    for file in bench.folder.glob("*.npy"):
+        file.unlink()
+    result = json.loads(replay(bench.folder / "captures" / name, "--json").stdout)
+    assert (result["observations"], result["identical"]) == (29, True)

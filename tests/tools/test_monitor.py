@@ -32,6 +32,8 @@ def state(pulse, busy, notched, **more):
         "pulse": pulse + 1,
         "valid": True,
         "flags": [],
+        "center_hz": 9.4317e9,
+        "shape": [16, 256],
         "busy": busy,
         "notched": notched,
         "p_busy": notched,
@@ -55,7 +57,14 @@ def test_a_row_compares_what_was_sensed_with_the_notch_made_for_that_pulse():
     text = screen(Frame(states, STATUS, 2000.0))
     assert "8 " + "".join(mark * 8 for mark in "▓█░?") in text
     assert "7 " + "▒" * 8 + " " * 24 in text
-    for fact in "2,000 pulses/s", "-12.5° ± 0.25", "nulled", "77 µs", "4,321":
+    for fact in (
+        "2,000 pulses/s",
+        "9,431.700 MHz  256 samples",
+        "-12.5° ± 0.25",
+        "nulled",
+        "77 µs",
+        "4,321",
+    ):
         assert fact in text
 
 

@@ -1,5 +1,6 @@
 """Scores live predictions, and sense-and-react beside them, once their pulse is sensed."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +13,16 @@ MEASURES = ("scored", "squared_error", "collisions", "wasted")
 _PREDICT, _REACT = range(len(METHODS))
 _SCORED, _SQUARED_ERROR, _COLLISIONS, _WASTED = range(len(MEASURES))
 _SLOTS = 128  # more than the longest lead
+_ROUNDING = 1e-6  # of a sub-channel, so that a step of whole ones is seen as that
 
 
 class Scores(NamedTuple):
     pulses: I64  # the pulse that each slot was decided for
     p_busy: F64  # (slots, methods, channels)
     notched: U8
+    tunings: F64  # each slot's carrier, in sub-channels from the config's
     last_sensed: U8
+    last_tuning: F64  # (1,)
     totals: F64  # (methods, measures), summed over sub-channels and pulses
     lead: int
 
@@ -28,27 +32,54 @@ def new_scores(channels: int, lead: int) -> Scores:
         pulses=np.full(_SLOTS, -1),
         p_busy=np.zeros((_SLOTS, len(METHODS), channels)),
         notched=np.zeros((_SLOTS, len(METHODS), channels), np.uint8),
+        tunings=np.zeros(_SLOTS),
         last_sensed=np.zeros(channels, np.uint8),
+        last_tuning=np.zeros(1),
         totals=np.zeros((len(METHODS), len(MEASURES))),
         lead=lead,
     )
 
 
 @kernel
-def update(scores: Scores, pulse: int, busy: I8, p_busy: F64, notched: U8) -> None:
-    """Score what was decided for `pulse`, and note what is now decided for `pulse + lead`."""
-    if scores.pulses[pulse % _SLOTS] == pulse:
+def update(
+    scores: Scores,
+    pulse: int,
+    busy: I8,
+    p_busy: F64,
+    notched: U8,
+    tuning: float,
+    next_tuning: float,
+) -> None:
+    """Score what was decided for `pulse`, and note what is now decided for `pulse + lead`.
+
+    A decision is scored only at its own carrier. Reacting keeps what it last saw of the new band.
+    """
+    if scores.pulses[pulse % _SLOTS] == pulse and scores.tunings[pulse % _SLOTS] == tuning:
         scores.pulses[pulse % _SLOTS] = -1
         _score(scores, pulse % _SLOTS, busy)
     slot = (pulse + scores.lead) % _SLOTS
-    scores.pulses[slot] = pulse + scores.lead
+    scores.pulses[slot], scores.tunings[slot] = pulse + scores.lead, next_tuning
     chances, notches, last_sensed = scores.p_busy, scores.notched, scores.last_sensed
+    reaction = notches[slot, _REACT]
+    _retune(last_sensed, tuning - scores.last_tuning[0], reaction)
     for channel in range(busy.size):
-        if busy[channel] >= 0:
-            last_sensed[channel] = busy[channel]
+        last_sensed[channel] = busy[channel] if busy[channel] >= 0 else reaction[channel]
+    scores.last_tuning[0] = tuning
+    _retune(last_sensed, next_tuning - tuning, reaction)
+    for channel in range(busy.size):
         chances[slot, _PREDICT, channel] = p_busy[channel]
         notches[slot, _PREDICT, channel] = notched[channel]
-        chances[slot, _REACT, channel] = notches[slot, _REACT, channel] = last_sensed[channel]
+        chances[slot, _REACT, channel] = reaction[channel]
+
+
+@kernel
+def _retune(busy: U8, shift: float, out: U8) -> None:
+    """The sub-channels that touch a busy one, once the carrier has risen by `shift` of them."""
+    below, above = math.floor(shift + _ROUNDING), math.ceil(shift - _ROUNDING)
+    for channel in range(busy.size):
+        out[channel] = 0
+        for old in range(max(channel + below, 0), min(channel + above + 1, busy.size)):
+            out[channel] |= busy[old]
 
 
 @kernel

@@ -35,7 +35,7 @@ def find_design(designs: Designs, notched: U8) -> int:
         return -1
     key, slot = salts[-1], -1
     for m in range(len(notched)):
-        key += salts[m] if notched[m] else 0
+        key += salts[m] * notched[m]
     if key == salts[-1]:
         return -1
     for i in range(designs.totals[FILLED]):  # with no early exit, this is vectorised

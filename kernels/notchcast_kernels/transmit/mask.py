@@ -20,9 +20,29 @@ class MaskRules(NamedTuple):
     threshold: float  # on p_busy
     min_free: int  # adjacent sub-channels
     mute: bool  # under barrage
-    protected: Fixed[U8]  # (M + 1,) cells
+    protected: Fixed[U8]  # (M + 1,) cells, at the carrier in force
     lit: Fixed[U8]  # (M,) the waveform in force has energy there
     runs: Scratch[I64]  # (M + 1, 2) filled by find_runs
+
+
+@kernel
+def protect_cells(spans_hz: F64, edges_hz: F64, center_hz: float, protected: U8) -> bool:
+    """Mark the cells that these radio frequencies touch. Returns whether any mark changed.
+
+    `edges_hz`, from the carrier, are the sub-channels', between those of the sampled spectrum.
+    """
+    gap, changed = len(protected) - 1, False
+    for cell in range(gap + 1):
+        touched = False
+        for span in range(len(spans_hz)):
+            low, high = spans_hz[span, 0] - center_hz, spans_hz[span, 1] - center_hz
+            if cell < gap:
+                touched |= low <= edges_hz[cell + 2] and high >= edges_hz[cell + 1]
+            elif edges_hz[0] < edges_hz[1] and low <= edges_hz[-1] and high >= edges_hz[0]:
+                touched |= low < edges_hz[1] or high > edges_hz[-2]
+        changed |= touched != (protected[cell] != 0)
+        protected[cell] = touched
+    return changed
 
 
 @kernel

@@ -23,6 +23,7 @@ class Decision:
     busy: I8
     p_busy: F64
     p_busy_ahead: F64 | None = None
+    p_busy_range: F64 | None = None
     tracks: F64  # with the columns of `notchcast_kernels.tracks`
     positions_m: F64 | None = None
     transmission: "Transmission"

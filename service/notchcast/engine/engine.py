@@ -20,6 +20,7 @@ from notchcast.engine.timing import Clock, Timing
 from notchcast.engine.transmit import Transmitter
 from notchcast.engine.transmit.transmitter import Look
 from notchcast.engine.transmit.transmitters import Transmitters
+from notchcast.engine.tuning import TunedOccupancy
 from notchcast_protocol import Observation, ObservationError
 from notchcast_protocol.limits import PULSE_MASK
 
@@ -42,7 +43,8 @@ class Engine:
     def __init__(self, config: Config | None = None) -> None:
         self.config = config = config or Config()
         self._lead = config.prediction.lead
-        self._stages = {name: stage(config) for name, stage in STAGES.items()}
+        stages = STAGES | {"occupancy": TunedOccupancy} if config.band.tuning_range_hz else STAGES
+        self._stages = {name: stage(config) for name, stage in stages.items()}
         *self._predictors, bank = self._stages.values()
         assert isinstance(bank, Transmitters)
         self._bank, self._transmitters, self._shapes = bank, bank.each, config.matrix_shapes
@@ -66,7 +68,7 @@ class Engine:
     def check(self, observation: Observation) -> None:
         """Raises the `ObservationError` that `decide` would, and changes nothing."""
         Sensor.check_masks(observation, self.config.band.channels)
-        self._check_waveform(observation.waveform or 0)
+        self._check_choices(observation)
         self._spare_sensor.observe(Decision(observation, UNKNOWN, 0, self.setup))
 
     def is_late(self, observation: Observation) -> bool:
@@ -86,8 +88,9 @@ class Engine:
         pulse, run, timeline = observation.pulse, observation.run, self._timeline
         if observation.busy is not None or observation.transmitted is not None:
             Sensor.check_masks(observation, self.config.band.channels)
-        if index := observation.waveform or 0:
-            self._check_waveform(index)
+        index, center_hz = observation.waveform or 0, observation.next_center_hz
+        if index or center_hz or observation.center_hz:
+            self._check_choices(observation)
         time_ns, clock = observation.time_ns, self._clock
         if time_ns is None:
             elapsed = timeline.elapsed(pulse, run)
@@ -96,7 +99,7 @@ class Engine:
         if elapsed is None:
             return None
         decision = Decision(observation, elapsed, (pulse + self._lead) & PULSE_MASK, self.setup)
-        decision.timing, decision.center_hz = self._next_pulse, self._center_hz
+        decision.timing, decision.center_hz = self._next_pulse, center_hz or self._center_hz
         decision.waveform_index, decision.shape = index, self._shapes[index]
         if clocked := elapsed != 1 or time_ns is not None or clock.time_ns is not None:
             decision.timing = clock.timing(elapsed, self._lead, time_ns, observation.pulse_times_ns)
@@ -111,6 +114,8 @@ class Engine:
             decision.flags += ("held",)
         for stage in self._predictors:  # only the first can refuse
             stage.observe(decision)
+        if decision.center_hz != transmitter.center_hz:
+            transmitter.tune(decision.center_hz)
         if observation.hold_pulses:
             hold = self._begin_hold(decision, observation.hold_pulses, look)
         if hold:
@@ -197,8 +202,16 @@ class Engine:
         p_busy, tracks, positions_m = forecast.p_busy, forecast.tracks, decision.positions_m
         return Hold(covers, decision.center_hz, p_busy, tracks, positions_m, look)
 
-    def _check_waveform(self, index: int) -> None:
-        if index >= (count := len(self._transmitters)):
+    def _check_choices(self, observation: Observation) -> None:
+        lowest_hz, highest_hz = self.config.band.carriers_hz
+        for name in "center_hz", "next_center_hz":
+            if (hz := getattr(observation, name)) and not lowest_hz <= hz <= highest_hz:
+                raise ObservationError(
+                    "value",
+                    f"{name} is {hz:.12g}, outside band.tuning_range_hz: "
+                    f"the carrier may be from {lowest_hz:.12g} to {highest_hz:.12g}",
+                )
+        if (index := observation.waveform or 0) >= (count := len(self._transmitters)):
             raise ObservationError(
                 "value", f"waveform is {index}, but the config has {count}, counted from 0"
             )

@@ -45,10 +45,12 @@ def element_gains(array: Array) -> C128:
     return 10 ** (gains_db / 20) * np.exp(1j * np.radians(phases_deg))
 
 
-def steering(array: Array, angles_deg: ArrayLike, elevations_deg: ArrayLike = 0.0) -> C128:
-    """a(θ), (..., Q), at the carrier: the field toward θ is a(θ) @ matrix."""
+def steering(
+    array: Array, angles_deg: ArrayLike, elevations_deg: ArrayLike = 0.0, carrier_ratio: float = 1.0
+) -> C128:
+    """a(θ), (..., Q), at this multiple of the config's carrier. The field is a(θ) @ matrix."""
     paths_wavelengths = directions(array, angles_deg, elevations_deg) @ element_positions(array).T
-    return element_gains(array) * np.exp(-2j * np.pi * paths_wavelengths)
+    return element_gains(array) * np.exp(-2j * np.pi * carrier_ratio * paths_wavelengths)
 
 
 def look_steering(array: Array) -> C128:

@@ -81,6 +81,9 @@ def state(decision: Decision) -> dict[str, Any]:
     }
     if decision.p_busy_ahead is not None:
         keys["p_busy_ahead"] = decision.p_busy_ahead.tolist()
+    if decision.observation.survey:  # a fixed carrier's range is its band
+        cells = decision.p_busy if decision.p_busy_range is None else decision.p_busy_range
+        keys["p_busy_range"] = cells.tolist()
     if decision.positions_m is not None:
         keys["positions_m"] = decision.positions_m.tolist()
     return keys

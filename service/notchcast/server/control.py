@@ -97,6 +97,8 @@ def _describe(engine: Engine) -> dict[str, Any]:
         "bandwidth_hz": config.band.bandwidth_hz,
         "sample_rate_hz": config.band.sample_rate_hz,
         "center_hz": config.band.center_hz,
+        "tuning_range_hz": config.band.carriers_hz,
+        "range_start_hz": config.band.range_start_hz,
         "lead": config.prediction.lead,
         "conventions": transmit.describe(config),
         "topics": DECISION_TOPICS,

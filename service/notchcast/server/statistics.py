@@ -19,6 +19,7 @@ _RECENT_PULSES = 200  # enough for a p99, and quick to sort for each heartbeat
 class PulseStatistics:
     def __init__(self, config: Config) -> None:
         self._deadline_us = config.metrics.deadline_us
+        self._center_hz, self._channel_hz = config.band.center_hz, config.band.channel_hz
         self._scores = quality.new_scores(config.band.channels, config.prediction.lead)
         self._scores_view = view(self._scores)
         self._pulses = dict.fromkeys(("decided", "skipped", "refused", "stale", "lost"), 0)
@@ -33,8 +34,13 @@ class PulseStatistics:
     def taken(self, decision: Decision) -> None:
         """The engine took an observation. Its decision is then `published` or `skipped`."""
         pulse = decision.observation.pulse & _SCORED_MASK
-        notched = decision.transmission.notched
-        quality.update(self._scores_view, pulse, decision.busy, decision.p_busy, notched)
+        center_hz, channel_hz = self._center_hz, self._channel_hz
+        tuning = ((decision.observation.center_hz or center_hz) - center_hz) / channel_hz
+        next_tuning = (decision.center_hz - center_hz) / channel_hz
+        busy, notched = decision.busy, decision.transmission.notched
+        quality.update(
+            self._scores_view, pulse, busy, decision.p_busy, notched, tuning, next_tuning
+        )
         if decision.elapsed != 1 or self._doubtful:
             self._count_gap(decision.elapsed)
         self._unused, self._latest = 0, decision

@@ -54,6 +54,7 @@ def _learned_under(config: Config) -> dict[str, Any]:
         "band.channels": band.channels,
         "band.bandwidth_hz": band.bandwidth_hz,
         "band.center_hz": band.center_hz,
+        "band.tuning_range_hz": band.tuning_range_hz and list(band.tuning_range_hz),
         "prediction.model": prediction.model,
         "bearings.model": config.bearings.model or prediction.model,
         "prediction.lead": prediction.lead,

@@ -73,12 +73,13 @@ def _mat(path: Path, config: Config) -> Iterator[Write]:
     matrices = np.zeros((*max(config.matrix_shapes), len(decisions)), np.complex64, order="F")
     for index, decision in enumerate(decisions):
         matrices[:, : decision.shape[1], index] = decision.matrix
+    carriers_hz = np.array([decision.center_hz for decision in decisions])
     variables: dict[str, Any] = {
         "matrix": matrices,
         "pulse": np.array([decision.pulse for decision in decisions], np.uint64),
         "samples": np.array([decision.shape[1] for decision in decisions]),
         "sample_rate_hz": config.band.sample_rate_hz,
-        "center_hz": config.band.center_hz,
+        "center_hz": carriers_hz if config.band.tuning_range_hz else config.band.center_hz,
     }
     for name in "valid", "p_busy", "notched", "depth_db", "waveform_index":
         variables[name] = np.array([getattr(decision, name) for decision in decisions])

@@ -18,7 +18,7 @@ _NEW_PRESENCE = 0.99
 
 def prepare(config: Config, parcel: Parcel) -> Parcel:
     """A full page of the log only comes back. Pages with the engine's timetables are searched."""
-    given, channels = parcel.arrays, config.band.channels
+    given, channels = parcel.arrays, config.band.range_cells
     if "fits" not in given:
         return parcel
     pages = [page for name, page in given.items() if name.startswith("page")]

@@ -15,9 +15,10 @@ from notchcast.engine.transmit.band import cell_edges, free_runs, mask_rules, no
 from notchcast.engine.transmit.bank import Bank
 from notchcast.engine.transmit.leaks import find_leaks, keep_runs, to_time
 from notchcast.engine.transmit.peaks import find_margins
+from notchcast.engine.transmit.protection import Protection
 from notchcast.engine.transmit.synthesis import Plan, Synthesiser
 from notchcast.engine.transmit.transmission import Transmission
-from notchcast_kernels.arrays import C64
+from notchcast_kernels.arrays import C64, U8
 from notchcast_kernels.tracks import BEARING_DEG, ELEVATION_DEG
 from notchcast_kernels.transmit.flags import PROTECTION_UNMET
 from notchcast_kernels.transmit.samples import HEADROOM
@@ -32,10 +33,16 @@ class Article(Synthesiser):
         centres = (edges[:-1] + edges[1:]) / 2
         tones = np.exp(2j * np.pi * np.outer(centres, np.arange(samples)) / samples)
         self._tones = tones.astype(np.complex64)
-        rules = mask_rules(config)
-        self._protected = rules.protected[:-1]
-        self._runs = free_runs(rules, self._protected)
-        self._leaks = find_leaks(config, self._runs[:, 1]) if rules.protected.any() else None
+        self._rules, lengths = mask_rules(config), []
+        for cells in Protection(config).patterns()[::-1]:  # ending with the config's own
+            self.protect(cells)
+            lengths += self._runs[:, 1].tolist()
+        protects = config.notch.protected_bands_hz
+        self._leaks = find_leaks(config, np.unique(lengths)) if protects else None
+
+    def protect(self, cells: U8) -> None:
+        self._rules.protected[:], self._protected = cells, self._rules.protected[:-1]
+        self._runs = free_runs(self._rules, self._protected)
 
     @staticmethod
     def prepare(config: Config, waveform: Arrays) -> Arrays:
@@ -47,7 +54,7 @@ class Article(Synthesiser):
     def _notched(self, wanted: np.ndarray) -> C64:
         samples, tones = self._samples, self._tones[wanted != 0]
         samples = samples - (samples @ tones.conj().T / samples.shape[1]) @ tones
-        if self._leaks:
+        if self._leaks and self._rules.protected.any():
             return to_time(keep_runs(self._leaks, np.fft.fft(samples), self._runs))
         return samples
 
@@ -60,7 +67,8 @@ class Article(Synthesiser):
         sent.notched[:], sent.nulled[:] = wanted | self._protected, 1
         sent.flags, sent.depth_db = 0, 0.0
 
-        a = steering(self._config.array, plan.tracks[:, BEARING_DEG], plan.tracks[:, ELEVATION_DEG])
+        angles_deg = plan.tracks[:, BEARING_DEG], plan.tracks[:, ELEVATION_DEG]
+        a = steering(self._config.array, *angles_deg, sent.center_hz / self._config.band.center_hz)
         plain = aperture.weights[0]
         terms = a.conj().T / np.sum(np.abs(a) ** 2, axis=1)
         if len(samples) > 1:

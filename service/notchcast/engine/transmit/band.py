@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from notchcast.config import Config
+from notchcast.engine.transmit.protection import Protection
 from notchcast.errors import InputError
 from notchcast_kernels.arrays import F64, I64, U8
 from notchcast_kernels.transmit.mask import MaskRules, find_runs
@@ -44,30 +45,9 @@ def cell_of(config: Config, bins: np.ndarray) -> I64:
     )
 
 
-def protected_cells(config: Config) -> U8:
-    """Every cell that a protected band touches, the gap outside the band included."""
-    band, protected = config.band, np.zeros(config.band.channels + 1, np.uint8)
-    edges_hz = np.linspace(-0.5, 0.5, band.channels + 1) * band.bandwidth_hz
-    nyquist_hz, touch_hz = band.sample_rate_hz / 2, band.bandwidth_hz * 1e-9
-    for span in config.notch.protected_bands_hz:
-        low, high = span[0] - band.center_hz, span[1] - band.center_hz
-        if high - low > 4 * touch_hz:  # a band that ends on an edge spares the next sub-channel
-            low, high = low + touch_hz, high - touch_hz
-        if high < -nyquist_hz or low > nyquist_hz:
-            raise InputError(
-                f"notch.protected_bands_hz: {list(span)} is outside what the radar sends, "
-                f"{band.center_hz - nyquist_hz:.10g} to {band.center_hz + nyquist_hz:.10g} Hz; "
-                "give radio frequencies, carrier included"
-            )
-        protected[:-1] |= (low <= edges_hz[1:]) & (high >= edges_hz[:-1])
-        if band.sample_rate_hz > band.bandwidth_hz:
-            protected[-1] |= low < edges_hz[0] or high > edges_hz[-1]
-    return protected
-
-
 def mask_rules(config: Config, in_band: bool = False) -> MaskRules:
     """With `in_band`, no run passes the band's edge."""
-    notch, channels, protected = config.notch, config.band.channels, protected_cells(config)
+    notch, channels, protected = config.notch, config.band.channels, Protection(config).cells()
     protected[-1] |= in_band
     return MaskRules(
         _threshold(notch.collision_cost),

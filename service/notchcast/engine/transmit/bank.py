@@ -42,7 +42,7 @@ class Bank:
             "depths_db": np.zeros(slots),
         }
         self._state = Designs(
-            np.random.default_rng(0).integers(1, 1 << 54, channels + 1),  # 257 of them fit int64
+            np.random.default_rng(0).integers(1, 1 << 52, channels + 1),  # a key fits int64
             keys=np.zeros(slots, np.int64),
             uses=np.zeros(slots, np.int64),
             crests=self.rows["crests"],

@@ -56,6 +56,9 @@ class DeepNotch(Synthesiser):
             self._leaks = read_only(Leaks(*(waveform[name] for name in Leaks._fields)))
             self._spectra = np.require(waveform["spectra"], requirements="W")
 
+    def protect(self, cells: U8) -> None:
+        self._rules.protected[:] = cells
+
     def make(self, sent: Transmission, plan: Plan) -> None:
         if (slot := find_design(self.bank.view, sent.notched)) < 0:
             sent.samples, plan.crest = (

@@ -8,6 +8,7 @@ The usual kind varies every sample, within the space that `leaks` leaves, so it 
 other pulse. Constant modulus varies the phases alone, and adds the log of its leak to the cost.
 """
 
+from collections.abc import Iterable
 from functools import partial
 
 import numpy as np
@@ -21,6 +22,7 @@ from notchcast.engine.transmit.descent import descend
 from notchcast.engine.transmit.leaks import find_leaks, keep_runs
 from notchcast.engine.transmit.meter import Meter
 from notchcast.engine.transmit.peaks import at_full_scale, crest_cost, crests
+from notchcast.engine.transmit.protection import Protection, marks_of
 from notchcast.engine.transmit.waveform import fade
 from notchcast_kernels.arrays import C64, F32, F64, I64, U8
 
@@ -42,15 +44,17 @@ _PROTECTED_WEIGHT = 30.0  # a shallow notch is only reported, but a shallow prot
 
 def design_page(config: Config, request: Arrays) -> Arrays:
     """Add the designs that `Bank.request` asked for to those that its page keeps."""
-    new = design(config, request, request["wanted"])
+    masks, protected = request["wanted"], Protection(config).cells()
+    moves = config.band.tuning_range_hz
+    new = design(config, request, masks, marks_of(masks) if moves else [protected] * len(masks))
     page = {name: np.concatenate([request[name], new[name]]) for name in COLUMNS}
     return page | {name: request[name] for name in ("digest", "first", "uses")}
 
 
-def design(config: Config, waveform: Arrays, masks: U8) -> Arrays:
-    """The bank's columns. A depth is NaN where a design cannot spare the protected bands."""
+def design(config: Config, waveform: Arrays, masks: U8, protected: Iterable[U8]) -> Arrays:
+    """The bank's columns. A depth is NaN where a design cannot spare its `protected` cells."""
     if config.waveform.constant_modulus:
-        designs, depths_db = _design_phases(config, waveform, masks)
+        designs, depths_db = _design_phases(config, waveform, masks, protected)
     else:
         designs = _design_samples(config, masks)
         depths_db = np.full(len(masks), config.notch.depth_db)
@@ -108,16 +112,22 @@ def _design_samples(config: Config, masks: U8) -> C64:
     return designs
 
 
-def _design_phases(config: Config, waveform: Arrays, masks: U8) -> tuple[C64, F64]:
-    size, meter, fine = config.waveform.samples, Meter(config), Meter(config, fine=True)
+def _design_phases(
+    config: Config, waveform: Arrays, masks: U8, protected: Iterable[U8]
+) -> tuple[C64, F64]:
+    size, each = config.waveform.samples, list(protected)
+    meters = [Meter(config, cells) for cells in each]
     if waveform["built_in"]:
         edges, shape_weight = cell_edges(config), _SHAPE_WEIGHT
         guesses = [skipping_chirp(edges, _runs(config, mask), size) for mask in masks]
     else:
         shape_weight = 0.0
-        guesses = [filtered_phases(waveform["samples"][0], meter, mask) for mask in masks]
-    stopbands = np.array([meter.stopband(mask) for mask in masks])
-    weights = (stopbands + _PROTECTED_WEIGHT * meter.protected).astype(np.float32)
+        guesses = [*map(partial(filtered_phases, waveform["samples"][0]), meters, masks)]
+    stopbands, spared = (
+        np.array([*map(Meter.stopband, meters, masks)]),
+        [m.protected for m in meters],
+    )
+    weights = (stopbands + _PROTECTED_WEIGHT * np.array(spared)).astype(np.float32)
     phases, depths_db = np.angle(guesses), np.full(len(masks), np.nan)
     for _ in range(_PHASE_ROUNDS):
         if not len(which := np.flatnonzero(np.isnan(depths_db))):
@@ -125,6 +135,7 @@ def _design_phases(config: Config, waveform: Arrays, masks: U8) -> tuple[C64, F6
         cost = partial(_phase_cost, config, weights[which], shape_weight)
         phases[which] = np.angle(_unit(descend(cost, phases[which], _PHASE_STEPS)))
         for i, row in zip(which, _unit(phases[which]), strict=True):
+            meter, fine = meters[i], Meter(config, each[i], fine=True)
             depth_db, protected_db = fine.depths_db(row, masks[i])
             if protected_db >= config.notch.depth_db:
                 depths_db[i] = depth_db

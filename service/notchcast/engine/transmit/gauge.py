@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from notchcast.config import Config
 from notchcast.engine.geometry import directions, element_gains, element_positions, phasors
-from notchcast.engine.transmit.band import cell_of, protected_cells
+from notchcast.engine.transmit.band import cell_of
+from notchcast.engine.transmit.protection import Protection
 from notchcast.engine.transmit.sectors import null_grid, protected_grid
 from notchcast.engine.transmit.transmission import Transmission
 from notchcast_kernels.arrays import C64, F64
@@ -42,7 +43,7 @@ class Gauge:
         self._positions, self._gains = element_positions(config.array), element_gains(config.array)
         self._sectors = self._steering(protected_grid(config))
         self._coarseness = 10 ** (_COARSER_DB / 10) if config.array.planar else 1.0
-        self._bands = protected_cells(config) != 0
+        self._protection = Protection(config)
         self._protects = bool(notch.protected_bands_hz or notch.protected_sectors_deg)
         points = np.add.outer([-0.999, 0, 0.999], np.arange(samples * _PAD)) / _PAD
         # Each point's cell, between those of its two sides: a notch includes its edges.
@@ -117,16 +118,17 @@ class Gauge:
     def _spectrum_db(self, sent: Transmission, rows: C64) -> tuple[float, float]:
         """The depths of the notches and the protected bands, in the power of all elements."""
         notched = np.append(sent.notched != 0, False)
-        if not (notched.any() or self._bands.any()):
+        bands = self._protection.cells(sent.center_hz) != 0
+        if not (notched.any() or bands.any()):
             return np.inf, np.inf
         power = _power_spectrum(rows)
         peaks, sums = np.maximum.reduceat(power, self._starts), np.add.reduceat(power, self._starts)
         free = np.append(sent.notched == 0, False)  # the article's method may leave none
-        passband = (free if free.any() else ~self._bands)[self._cells[1]]
+        passband = (free if free.any() else ~bands)[self._cells[1]]
         level = sums[passband].sum() / self._widths[passband].sum()
         return (
             _depth_db(level, peaks[notched[self._cells].any(axis=0)]),
-            _depth_db(level, peaks[self._bands[self._cells].any(axis=0)]),
+            _depth_db(level, peaks[bands[self._cells].any(axis=0)]),
         )
 
     def _beam_db(self, sent: Transmission, columns: C64) -> tuple[float, float]:
@@ -135,10 +137,14 @@ class Gauge:
         if not (len(tracks) or len(self._sectors)):
             return np.inf, np.inf
         centres = directions(config.array, tracks[:, BEARING_DEG], tracks[:, ELEVATION_DEG])
-        toward = [directions(config.array, sent.look_deg, sent.look_elevation_deg), *centres]
+        look = directions(config.array, sent.look_deg, sent.look_elevation_deg)
+        ratio = sent.center_hz / config.band.center_hz
+        toward = [ratio * look, *ratio * centres]
         if not sent.flags & flags.NULL_NARROWED:
             spreads_deg = config.notch.null_sigmas * tracks[:, SIGMA_DEG]
-            toward += [null_grid(config, *each) for each in zip(centres, spreads_deg, strict=True)]
+            toward += [
+                null_grid(config, *each, ratio) for each in zip(centres, spreads_deg, strict=True)
+            ]
         exact = columns.astype(np.complex128)
         covariance = exact @ exact.conj().T if exact.shape[1] > 1 else None
         aimed, sectors = (

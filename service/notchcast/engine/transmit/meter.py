@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from notchcast.config import Config
-from notchcast.engine.transmit.band import cell_of, protected_cells
+from notchcast.engine.transmit.band import cell_of
 from notchcast_kernels.arrays import C64, U8
 
 # Spectrum points a bin, and the dB by which they can miss a peak: cos(π / 2·points).
@@ -15,10 +15,13 @@ _COARSE, _FINE = (4, 0.7), (16, 0.05)
 class Meter:
     """Measures the worst point in a set of cells, against the mean of the free sub-channels."""
 
-    def __init__(self, config: Config, fine: bool = False) -> None:
+    def __init__(self, config: Config, protected: U8, fine: bool = False) -> None:
         pad, self._unseen_db = _FINE if fine else _COARSE
         self._cells = cell_of(config, np.arange(config.waveform.samples * pad) / pad)
-        self.protected = self._with_edges(protected_cells(config))
+        self.protect(protected)
+
+    def protect(self, cells: U8) -> None:
+        self.protected = self._with_edges(cells)
 
     def passband(self, notched: U8) -> NDArray[np.bool_]:
         return np.append(notched == 0, False)[self._cells]

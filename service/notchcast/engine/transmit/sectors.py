@@ -19,13 +19,15 @@ def squint(config: Config) -> float:
 
 
 def _band_edges(config: Config) -> tuple[float, float]:
-    """Over the carrier."""
-    return 1 - squint(config), 1 + squint(config)
+    """Over the config's carrier, at any other. So protected sectors' nulls never have to move."""
+    lowest, highest = (hz / config.band.center_hz for hz in config.band.carriers_hz)
+    return lowest - squint(config), highest + squint(config)
 
 
-def null_grid(config: Config, centre: F64, spread_deg: float) -> F64:
+def null_grid(config: Config, centre: F64, spread_deg: float, carrier_ratio: float) -> F64:
     """Everything within `spread_deg` of a direction."""
-    spread, edges = math.radians(min(spread_deg, 180)), _band_edges(config)
+    spread = math.radians(min(spread_deg, 180))
+    edges = carrier_ratio - squint(config), carrier_ratio + squint(config)
     if not config.array.planar:
         cone = np.clip(math.asin(centre[0]) + np.array([-spread, spread]), -np.pi / 2, np.pi / 2)
         return _line_grid(config, np.sin(cone), edges, _NULL_POINTS)

@@ -9,7 +9,7 @@ from notchcast.config import Config
 from notchcast.engine.parcel import Arrays
 from notchcast.engine.transmit.bank import Bank
 from notchcast.engine.transmit.transmission import Transmission
-from notchcast_kernels.arrays import C64, F64
+from notchcast_kernels.arrays import C64, F64, U8
 from notchcast_kernels.transmit.flags import SILENT
 from notchcast_kernels.transmit.spectrum import RunTable
 from notchcast_kernels.transmit.weights import Aperture
@@ -44,6 +44,10 @@ class Synthesiser(ABC):
         self.bank.load(waveform)
 
     @abstractmethod
+    def protect(self, cells: U8) -> None:
+        """The carrier has moved, and these M + 1 cells are now the protected ones."""
+
+    @abstractmethod
     def make(self, sent: Transmission, plan: Plan) -> None:
         """Give `sent` fresh samples, not yet scaled, and correct any claim that they miss."""
 
@@ -54,6 +58,9 @@ class Mimo(Synthesiser):
     def __init__(self, rows: Synthesiser) -> None:
         self._rows, self.silenced_by, self.steady_gain = rows, rows.silenced_by, rows.steady_gain
         self.bank = rows.bank
+
+    def protect(self, cells: U8) -> None:
+        self._rows.protect(cells)
 
     def make(self, sent: Transmission, plan: Plan) -> None:
         self._rows.make(sent, plan)

@@ -50,6 +50,7 @@ class Transmission:
     tracks: F64  # those that `nulled` speaks of
     look_deg: float
     look_elevation_deg: float
+    center_hz: float
     gauge: "Gauge"
     _rounded: "Transmission | bool" = False  # once known: what int16 can claim, or True for all
 

@@ -17,6 +17,7 @@ from notchcast.engine.transmit.beams import build_beams
 from notchcast.engine.transmit.gauge import Gauge
 from notchcast.engine.transmit.leaks import read_only
 from notchcast.engine.transmit.parcels import WAVEFORM, prepare, synthesiser_for
+from notchcast.engine.transmit.protection import Protection
 from notchcast.engine.transmit.synthesis import Mimo, Plan
 from notchcast.engine.transmit.transmission import Transmission
 from notchcast.engine.transmit.waveform import configured_waveform
@@ -55,7 +56,8 @@ class Transmitter(Stage):
         beams: Beams = beside._beams if beside else build_beams(config)
         own: dict[str, Any] = {name: getattr(beams, name).copy() for name in ("mimo", "covariance")}
         self._rules, self._beams = mask_rules(config), beams._replace(**own)
-        self.gauge = Gauge(config)
+        self._protection = Protection(config) if config.notch.protected_bands_hz else None
+        self.gauge, self.center_hz, self._carrier_ratio = Gauge(config), config.band.center_hz, 1.0
         planner = Planner(self._rules, self._beams)
         learned = learned_arrays(planner)
         self.arrays = {name.removeprefix("beams.plan."): a for name, a in learned.items()}
@@ -73,7 +75,14 @@ class Transmitter(Stage):
         self._warm_up()
 
     def observe(self, decision: Decision) -> None:
+        self.tune(decision.center_hz)
         self.aim(decision, self.look_of(decision.observation))
+
+    def tune(self, center_hz: float) -> None:
+        """Make later pulses for this carrier, which must be within the config's range."""
+        self.center_hz, self._carrier_ratio = center_hz, center_hz / self._config.band.center_hz
+        if self._protection and self._protection.retune(center_hz, self._rules.protected):
+            self._method.protect(self._rules.protected)
 
     def look_of(self, observation: Observation) -> Look | None:
         """Where it asks the beam to point, if it does."""
@@ -168,11 +177,11 @@ class Transmitter(Stage):
         weights, samples = np.empty(self._elements, _C64), np.empty(self._kernel_samples, _C64)
         raised, rows, gain, scale, energy = self._notch_pulse(
             self._planner, self._table, self._designs, p_busy, risk, tracks, look_deg,
-            elevation_deg, 1.0, self._ceiling, notched, nulled, weights, samples,
+            elevation_deg, self._carrier_ratio, self._ceiling, notched, nulled, weights, samples,
         )  # fmt: skip
         sent = Transmission(
             notched, nulled, True, raised, scale, energy, gain, self._depth_db, weights, samples,
-            tracks, look_deg, elevation_deg, self.gauge,
+            tracks, look_deg, elevation_deg, self.center_hz, self.gauge,
         )  # fmt: skip
         if not self._kernel_samples and not raised & self._synthesiser.silenced_by:
             self._synthesiser.make(sent, plan := Plan(p_busy, tracks, self._beams.aperture, rows))

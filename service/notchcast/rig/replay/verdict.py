@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from notchcast.config import Config
-from notchcast.engine.transmit.band import protected_cells
+from notchcast.engine.transmit.protection import Protection
 from notchcast.rig.replay.running import FEWEST_PULSES, LEAST_GAIN, PairedLosses
 from notchcast_kernels.arrays import F64, I8
 from notchcast_protocol import NOT_SENSED
@@ -22,7 +22,7 @@ def pulse_losses(notched: np.ndarray, busy: I8, cost: float) -> F64:
 class Verdict:
     def __init__(self, config: Config) -> None:
         self._notch = config.notch
-        self._protected = protected_cells(config)[:-1] != 0
+        self._protected = Protection(config).cells()[:-1] != 0
         self._sent = {name: PairedLosses() for name in RIVALS}
         self._unlimited = {name: PairedLosses() for name in RIVALS}
         self._any_busy = False

@@ -54,6 +54,7 @@ def _headline(frame: Frame, latest: Fields | None) -> Text:
     line = Text(f"pulse {latest['pulse']}", "bold", no_wrap=True, overflow="ellipsis")
     if frame.pulses_per_s is not None:
         line.append(f"  {frame.pulses_per_s:,.0f} pulses/s")
+    line.append(f"  {latest['center_hz'] / 1e6:,.3f} MHz  {latest['shape'][1]} samples")
     if not latest["valid"]:
         line.append("  NOT VALID", "red")
     return line.append("  " + " ".join(latest["flags"]), "yellow")

@@ -1,0 +1,147 @@
+"""Between a pulse's sub-channels and the cells of radio frequency in which occupancy is learned.
+
+A cell is as wide as a sub-channel, so off the grid each sub-channel straddles two. Marking both on
+the way in, and notching both on the way out, would waste two sub-channels an emitter. So each cell
+also keeps where in it a busy run last began or ended. Each new carrier cuts the band elsewhere,
+which narrows down a fixed emitter's edges.
+
+A place is a whole number of UNITs from the grid's lower end. `at` is that of the band's lower edge.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from notchcast_kernels.arrays import F64, I8, I64, U8
+from notchcast_kernels.jit import kernel
+
+UNIT = 1 << 16  # to a cell; a carrier is rounded far more finely than any spectrum resolves it
+_STEPS = 32  # to a cell, at which edges are told apart
+_STEP = UNIT // _STEPS
+_REFUTED_CARRIERS = 32  # an edge may be at a place again once this many carriers have agreed
+_LOW, _HIGH = range(2)  # a run's two edges
+_NEVER = -1
+
+
+class Edges(NamedTuple):
+    refuted: U8  # (2, steps) above 0 where such an edge was lately seen nearby, and not here
+    margins: I64  # (2, cells) clear from that end of the cell, when a run last ended in it
+    pinned: U8  # (2, cells) the margin holds at any carrier, and not only at the one that found it
+    seen_at: I64  # (cells,) the band's place when it was last busy
+
+
+def new_edges(cells: int) -> Edges:
+    return Edges(
+        np.zeros((2, cells * _STEPS), np.uint8),
+        np.zeros((2, cells), np.int64),
+        np.zeros((2, cells), np.uint8),
+        np.full(cells, _NEVER),
+    )
+
+
+@kernel
+def sense_cells(edges: Edges, at: int, busy: I8, cells: I8) -> None:
+    """Fill `cells` with 1, 0, or -1 for not sensed."""
+    cells[:] = -1
+    first, cut = divmod(at, UNIT)
+    for m in range(len(busy) + (cut > 0)):
+        above = busy[m] if m < len(busy) else -1
+        below = above if not cut else busy[m - 1] if m else -1
+        if above >= 0 and below >= 0:
+            cells[first + m] = 0
+        elif above == 0:
+            cells[first + m] = _half_seen(edges, at, first + m, _LOW, cut)
+        elif below == 0:
+            cells[first + m] = _half_seen(edges, at, first + m, _HIGH, UNIT - cut)
+    start = 0
+    for m in range(len(busy)):
+        if busy[m] <= 0:
+            start = m + 1
+        elif m + 1 == len(busy) or busy[m + 1] <= 0:
+            low_seen = start > 0 and busy[start - 1] == 0
+            high_seen = m + 1 < len(busy) and busy[m + 1] == 0
+            _mark_run(edges, at, at + start * UNIT, at + (m + 1) * UNIT, low_seen, high_seen, cells)
+
+
+@kernel
+def predict_channels(edges: Edges, at: int, cells: F64, out: F64) -> None:
+    """Row by row. A cell's margin is busy only when a run goes on into the next cell."""
+    first, cut = divmod(at, UNIT)
+    for m in range(out.shape[1]):
+        low, high = first + m, first + m + (cut > 0)
+        low_reaches = not _is_clear(edges, low, _HIGH, UNIT - cut)
+        high_reaches = not _is_clear(edges, high, _LOW, cut)
+        for row in range(len(out)):
+            p_low, p_high = cells[row, low], cells[row, high]
+            out[row, m] = max(min(p_low, p_high), p_low * low_reaches, p_high * high_reaches)
+
+
+@kernel
+def used_cells(at: int, used: I8, cells: I8) -> None:
+    """1 where a used sub-channel touches, else -1 where an unknown one does, else 0."""
+    cells[:] = 0
+    first, cut = divmod(at, UNIT)
+    for m in range(len(used)):
+        for cell in range(first + m, first + m + 1 + (cut > 0)):
+            if used[m] and cells[cell] <= 0:
+                cells[cell] = used[m]
+
+
+@kernel
+def _is_clear(edges: Edges, cell: int, end: int, width: int) -> bool:
+    """Whether a run that ends in the cell stays this far from that end of it."""
+    margin = edges.margins[end, cell]
+    return margin >= width if edges.pinned[end, cell] else margin == width
+
+
+@kernel
+def _half_seen(edges: Edges, at: int, cell: int, hidden_end: int, hidden: int) -> int:
+    """Idle as far as it is in view. Is it 0, or -1 since what was heard there may be hidden?"""
+    if edges.seen_at[cell] in (at, _NEVER) or _is_clear(edges, cell, hidden_end, hidden):
+        return 0
+    if not _is_clear(edges, cell, 1 - hidden_end, UNIT - hidden):
+        edges.margins[1 - hidden_end, cell] = UNIT - hidden
+        edges.pinned[1 - hidden_end, cell] = False
+    return -1
+
+
+@kernel
+def _mark_run(
+    edges: Edges, at: int, low: int, high: int, low_seen: bool, high_seen: bool, cells: I8
+) -> None:
+    """An edge was seen if the sub-channel beyond it is idle."""
+    rise = _find_edge(edges, at, _LOW, low) if low_seen else _NEVER
+    fall = _find_edge(edges, at, _HIGH, high - UNIT) if high_seen else _NEVER
+    if fall != _NEVER and rise >= fall:  # they are the edges of two emitters
+        rise = fall = _NEVER
+    low, high = (low if rise == _NEVER else rise), (high if fall == _NEVER else fall)
+    first, last = low // UNIT, (high - 1) // UNIT
+    cells[first : last + 1], edges.seen_at[first : last + 1] = 1, at
+    if low_seen:
+        edges.margins[_LOW, first], edges.pinned[_LOW, first] = low % UNIT, rise != _NEVER
+    if high_seen:
+        edges.margins[_HIGH, last], edges.pinned[_HIGH, last] = -high % UNIT, fall != _NEVER
+
+
+@kernel
+def _find_edge(edges: Edges, at: int, end: int, low: int) -> int:
+    """The outermost place for it, in the sub-channel from `low`, that every recent carrier allows.
+
+    There is none if emitters nearby take turns, or one has moved.
+    """
+    refuted, high = edges.refuted[end], low + UNIT
+    first, stop = low // _STEP, (high - 1) // _STEP + 1
+    refuted[max(0, first - _STEPS) : first] = refuted[stop : stop + _STEPS] = _REFUTED_CARRIERS
+    is_news = at not in (edges.seen_at[low // UNIT], edges.seen_at[(high - 1) // UNIT])
+    place, has_room = _NEVER, False
+    for step in range(first, stop):
+        if refuted[step]:
+            refuted[step] -= is_news
+            continue
+        # A step that is cut in two is spared by both sub-channels, so alone it proves nothing.
+        has_room |= low <= step * _STEP <= high - _STEP
+        if end == _HIGH:
+            place = min(high, (step + 1) * _STEP)
+        elif place == _NEVER:
+            place = max(low, step * _STEP)
+    return place if has_room else _NEVER
