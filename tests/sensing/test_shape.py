@@ -84,6 +84,13 @@ def test_few_bins_show_a_filter_too(rig, air, name):
     assert rig().feed(floor_of(name, 56) * air.floor(300, 56, 16))[100:].mean() < 0.002
 
 
+@pytest.mark.parametrize("name", FLOORS)
+def test_a_weak_hopper_shows_in_many_bins_and_averages(rig, air, name):
+    truth, hot = air.sweep(150, bins=4096)
+    busy = rig().feed(floor_of(name, 4096) * (1 + hot) * air.floor(150, 4096, 64))
+    assert (busy != truth)[50:].any(axis=1).mean() <= 0.01
+
+
 def test_a_young_shape_raises_few_false_alarms(rig, air):
     busy = [rig().feed(air.spectra(air.noise(30, 256), "hann")) for _ in range(30)]
     assert np.mean(busy) < 0.002
@@ -99,6 +106,29 @@ def test_a_carrier_beside_the_dc_spike_is_busy(rig, air):
     samples = air.noise(300, 1024) + 1 + np.exp(2j * np.pi * 9.3 * np.arange(1024) / 1024)
     busy = rig().feed(air.spectra(samples, "hann"))
     assert (busy != (np.arange(16) == 8)).mean() < 0.002
+
+
+@pytest.mark.parametrize(("offset", "carrier", "first"), [(0, 30, 0), (0, 1, 100), (0.3, 6, 100)])
+def test_a_carrier_at_dc_is_busy_if_strong_or_sudden(rig, air, offset, carrier, first):
+    on = np.arange(400)[:, None] >= first
+    busy = rig().feed(air.spectra(air.noise(400, 1024) + offset + carrier * on, "hann"))
+    assert busy[first:, 8].all()
+    assert busy[:first].sum() + busy[:, :7].sum() + busy[:, 9:].sum() < 10
+
+
+@pytest.mark.parametrize("stated", [False, True])
+def test_an_offset_that_stays_as_the_gain_falls_is_still_a_spike(rig, air, stated):
+    sensing = rig()
+    for gain in 1, 0.1:
+        spectra = air.spectra(gain * air.noise(200, 1024) + 0.3, "hann")
+        assert sensing.feed(spectra, gain**2 if stated else None)[100:].mean() < 0.002
+
+
+@pytest.mark.parametrize("name", ["fir", "butterworth", "elliptic"])
+def test_a_barrage_leaves_no_refuge_in_a_stop_band(rig, air, name):
+    spectra = floor_of(name) * air.floor(500)
+    spectra[200:] *= 1e3
+    assert rig().feed(spectra)[200:].all()
 
 
 @pytest.mark.parametrize("name", ["flat", "fir", "dome"])

@@ -10,7 +10,7 @@ from notchcast_kernels.jit import kernel
 from notchcast_kernels.sensing import flags, leakage, noise, scatter
 from notchcast_kernels.sensing.cells import Cells, measure, new_cells
 from notchcast_kernels.sensing.decibels import Decibels, new_decibels
-from notchcast_kernels.sensing.shape import RANGE, Shape, new_shape
+from notchcast_kernels.sensing.shape import RANGE, ROLLED_OFF, Shape, new_shape
 from notchcast_kernels.sensing.spike import Spike, new_spike
 from notchcast_kernels.sensing.thresholds import threshold
 from notchcast_kernels.state import Fixed, Scratch
@@ -18,6 +18,7 @@ from notchcast_kernels.state import Fixed, Scratch
 NEGATIVE_POWER, NOT_STARTED = -1, -2  # in place of flags
 TRACKED = -1.0  # in place of a noise level
 
+_GAIN_STEP = 2.0  # beyond the scatter of a level that the controller measures
 _BLOCKS = 32  # the band is searched for its floor in this many, or half for few bins
 
 
@@ -91,6 +92,8 @@ def sense(detector: Detector, spectrum: F32, noise_power: float) -> int:
         return NOT_STARTED
     detector.stated[0] = noise_power != TRACKED
     if detector.stated[0]:
+        if noise_power * _GAIN_STEP < tracked.level[0]:  # an offset may not fall with it
+            detector.spike.pulses[0] = min(detector.spike.pulses[0], 1)
         noise.state(tracked, noise_power)
     elif peak > noise.CLEAR_CONTRAST * tracked.level[0]:
         tracked.confirmed[0] = 1
@@ -98,7 +101,8 @@ def sense(detector: Detector, spectrum: F32, noise_power: float) -> int:
     found = _doubts(detector) | flags.MISSING_BINS * (bins < spectrum.size)
     found |= flags.NO_POWER * (peak == 0 and bins > 0)
     strongest, weakest = _compare(detector, level, peak / RANGE)
-    if weakest * leakage.CONTRAST < cells.channel_power[strongest]:
+    may_leak = weakest * leakage.CONTRAST < cells.channel_power[strongest]
+    if may_leak and not _is_barrage(detector, strongest):
         found |= _clear_leakage(detector, spectrum, strongest, level)
     return found
 
@@ -142,6 +146,18 @@ def _compare(detector: Detector, level: float, rounding: float) -> tuple[int, fl
             if power > most:
                 strongest, most = channel, power
     return strongest, weakest
+
+
+@kernel
+def _is_barrage(detector: Detector, strongest: int) -> bool:
+    """Is the whole passband busy, and evenly? Then a stop band that rose with it is no refuge."""
+    power, floor = detector.cells.channel_power, detector.shape.channel_floor
+    least = power[strongest] / (floor[strongest] * leakage.CONTRAST)
+    for channel in range(floor.size):
+        is_clear = detector.busy[channel] == 0 or 0 < power[channel] < least * floor[channel]
+        if is_clear and floor[channel] > ROLLED_OFF:
+            return False
+    return True
 
 
 @kernel

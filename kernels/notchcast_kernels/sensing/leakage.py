@@ -33,6 +33,7 @@ _DIP = 0.003  # a skirt may come back up after a fall to this share, but not aft
 _LOOK_AHEAD = 4  # sub-channels in which a skirt must go on, since a signal's flank ends
 _NULL_BINS, _NULL_DEPTH = 4, 1e-4  # Hamming's skirt comes back up after a null this near
 _UNSEEN = 0.2  # of the noise level: a skirt or a rise that may hide in it
+_TWO_SIDES = 20.0  # a full skirt leaves 1/9 of its peak in the bin behind; twice that, for noise
 _FALLING = 0.9  # under 1, so that a flat neighbour does not pass for a skirt
 
 # 1/x² is within 25% of a sum of four exponentials, so four running sums carry the skirts of any
@@ -123,6 +124,9 @@ def add_skirts(leakage: Leakage, cells: Cells, strongest: int) -> None:
             away = 1 if is_source else away + 1
             kept = min(share * min(per_channel, _HEADROOM), 1.0) if share > _DIP else share
             gain = is_source * per_channel * power.size / cells.bins[0]
+            if per_channel == 1 and is_source:  # one bin shows no shape, but a skirt has two sides
+                behind = power[_wrap(channel - step, power.size)] + noise
+                gain *= min(_TWO_SIDES * behind / power[channel], 1.0)
             for term in range(_TERMS):
                 total, decay = sums[term] * kept, leakage.decay[1, term]
                 weight = leakage.weights[term] * gain

@@ -31,6 +31,7 @@ def learn(detector: Detector, spectrum: F32) -> bool:
         ratio = max(_FAR_BELOW, 1 + 100 * variance)  # a floor from few bins scatters widely
         detector.contradicted[0] = 0 < floor * ratio < tracked.level[0]
     elif noise.track(tracked, floor, variance, strongest):
+        detector.spike.pulses[0] = min(detector.spike.pulses[0], 1)  # an offset ignores the gain
         for channel in range(detector.busy.size):
             form.pulses[channel] = min(form.pulses[channel], _SHAKEN_PULSES)
     level, ratio = tracked.level[0], reach(variance)

@@ -1,6 +1,7 @@
 """A direct-conversion receiver's spike at DC, which is scaled down to the floor bin by bin.
 
-So a carrier only a few bins away still counts in full, and one at DC counts if it is stronger.
+So a carrier only a few bins away still counts in full. One at DC counts if it is stronger than any
+offset, or comes on suddenly.
 """
 
 import math
@@ -16,6 +17,8 @@ _FEWEST_BINS = 32  # in fewer, the spike is as wide as an emitter
 _MEMORY_PULSES = 32  # an offset drifts with temperature and gain
 _PEAK = 3.0  # over the bins three away, to count as a spike
 _EMITTER = 10.0  # times the floor, which one bin of noise seldom reaches
+_SUDDEN = 30.0  # times a known spike, which even one that fades like noise does not reach
+_LARGEST_OFFSET = 100.0  # times the whole band's noise power: more would waste the converter's bits
 _LARGEST_STEP, _LOBE_STEP = 5.0, 1.5  # a passing emitter teaches no more than these ratios
 
 
@@ -38,8 +41,11 @@ def follow(spike: Spike, spectrum: F32, level: float, floor: float) -> None:
     left, right = spectrum[first], spectrum[first + last]
     if (max(left, right) if spike.pulses[0] else min(left, right)) > _EMITTER * floor * level:
         return
+    at_dc = spectrum[first + REACH] / level
+    if spike.pulses[0] == _MEMORY_PULSES and at_dc > _SUDDEN * max(mean[REACH], floor):
+        return
     pulses = spike.pulses[0] = min(spike.pulses[0] + 1, _MEMORY_PULSES)
-    has_grown = spectrum[first + REACH] > 2 * mean[REACH] * level  # its lobes grow only with it
+    has_grown = at_dc > 2 * mean[REACH]  # its lobes grow only with it
     step = _LARGEST_STEP if has_grown else _LOBE_STEP
     for i in range(last + 1):
         power = spectrum[first + i] / level
@@ -51,7 +57,7 @@ def follow(spike: Spike, spectrum: F32, level: float, floor: float) -> None:
             mean[i] += (power - mean[i]) / pulses
     peak = mean[REACH]
     is_spike = peak > _PEAK * max(max(mean[1], mean[last - 1]), floor)
-    is_spike &= 2 * peak > mean[REACH - 1] + mean[REACH + 1]
+    is_spike &= mean[REACH - 1] + mean[REACH + 1] < 2 * peak < 2 * _LARGEST_OFFSET * spectrum.size
     beside = max(floor, min(mean[0], mean[last]))
     for i in range(last + 1):
         lobe = max(
