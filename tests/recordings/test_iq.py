@@ -35,9 +35,10 @@ def test_an_integers_zero_is_no_signal(read, write_sigmf, zero):
     assert busy_channels(got) == [[3]] * 8
 
 
-@pytest.mark.xfail(reason="the detector takes it for a DC spike, however strong")
-def test_a_strong_carrier_at_the_centre_is_a_signal(read, write_sigmf):
-    assert busy_channels(read(write_sigmf(tone(0.0), "cu8"), channels=5)) == [[2]] * 8
+@pytest.mark.parametrize("noise", [0.0, 0.01])
+def test_a_strong_carrier_at_the_centre_is_a_signal(read, write_sigmf, noise):
+    got = read(write_sigmf(tone(0.0, noise=noise), "cu8"), channels=5)
+    assert busy_channels(got) == [[2]] * 8
 
 
 def test_real_samples_cover_half_the_rate(read, write_sigmf):

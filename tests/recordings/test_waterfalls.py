@@ -1,3 +1,4 @@
+import re
 from string import ascii_lowercase
 
 import numpy as np
@@ -177,13 +178,7 @@ def test_a_clock_of_whole_seconds_makes_no_gaps(read, write, hops, rate_hz):
     assert (got.numbers, got.rate_hz) == (list(COUNT), pytest.approx(rate_hz, rel=0.1))
 
 
-def misjudged(*values, reason):
-    return pytest.param(*values, marks=pytest.mark.xfail(reason=reason))
-
-
-@pytest.mark.parametrize(
-    "averages", [misjudged(1, reason="8 unaveraged bins raise up to 2% false alarms"), 4, 100]
-)
+@pytest.mark.parametrize("averages", [1, 4, 100])
 @pytest.mark.parametrize("duty", [0.0, 0.2, 0.85])
 def test_the_threshold_follows_the_noise_not_the_interference(read, write, averages, duty):
     rng = np.random.default_rng(averages)
@@ -284,21 +279,29 @@ def test_a_few_noisy_rows_raise_few_false_alarms(read, write, hops):
 
 
 @pytest.mark.parametrize(
-    ("floor_db", "always"),
+    ("floor_db", "bins_each", "always", "noted"),
     [
-        ([-8, -2, 0, 0, 0, 0, -2, -8], []),  # a receiver's filter
-        ([0, 1, 2, 3, 4, 5, 6, 7], []),
-        misjudged(
-            [0, 20, 20, 20, 20, 20, 20, 0],
-            range(1, 7),
-            reason="beside a hop, some pass for leakage",
-        ),
-        misjudged([0, 0, 7, 7, 7, 7, 7, 7], range(2, 8), reason="the step is taken for the floor"),
+        ([-8, -2, 0, 0, 0, 0, -2, -8], 1, [], True),  # a receiver's filter
+        ([0, 1, 2, 3, 4, 5, 6, 7], 1, [], False),
+        ([0, 0, 20, 20, 20, 20, 20, 20], 1, range(2, 8), False),
+        ([0, 0, 7, 7, 7, 7, 7, 7], 32, range(2, 8), False),
     ],
 )
-def test_an_uneven_floor_is_not_interference(read, write, hops, in_db, floor_db, always):
+def test_an_uneven_floor_is_not_interference(
+    read, write, hops, in_db, floor_db, bins_each, always, noted
+):
     busy = hops(200, 8)
-    found = read(write(in_db(busy) + floor_db))
+    found = read(write(in_db(busy, bins_each) + np.repeat(floor_db, bins_each)), channels=8)
     busy[:, always] = 1
     np.testing.assert_array_equal(found.busy, busy)
     assert ("always busy" in found.said) == bool(always)
+    assert ("receiver's filter" in found.said) == noted
+
+
+@pytest.mark.parametrize("steady_db", [[0, 20, 20, 20, 20, 20, 20, 0], [0, 0, 7, 7, 7, 7, 7, 7]])
+def test_a_steady_emitter_that_could_be_a_filter_is_noted(read, write, hops, in_db, steady_db):
+    busy = hops(200, 8)
+    path = write(in_db(busy) + steady_db)
+    (advice,) = re.findall(r"receiver's filter.* --threshold-db (\S+)\.", read(path).said)
+    found = read(path, threshold_db=float(advice))
+    np.testing.assert_array_equal(found.busy, busy | (np.array(steady_db) > 0))

@@ -88,6 +88,15 @@ def test_a_stated_level_far_above_the_floor_is_flagged(rig, air):
     assert "noise_untrusted" in sensing.flags[-1]
 
 
+def test_priming_on_a_few_spectra_makes_no_emitter_of_their_scatter(rig, air):
+    wrong = 0
+    for _ in range(40):
+        spectra, sensing = air.spectra(air.noise(8, 1024), "blackmanharris"), rig(5)
+        sensing.sensor.prime(spectra)
+        wrong += sensing.feed(spectra).sum()
+    assert wrong <= 2
+
+
 def test_priming_finds_the_floor_of_a_recording_that_starts_under_barrage(rig, air):
     spectra, sensing = air.floor(200), rig()
     spectra[:120] *= 100

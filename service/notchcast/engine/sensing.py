@@ -69,6 +69,9 @@ class Sensor(Stage):
         for pulse in range(max(len(quiet), _PRIMING_PULSES)):
             self.sense(quiet[pulse % len(quiet)], None)
             self._learn(quiet[pulse % len(quiet)])
+        seen = self._state.shape.pulses
+        np.minimum(seen, len(quiet), out=seen)  # going round again made the shape no more certain
+        learning.fit(self._view)
 
     @staticmethod
     def check_masks(observation: Observation, channels: int) -> None:

@@ -25,9 +25,14 @@ class Detection:
         self.flags: Counter[str] = Counter()  # the pulses that raised each
 
     @property
+    def floor(self) -> F64:
+        """The noise power at each bin; empty until one has had any."""
+        return self._sensor.floor
+
+    @property
     def noise_power(self) -> float:
         """Per bin, at the middle of the floor's levels."""
-        floor = self._sensor.floor
+        floor = self.floor
         return float(np.median(floor)) if floor.size else 0.0
 
     def busy(self, spectra: F64) -> I8:

@@ -75,6 +75,7 @@ class Recording:
         busy_share = self._busy / np.where(self._sensed, self._sensed, np.nan)
         if detection and self._sub_channels and self._threshold_db is None:
             notes += remarks.on_steady_band(busy_share)
+            notes += remarks.on_shaped_floor(detection.floor)
             notes += remarks.on_falling_floor(self._first_noise, detection.noise_power)
             notes += remarks.on_raised_floor(detection.flags["noise_raised"])
             first = self._windows.first.power

@@ -10,6 +10,7 @@ from notchcast_kernels.arrays import F64
 _CARRIER_DB = 6.0  # over the rest of its sub-channel
 _CARRIER_SPREADS = 8.0  # of those bins, which noise alone does not reach
 _FEWEST_BINS = 8  # to measure that spread by
+_SHAPE_DB = 5.0  # more than a tilt or ripple leaves between the two
 _FALL_DB = 6.0  # more than a receiver drifts
 
 
@@ -18,6 +19,19 @@ def on_steady_band(busy_share: F64) -> Iterator[str]:
         yield (
             "Most sub-channels are always busy. If that is the receiver's own floor, and the "
             "rest lie outside its filter, give a --threshold-db above it."
+        )
+
+
+def on_shaped_floor(floor: F64) -> Iterator[str]:
+    """No test tells a filter's passband from a noise-like emitter that fills it throughout."""
+    if not floor.size:
+        return
+    lowest_db, usual_db = to_db(np.quantile(floor, [0.05, 0.7]))
+    if usual_db > lowest_db + _SHAPE_DB:
+        yield (
+            f"Much of the floor is {usual_db - lowest_db:.0f} dB above its lowest part, which was "
+            "taken for the receiver's filter. If it is a steady emitter, give "
+            f"--threshold-db {(lowest_db + usual_db) / 2:.0f}."
         )
 
 
