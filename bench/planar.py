@@ -40,7 +40,7 @@ def sky(emitters: int, seed: int, fastest_deg: float = 0.05) -> Scenario:
 
 
 def follow(engine: Engine, emitters: int, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each pulse: the depth toward each emitter, the look loss as sent, and any narrowing."""
+    """For each pulse: the depth toward each emitter, the weights' look loss, and any narrowing."""
     array, band, rows = engine.config.array, engine.config.band, []
     episode, positions = sky(emitters, seed).draw(PULSES + 1, 1, seed), element_positions(array)
     edges = 1 + np.array([-0.5, 0.5]) * band.bandwidth_hz / band.center_hz
@@ -50,7 +50,7 @@ def follow(engine: Engine, emitters: int, seed: int) -> tuple[np.ndarray, np.nda
         true = directions(array, episode.true_deg[pulse + 1], episode.true_elevation_deg[pulse + 1])
         leaks = np.abs(phasors(positions, np.multiply.outer(edges, true)) @ decision.weights)
         depths_db = 20 * np.log10(abs(decision.weights.sum()) / leaks.max(axis=0))
-        loss_db = -20 * np.log10(abs(decision.weights.mean() * decision.waveform[0]))
+        loss_db = -20 * np.log10(abs(decision.weights.mean()))
         rows.append((depths_db, loss_db, "null_narrowed" in decision.flags))
     return tuple(map(np.array, zip(*rows[SETTLING:], strict=True)))
 

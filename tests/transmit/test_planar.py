@@ -27,7 +27,7 @@ def engine_for(places, array=(), **sections):
 def field(places, decision, bearing_deg, elevation_deg):
     (x, z), around, up = np.transpose(places), np.radians(bearing_deg), np.radians(elevation_deg)
     paths = np.outer(np.cos(up) * np.sin(around), x) + np.outer(np.sin(up), z)
-    return np.abs(np.exp(-2j * np.pi * paths) @ decision.matrix[:, 0]) / len(places)
+    return np.abs(np.exp(-2j * np.pi * paths) @ decision.weights) / len(places)
 
 
 def depth_db(places, decision, bearing_deg, elevation_deg, look=(0, 0)):
