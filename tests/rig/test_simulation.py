@@ -49,7 +49,7 @@ def test_the_judge_agrees_with_a_hand_calculation():
     """A chirp's matched filter gains N on the echo, and nothing on a tone."""
     rng, episode = np.random.default_rng(0), SCENARIOS["drift"].draw(2000, 5)
     matrix = np.tile(np.exp(1j * np.pi * (np.arange(1024) - 512) ** 2 / 1024), (16, 1))
-    scorer = MatrixScorer(FIVE, episode, draw_carriers(episode.scenario, rng), matrix, rng)
+    scorer = MatrixScorer(FIVE, episode, draw_carriers(episode.scenario, rng), [matrix], rng)
     for pulse in range(2000):
         scorer.add(pulse, matrix / 2)
     figures = scorer.figures(slice(None))
@@ -130,3 +130,25 @@ def test_demo_prints_its_table_and_saves_its_picture(tmp_path):
 def test_demo_refuses_mistakes(tmp_path, arguments, message):
     done = notchcast("demo", *arguments, cwd=tmp_path)
     assert done.returncode == 2 and message in done.stderr
+
+
+def test_a_retuning_radar_sees_each_emitter_where_it_is():
+    band = Config.parse({"band": {"tuning_range_hz": [9.97e9, 10.03e9]}}).band
+    world = Scenario.parse({"emitters": [{"kind": "barrage", "channels": [20]}]})
+    episode, low_hz = world.draw(640, 16, band=band), band.range_start_hz + 20 * band.channel_hz
+    carriers_hz = np.array([episode.tuning.center_hz(band, pulse) for pulse in range(640)])
+    edges_hz = carriers_hz[:, None] + np.linspace(-50e6, 50e6, 17)
+    touched = (edges_hz[:, :-1] < low_hz + band.channel_hz) & (edges_hz[:, 1:] > low_hz)
+    np.testing.assert_array_equal(episode.busy, touched)
+    assert len(set(carriers_hz)) == 10
+
+
+def test_prediction_keeps_its_gain_with_retunes_and_lengths():
+    world = SCENARIOS["retuning"].model_copy(update={"lengths": [256, 512]})
+    config = Config.parse(world.settings_for(Config()))
+    with running_service(config) as service, service.client() as client:
+        summary = compare(client, world, 500, rate_hz=1000, patient=True).summary()
+        with pytest.raises(InputError, match="tuning_range_hz"):
+            compare(client, world.model_copy(update={"retune": 0.5}), 50, rate_hz=5000)
+    assert summary["predict"]["collisions"] < 0.02 < 0.1 < summary["react"]["collisions"]
+    assert summary["predict"]["bandwidth_kept"] > 0.85

@@ -45,7 +45,7 @@ def sweep_figures(model: str | None, notch: str, centred: bool) -> Figures:
     carriers = np.zeros(1) if centred else draw_carriers(scenario, random)
     receiver = Receiver(scenario, carriers, config.band, random)
     engine, matrix = Engine(config), _matrix([])
-    scorer = MatrixScorer(config, episode, carriers, matrix, random)
+    scorer = MatrixScorer(config, episode, carriers, [matrix], random)
     for pulse, busy in enumerate(episode.busy):
         scorer.add(pulse, matrix)
         seen = Observation(pulse, spectrum=receiver.spectrum(busy), noise_power=NOISE_POWER)

@@ -37,9 +37,10 @@ def demo(
     from notchcast.tools.launch import running_service
 
     check_outputs([], [config, Path(scenario)], picture)
-    world, private = (
-        find_scenario(scenario, schedule),
-        Config.parse(load_config(config).signal_path()),
+    world, given = find_scenario(scenario, schedule), load_config(config)
+    tables = given.signal_path()
+    private = Config.parse(
+        tables | {t: tables[t] | keys for t, keys in world.settings_for(given).items()}
     )
     typer.echo("Starting the service. Its first start compiles, for up to a minute.", err=True)
     with (

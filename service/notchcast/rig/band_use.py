@@ -18,8 +18,9 @@ class BandUse:
         channel = np.floor((hz / band.bandwidth_hz + 0.5) * band.channels).astype(int)
         self._slot_of_bin = channel.clip(-1, band.channels) + 1  # the two ends are out of band
 
-    def __call__(self, matrix: C64) -> np.ndarray:
+    def __call__(self, matrix: C64, look: C64 | None = None) -> np.ndarray:
         """(M,) whether the field in the look direction has energy in each sub-channel."""
-        power = np.abs(np.fft.fft(self._look @ matrix, len(self._slot_of_bin))) ** 2
+        look = self._look if look is None else look  # the steering, at another carrier
+        power = np.abs(np.fft.fft(look @ matrix, len(self._slot_of_bin))) ** 2
         shares = np.bincount(self._slot_of_bin, power, self._channels + 2)[1:-1]
         return shares > _IN_USE * power.sum() / self._channels

@@ -5,7 +5,7 @@ from pathlib import Path
 from notchcast.errors import InputError
 from notchcast.rig.scenarios import emitters, paths, protocols, timed
 from notchcast.rig.scenarios.scenario import Emitter, Scenario
-from notchcast.rig.scenarios.schedule import SCHEDULES
+from notchcast.rig.scenarios.schedule import SCHEDULES, Schedule
 
 _SWEEP = emitters.Sweep()
 
@@ -42,6 +42,16 @@ SCENARIOS: dict[str, Scenario] = {
     "regimes": _in_frequency(emitters.Regimes(emitters=[_SWEEP, emitters.Hops(period=13)])),
     "ofdm": Scenario(emitters=[_SWEEP], signal="ofdm"),
     "unreliable": Scenario(emitters=[_SWEEP], p_flip=0.02, p_lost=0.05),
+    # A radar that changes its carrier or its waveform.
+    "retuning": Scenario(
+        emitters=[
+            timed.HopList(dwell_s=1, carriers=1, span=(0.3, 0.35)),
+            protocols.Tdd(span=(0.55, 0.65)),
+        ],
+        retune=0.3,
+        schedule=Schedule(dwell_pulses=4),
+    ),
+    "lengths": Scenario(emitters=[_SWEEP], lengths=[256, 1024, 4096]),
     # In seconds, on clocks that drift.
     "tdd": _in_frequency(protocols.Tdd(drift_ppm=5)),
     "wifi": _in_frequency(protocols.WifiBeacon(drift_ppm=-20)),

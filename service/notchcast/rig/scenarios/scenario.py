@@ -6,12 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from notchcast.config import Config
+from notchcast.config.band import Band
 from notchcast.config.base import Section
 from notchcast.rig.scenarios.emitters import Activity, FollowerJammer, Probability, Regimes, Steady
 from notchcast.rig.scenarios.paths import BearingPath
 from notchcast.rig.scenarios.protocols import BluetoothLe, DroneLink, Gsm, Tdd, Tsch, WifiBeacon
 from notchcast.rig.scenarios.schedule import Schedule
 from notchcast.rig.scenarios.timed import Fmcw, HopList, RotatingRadar, Timed
+from notchcast.rig.scenarios.tuning import Tuning
 from notchcast_kernels.arrays import F64, I8
 from notchcast_protocol.messages import Observation
 
@@ -25,6 +28,14 @@ class Scenario(Section):
     emitters: list[Emitter] = Field(default=[], description="Interferers in frequency.")
     bearings: list[BearingPath] = Field(default=[], max_length=32, description="And in angle.")
     schedule: Schedule = Field(default=Schedule(), description="When the radar sends its pulses.")
+    retune: float | None = Field(
+        default=None,
+        ge=0,
+        le=100,
+        description="Each dwell's carrier is off by up to this share of the band; by default, "
+        "anywhere in the config's range.",
+    )
+    lengths: list[int] = Field(default=[], description="Chirps, if the config has no bank.")
     p_flip: Probability = Field(default=0, description="Chance that a sub-channel is misread.")
     p_lost: Probability = Field(default=0, description="Chance that an observation is lost.")
     false_bearings: float = Field(default=0, ge=0, le=8, description="Mean number on a pulse.")
@@ -45,8 +56,33 @@ class Scenario(Section):
         default=10, ge=-50, le=120, description="The unnotched echo's power over the band's noise."
     )
 
-    def draw(self, pulses: int, channels: int, seed: int = 0, rate_hz: float = 1000) -> "Episode":
-        return Episode(self, pulses, channels, seed, rate_hz)
+    def draw(
+        self,
+        pulses: int,
+        channels: int,
+        seed: int = 0,
+        rate_hz: float = 1000,
+        band: Band | None = None,
+    ) -> "Episode":
+        """`band` has the tuning range that the radar roams, unless `retune` says how far."""
+        reach = 0.0, 0.0
+        if self.retune is not None:
+            reach = -self.retune * channels, self.retune * channels
+        elif band:
+            lowest, highest = ((hz - band.center_hz) / band.channel_hz for hz in band.carriers_hz)
+            reach = lowest, highest
+        return Episode(self, pulses, channels, seed, rate_hz, reach)
+
+    def settings_for(self, config: Config) -> dict[str, dict[str, Any]]:
+        """What it needs that this config lacks, by table."""
+        band, needed = config.band, dict[str, dict[str, Any]]()
+        reach_hz = (self.retune or 0) * band.bandwidth_hz
+        ends_hz = [band.center_hz - reach_hz, band.center_hz + reach_hz]
+        if ends_hz[0] < band.carriers_hz[0] or ends_hz[1] > band.carriers_hz[1]:
+            needed["band"] = {"tuning_range_hz": ends_hz}
+        if self.lengths and not (config.waveform.lengths or config.waveform.file):
+            needed["waveform"] = {"lengths": self.lengths, "samples": self.lengths[0]}
+        return needed
 
 
 class Episode:
@@ -57,22 +93,29 @@ class Episode:
     """
 
     def __init__(
-        self, scenario: Scenario, pulses: int, channels: int, seed: int, rate_hz: float
+        self,
+        scenario: Scenario,
+        pulses: int,
+        channels: int,
+        seed: int,
+        rate_hz: float,
+        reach: tuple[float, float],
     ) -> None:
         self.scenario = scenario
         # One stream a purpose, so that adding sensing errors leaves the emitters as they were.
-        emitting, flipping, losing, measuring, self._rng, pacing = np.random.default_rng(
-            seed
-        ).spawn(6)
+        streams = np.random.default_rng(seed).spawn(7)
+        emitting, flipping, losing, measuring, self._rng, pacing, retuning = streams
         self.time_ns = scenario.schedule.times_ns(pulses, rate_hz, pacing)
-        self._activity = Activity.silence(pulses, channels)
+        dwell = np.arange(pulses) // scenario.schedule.dwell_pulses
+        self.tuning = Tuning(reach, channels, dwell, retuning)
+        self._activity = Activity.silence(pulses, self.tuning.cells)
         self._followers = [e for e in scenario.emitters if isinstance(e, FollowerJammer)]
         for emitter in scenario.emitters:
             if isinstance(emitter, Timed):
                 emitter.add_to(self._activity, self.time_ns / 1e9, emitting.spawn(1)[0])
             elif not isinstance(emitter, FollowerJammer):
                 emitter.add_to(self._activity, emitting.spawn(1)[0])
-        self.busy, self.p_busy = self._activity
+        self.busy, self.p_busy = map(self.tuning.in_view, self._activity)
         self.flipped = flipping.random((pulses, channels)) < scenario.p_flip
         self.lost = losing.random(pulses) < scenario.p_lost
         # Bearings, then elevations. NaN while absent, and measured ones when missed too.
@@ -114,7 +157,10 @@ class Episode:
         used = np.zeros(channels, bool)
         used[self._rng.permutation(free)[: self.scenario.radar_channels]] = True
         for follower in self._followers:
-            follower.answer(self._activity, pulse, used, self._rng)
+            follower.answer(self._activity, pulse, self.tuning.to_cells(pulse, used), self._rng)
+            answered = slice(pulse + follower.delay, pulse + follower.delay + 1)
+            for seen, cells in zip((self.busy, self.p_busy), self._activity, strict=True):
+                seen[answered] = self.tuning.in_view(cells, answered)
         return used.astype(np.int8)
 
     def times(self, pulse: int, lead: int, planned: int = 1) -> dict[str, Any]:

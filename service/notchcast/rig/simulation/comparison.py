@@ -7,13 +7,14 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from notchcast.config import Config
-from notchcast.engine.transmit import Transmitter
+from notchcast.engine.transmit.transmitters import Transmitters
 from notchcast.errors import InputError
 from notchcast.rig.scenarios import Episode, Scenario
 from notchcast.rig.signals import Receiver, draw_carriers
+from notchcast.rig.simulation.choices import Choice, Fallback, choice_of
 from notchcast.rig.simulation.matrix_scorer import MatrixScorer
 from notchcast.rig.simulation.radar import Radar
-from notchcast_kernels.arrays import F64
+from notchcast_kernels.arrays import C64, F64
 from notchcast_kernels.transmit.beams import MAX_TRACKS
 from notchcast_protocol import Client
 
@@ -71,29 +72,39 @@ def compare(
 ) -> Comparison:
     """Drive the service of `client`, which must have the topics `state` and `matrix`."""
     config = Config.parse(client.command("describe")["config"])
-    episode = scenario.draw(pulses, config.band.channels, seed, rate_hz)
+    if needed := scenario.settings_for(config):
+        raise InputError(f"the scenario needs a service whose config has {needed}")
+    episode = scenario.draw(pulses, config.band.channels, seed, rate_hz, config.band)
     rng = np.random.default_rng(seed)
-    carriers, transmitter = draw_carriers(scenario, rng), Transmitter(config)
-    unnotched = transmitter.decide(np.zeros(config.band.channels), _NO_TRACKS, None).matrix()
-    if not unnotched.any():
+    carriers, transmitters = draw_carriers(scenario, rng), Transmitters(config).each
+    clear = np.zeros(config.band.channels)
+    unnotched = [each.decide(clear, _NO_TRACKS, None).matrix() for each in transmitters]
+    if not all(matrix.any() for matrix in unnotched):
         raise InputError("the protected bands and sectors leave no pulse to simulate")
     scorers = {
         name: MatrixScorer(config, episode, carriers, unnotched, np.random.default_rng(seed + 1))
         for name in POLICIES
     }
     receiver, lead = Receiver(scenario, carriers, config.band, rng), config.prediction.lead
-    radar = Radar(client, lead, episode, receiver, scorers["predict"])
+    radar = Radar(
+        client, config, episode, receiver, scorers["predict"], Fallback(config, episode, unnotched)
+    )
     with threadpool_limits(1):  # BLAS threads would spin on the service's core
         radar.run(patient)
 
     # The other two are made here, afterwards, by the same notching code from the same sensing.
-    reaction = unnotched
+    reaction, plain = Fallback(config, episode, unnotched), dict[Choice, C64]()
     for pulse in range(pulses):
-        scorers["no_notch"].add(pulse, unnotched)
+        choice, matrix = choice_of(config, episode, pulse), None
+        (transmitter := transmitters[choice.waveform]).tune(choice.center_hz)
+        if choice not in plain:
+            plain = {each: plain[each] for each in plain if each.center_hz == choice.center_hz}
+            plain[choice] = transmitter.decide(clear, _NO_TRACKS, None).matrix()
+        scorers["no_notch"].add(pulse, plain[choice])
         if (seen := pulse - lead) >= 0 and np.isfinite(radar.round_trip_us[seen]):
-            busy = (radar.sensed[seen] == 1).astype(float)
-            reaction = transmitter.decide(busy, _as_measured(episode, seen), None).matrix()
-        scorers["react"].add(pulse, reaction)
+            busy = episode.tuning.carried(radar.sensed[seen] == 1, seen, pulse).astype(float)
+            matrix = transmitter.decide(busy, _as_measured(episode, seen), None).matrix()
+        scorers["react"].add(pulse, reaction(pulse, matrix))
     return Comparison(config, episode, radar, scorers, rate_hz)
 
 

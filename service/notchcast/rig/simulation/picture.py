@@ -31,7 +31,8 @@ def save_picture(comparison: Comparison, path: Path) -> None:
     waterfalls = top.subplots(1, len(POLICIES), sharey=True)
     for axes, name in zip(waterfalls, POLICIES, strict=True):
         _draw_waterfall(axes, comparison, name)
-    waterfalls[0].set_ylabel("Sub-channel")
+    moves = comparison.config.band.tuning_range_hz
+    waterfalls[0].set_ylabel("Radio frequency, MHz" if moves else "Sub-channel")
     keys = [Patch(facecolor=colour, edgecolor="0.6", label=key) for key, colour in _CELLS.items()]
     top.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
     beam, times = bottom.subplots(1, 2, width_ratios=[1, 1])
@@ -45,9 +46,15 @@ def save_picture(comparison: Comparison, path: Path) -> None:
 def _draw_waterfall(axes: Axes, comparison: Comparison, name: str) -> None:
     scorer, busy = comparison.scorers[name], comparison.episode.busy
     cells = (scorer.used + 2 * busy)[-_SHOWN_PULSES:]
-    pulses, channels = np.arange(len(busy))[-_SHOWN_PULSES:], np.arange(busy.shape[1])
-    edges = np.append(pulses, len(busy)) - 0.5, np.append(channels, len(channels)) - 0.5
-    axes.pcolormesh(*edges, cells.T, cmap=ListedColormap(list(_CELLS.values())), vmin=0, vmax=3)
+    band, colours = comparison.config.band, ListedColormap(list(_CELLS.values()))
+    for pulse, column in enumerate(cells, len(busy) - len(cells)):
+        edges = np.arange(band.channels + 1) - 0.5
+        if band.tuning_range_hz:
+            center_hz = comparison.episode.tuning.center_hz(band, pulse)
+            edges = (center_hz + (edges - edges.mean()) * band.channel_hz) / 1e6
+        across = [pulse - 0.5, pulse + 0.5]
+        axes.pcolormesh(across, edges, column[:, None], cmap=colours, vmin=0, vmax=3)
+    axes.set_facecolor("0.85")  # out of view
     figures = scorer.figures(comparison.scored)
     sir = "" if figures.sir_db is None else f", SIR {figures.sir_db:.0f} dB"
     axes.set(title=f"{POLICIES[name]}\n{figures.collisions:.0%} collide{sir}", xlabel="Pulse")

@@ -5,9 +5,11 @@ from time import perf_counter_ns
 
 import numpy as np
 
+from notchcast.config import Config
 from notchcast.errors import InputError
 from notchcast.rig.scenarios import Episode
 from notchcast.rig.signals import NOISE_POWER, Receiver
+from notchcast.rig.simulation.choices import Fallback, choice_of
 from notchcast.rig.simulation.matrix_scorer import MatrixScorer
 from notchcast.tools.pacing import wait_until
 from notchcast_kernels.arrays import I64
@@ -24,11 +26,16 @@ def _until(time_ns: I64, pulses: int) -> I64:
 
 
 class Radar:
-    """A pulse whose decision is late or missing repeats the matrix before it."""
-
     def __init__(
-        self, client: Client, lead: int, episode: Episode, receiver: Receiver, scorer: MatrixScorer
+        self,
+        client: Client,
+        config: Config,
+        episode: Episode,
+        receiver: Receiver,
+        scorer: MatrixScorer,
+        fallback: Fallback,
     ) -> None:
+        self._config, self._fallback, lead = config, fallback, config.prediction.lead
         self._client, self._lead, self._episode = client, lead, episode
         self._receiver, self._scorer = receiver, scorer
         self._run = secrets.randbits(52)
@@ -59,7 +66,8 @@ class Radar:
     def _transmit_and_sense(self, pulse: int) -> Observation:
         episode, scorer = self._episode, self._scorer
         decision = self._arrived.pop(pulse, None)
-        scorer.add(pulse, scorer.matrix if decision is None else decision.matrix)
+        scorer.add(pulse, self._fallback(pulse, decision.matrix if decision else None))
+        decided = choice_of(self._config, episode, pulse + self._lead)
         return Observation(
             pulse,
             self._run,
@@ -67,6 +75,9 @@ class Radar:
             spectrum=self._receiver.spectrum(episode.sensed(pulse)),
             noise_power=NOISE_POWER if episode.scenario.noise_known else None,
             **episode.bearings(pulse),
+            center_hz=choice_of(self._config, episode, pulse).center_hz,
+            next_center_hz=decided.center_hz,
+            waveform=decided.waveform,
             **episode.times(pulse, self._lead),
         )
 
