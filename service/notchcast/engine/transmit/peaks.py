@@ -89,10 +89,14 @@ def _interpolate(rows: C64, size: int, factor: int) -> C64:
     spectra, half = fft.fft(rows, size, norm="forward"), (size + 1) // 2
     wide = np.zeros((*rows.shape[:-1], size * factor), np.complex64)
     wide[..., :half], wide[..., half - size :] = spectra[..., :half], spectra[..., half:]
+    if size % 2 == 0:  # the bin at half the sample rate belongs to both sides
+        wide[..., half] = wide[..., -half] = spectra[..., half] / 2
     return fft.ifft(wide, norm="forward", overwrite_x=True)
 
 
 def _decimate(fine: C64, size: int) -> C64:
     """The adjoint of `_interpolate`."""
     wide, half = fft.fft(fine, overwrite_x=True), (size + 1) // 2
+    if size % 2 == 0:
+        wide[:, -half] = (wide[:, half] + wide[:, -half]) / 2
     return fft.ifft(np.hstack([wide[:, :half], wide[:, half - size :]]), overwrite_x=True)
