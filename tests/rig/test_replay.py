@@ -83,14 +83,14 @@ def test_bearing_errors_are_measured_on_the_circle(write):
 
 
 def test_a_running_service_scores_as_the_engine_does(write, hops, in_db):
-    levels = in_db(hops(200), bins_each=8)
+    levels = in_db(hops(60), bins_each=8)  # too few for a search, whose end the worker decides
     path = write([["doa", *range(40)], *([n / 10, *row] for n, row in enumerate(levels))])
     config = Config.parse({"band": {"channels": 5}, "prediction": {"lead": 2}})
     with running_service(config) as service:
         served = replay(Job(path, into_service=True), service.config).summary
         sensed = replay(Job(path, into_service=True, send_spectra=True), service.config).summary
     local = replay(Job(path), config).summary
-    assert served["service"]["decisions"] == 200
+    assert served["service"]["decisions"] == 60
     for part, figure in ("spectrum", "brier"), ("bearings", "mean_deg"):
         served_score, score = (s[part]["strategies"]["predict"][figure] for s in (served, local))
         assert served_score == pytest.approx(score, rel=1e-3)
