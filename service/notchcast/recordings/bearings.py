@@ -131,5 +131,6 @@ def _rows(
 ) -> Iterator[tuple[Block, Rows]]:
     done = 0
     for block in table.blocks():
-        yield block, Rows(stamps.read(block, done), np.empty((len(block), 0)), columns.read(block))
+        power, bearings = np.empty((len(block), 0)), columns.read(block)
+        yield block, Rows(stamps.read(block, done), power, bearings, stamps.times_s(block))
         done += len(block)

@@ -26,11 +26,17 @@ class StampColumns(NamedTuple):
 
     columns: tuple[int, ...] = ()
     timing: Timing = Timing()
+    clock: "StampColumns | None" = None  # where the stamps are a counter, the times beside it
 
     def read(self, block: Block, rows_before: int) -> F64:
         if self.columns:
             return block.seconds(*self.columns)
         return np.arange(rows_before, rows_before + len(block), dtype=float)
+
+    def times_s(self, block: Block) -> F64 | None:
+        if self.clock and self.clock.timing.unit_s:
+            return self.clock.read(block, 0) * self.clock.timing.unit_s
+        return None
 
 
 def named_stamps(table: Table) -> list[list[int]]:
@@ -62,7 +68,7 @@ def find_stamps(table: Table) -> StampColumns:
     whole = _whole_batches(clock[onward])
     count, span = counts[onward][whole].sum(), clock[onward][whole].sum()
     unit_s = span * (times.timing.unit_s or 0) / count if count else 0
-    return StampColumns((sent[0],), Timing(float(unit_s) if unit_s > 0 else None))
+    return StampColumns((sent[0],), Timing(float(unit_s) if unit_s > 0 else None), times)
 
 
 def guess_timing(stamps: F64) -> Timing:

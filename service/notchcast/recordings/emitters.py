@@ -7,6 +7,7 @@ import numpy as np
 
 from notchcast.recordings.clock import StampColumns
 from notchcast.recordings.reading import Rows, Timing
+from notchcast.recordings.windows import join_rows
 from notchcast.tables import Block, Table
 from notchcast_kernels.arrays import F64, I64
 from notchcast_protocol.limits import MAX_BEARINGS
@@ -45,12 +46,12 @@ class Emitters:
             starts = np.flatnonzero(self._starts_pulse(block, rows.stamps))
             if held is not None:
                 starts = np.append(0, starts + len(held.stamps))
-                rows = Rows(*map(np.concatenate, zip(held, rows, strict=True)))
+                rows = join_rows([held, rows])
             sizes = np.diff(starts, append=len(rows.stamps))
             for pulse in np.flatnonzero(sizes * rows.bearings.shape[1] > MAX_BEARINGS):
                 last = starts[pulse] + sizes[pulse] - 1 - (len(rows.stamps) - len(block))
                 raise block.error(last, f"over {MAX_BEARINGS} bearings share this row's time")
-            held = Rows(*(part[starts[-1] :] for part in rows))
+            held = rows.part(slice(starts[-1], None))
             if len(starts) > 1:
                 yield _side_by_side(rows, starts[:-1], sizes[:-1])
         if held is not None:
@@ -84,4 +85,4 @@ def _side_by_side(rows: Rows, starts: I64, sizes: I64) -> Rows:
     places = np.arange(sizes.max())
     bearings = rows.bearings.take(starts[:, None] + places, axis=0, mode="clip")
     bearings[places >= sizes[:, None]] = np.nan
-    return Rows(rows.stamps[starts], rows.power[starts], bearings.reshape(len(starts), -1, 3))
+    return rows.part(starts)._replace(bearings=bearings.reshape(len(starts), -1, 3))

@@ -41,8 +41,10 @@ def read(path: Path, samples: Samples, hints: Hints) -> Reading:
                 count = min(block, run.length - at)
                 power = periodograms(samples.read(run.start + at, count) - zero, size)
                 stamps = np.arange(len(power), dtype=float) + (run.place + at) // size
+                place = run.place + at + size * np.arange(len(power))
+                times_s = place / rate_hz if rate_hz else None
                 done = run.start + at + count
-                yield Rows(stamps, power, np.empty((len(power), 0, 3)))
+                yield Rows(stamps, power, np.empty((len(power), 0, 3)), times_s)
 
     is_complex, rate_hz = samples.datatype.is_complex, samples.rate_hz
     bins = size if is_complex else size // 2

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from notchcast_kernels.arrays import F64
+from notchcast_kernels.arrays import F64, I64
 
 Units = Literal["db", "linear", "bits"]
 BLOCK_CELLS = 1 << 18  # read at a time
@@ -37,6 +37,11 @@ class Rows(NamedTuple):
     stamps: F64  # (rows,)
     power: F64  # (rows, bins): linear power, or 0 and 1
     bearings: F64  # (rows, emitters, 3): degrees, their sigma, linear power
+    times_s: F64 | None = None  # (rows,), where the stamps are a counter
+
+    def part(self, index: slice | I64) -> "Rows":
+        times_s = None if self.times_s is None else self.times_s[index]
+        return Rows(self.stamps[index], self.power[index], self.bearings[index], times_s)
 
 
 class Timing(NamedTuple):

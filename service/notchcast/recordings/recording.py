@@ -51,7 +51,7 @@ class Recording:
         return self._reading.progress()
 
     def stretches(self) -> Iterator[Stretch]:
-        for pulses, rows in self._windows:
+        for pulses, rows, times in self._windows.with_times():
             bearings, looked = rows.bearings, np.full(len(pulses), self.has_bearings)
             if self._alignment:
                 bearings, looked = self._alignment.take(pulses, rows)
@@ -61,11 +61,11 @@ class Recording:
             self._busy += np.sum(busy == 1, axis=0)
             self._sensed += np.sum(busy != NOT_SENSED, axis=0)
             self._empty_readings += int(np.count_nonzero(np.isnan(rows.power)))
-            yield Stretch(pulses, spectra, levels_db, busy, bearings, looked)
+            yield Stretch(pulses, spectra, levels_db, busy, bearings, looked, times)
 
-    def observations(self) -> Iterator[Observation]:
+    def observations(self, lead: int = 1) -> Iterator[Observation]:
         for stretch in self.stretches():
-            yield from stretch.observations()
+            yield from stretch.observations(lead=lead)
 
     def describe(self) -> dict[str, Any]:
         """What was understood. The counts and notes are complete once the recording is read."""
@@ -91,6 +91,7 @@ class Recording:
             "channels": self.channels,
             "units": reading.units,
             "rate_hz": 1 / self.interval_s if self.interval_s else None,
+            "timed": self._windows.timekeeper.trusted,
             "pulse_samples": reading.pulse_samples,
             "noise_db": float(to_db(np.array(detection.noise_power))) if detection else None,
             "threshold_db": self._threshold_db if detection else None,

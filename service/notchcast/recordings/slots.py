@@ -26,18 +26,18 @@ def as_insectt(reading: Reading) -> Reading:
         "100 ms superframe. If the columns are frequencies, rename SF."
     )
     return replace(
-        as_one_channel(reading, _INSECTT_FRAME_S / _INSECTT_SLOT_S),
+        as_one_channel(reading, _INSECTT_FRAME_S / _INSECTT_SLOT_S, _INSECTT_SLOT_S),
         format="InSecTT time slots",
         timing=Timing(_INSECTT_SLOT_S),
         threshold_db=_INSECTT_BUSY_DBM,
     )
 
 
-def as_one_channel(reading: Reading, slots_per_row: float) -> Reading:
+def as_one_channel(reading: Reading, slots_per_row: float, slot_s: float | None = None) -> Reading:
     """A frame lasts `slots_per_row` slots; those past the last column were not observed."""
     if slots_per_row < reading.bins:
         raise InputError(f"{reading.path}: --slots-per-row is less than its {reading.bins} columns")
-    rows = _rows(reading, slots_per_row)
+    rows = _rows(reading, slots_per_row, slot_s)
     return replace(
         reading,
         format="time slots",
@@ -49,10 +49,12 @@ def as_one_channel(reading: Reading, slots_per_row: float) -> Reading:
     )
 
 
-def _rows(frames: Reading, slots_per_row: float) -> Iterator[Rows]:
+def _rows(frames: Reading, slots_per_row: float, slot_s: float | None) -> Iterator[Rows]:
     clock = None
     for rows in frames.rows:
         clock = clock or Clock(frames, rows.stamps)
-        starts = np.floor(clock.pulses(rows.stamps) * slots_per_row + 0.5)
-        slots = (starts[:, None] + np.arange(frames.bins, dtype=float)).ravel()
-        yield Rows(slots, rows.power.reshape(-1, 1), np.empty((len(slots), 0, 3)))
+        slot_s = slot_s or (clock.interval_s and clock.interval_s / slots_per_row)
+        starts = clock.pulses(rows.stamps)[:, None] * slots_per_row  # need not be whole slots
+        slots = (np.floor(starts + 0.5) + np.arange(frames.bins)).ravel()
+        times_s = slot_s * (starts + np.arange(frames.bins)).ravel() if slot_s else None
+        yield Rows(slots, rows.power.reshape(-1, 1), np.empty((len(slots), 0, 3)), times_s)

@@ -166,5 +166,5 @@ def _rows(
     done = 0
     for block in table.blocks():
         power = to_power(block.numbers(bins.columns), units, block.error)
-        yield Rows(stamps.read(block, done), power, doa.read(block))
+        yield Rows(stamps.read(block, done), power, doa.read(block), stamps.times_s(block))
         done += len(block)

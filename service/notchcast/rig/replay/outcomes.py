@@ -39,7 +39,7 @@ def forecast(
     busy, p_busy = stretch.busy.copy(), np.zeros(stretch.busy.shape)
     doa_deg, sensed_deg = np.full((2, len(busy), MOST_BEARINGS), np.nan)
     notched, has_spectrum = np.zeros(busy.shape, bool), bool(busy.size)
-    for row, observation in enumerate(stretch.observations(send_spectra)):
+    for row, observation in enumerate(stretch.observations(send_spectra, lead)):
         decision, unused = decide(observation)
         if has_spectrum:
             p_busy[row], notched[row] = decision.p_busy, unused

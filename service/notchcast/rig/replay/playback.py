@@ -12,7 +12,7 @@ import numpy as np
 from notchcast.config import Config
 from notchcast.engine.engine import Engine
 from notchcast.errors import InputError
-from notchcast.inline import InlineEngine
+from notchcast.inline import InlineEngine, do_slow_work
 from notchcast.recordings import Hints, Recording, open_recording
 from notchcast.recordings.busy import RULES
 from notchcast.rig.replay.bearings import BearingScores
@@ -95,8 +95,9 @@ def warm_start(engine: Engine, path: Path) -> int:
     """
     pulses, config = 0, engine.config
     with open_recording(path, Hints(config.band.channels), sensing=config.sensing) as recording:
-        for observation in recording.observations():
+        for observation in recording.observations(config.prediction.lead):
             engine.step(observation)
+            do_slow_work(engine)
             pulses += 1
     return pulses
 

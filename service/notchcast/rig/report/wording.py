@@ -52,7 +52,8 @@ def facts(summary: Summary) -> list[tuple[str, str]]:
     if read["channels"] and not (summary["detector"] == "service" and read["noise_db"] is not None):
         lines.append(("busy", _busy(read["busy_share"])))
     lost = f", and {read['lost_pulses']:,} lost in gaps" if read["lost_pulses"] else ""
-    lines.append(("rate", hertz(read["rate_hz"], 4) if read["rate_hz"] else "not stated"))
+    pace = ", by the file's own times" if read["timed"] else ""
+    lines.append(("rate", hertz(read["rate_hz"], 4) + pace if read["rate_hz"] else "not stated"))
     lines.append(("pulses", f"{read['pulses']:,}{lost}; each decided {summary['lead']} ahead"))
     if service:
         trips = ", ".join(f"{name} {us:,} µs" for name, us in service["round_trip_us"].items())
