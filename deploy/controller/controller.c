@@ -102,7 +102,9 @@ static void run(Link *link, const Options *options) {
         link_receive_until(link, pulse_ns);
         radio_sense(&link->layout, pulse, spectrum);
         size_t next = waveform_of(link, pulse + link->layout.lead);
-        unsent += missed || !link_send(link, pulse, next, spectrum, RADIO_BINS, RADIO_NOISE_POWER);
+        Times times = {pulse_ns, pulse_ns + (int64_t)link->layout.lead * interval_ns};
+        unsent += missed ||
+                  !link_send(link, pulse, times, next, spectrum, RADIO_BINS, RADIO_NOISE_POWER);
 
         if (options->verbose) printf("%" PRIu64 " %s\n", pulse, OUTCOME_NAMES[outcome]);
         pulse_ns += interval_ns;

@@ -140,14 +140,22 @@ Decision *link_decision(Link *link, uint64_t pulse) {
 
 /* ---- Observations ---- */
 
-bool link_send(Link *link, uint64_t pulse, size_t waveform, const float *spectrum, size_t bins,
-               float noise_power) {
+bool link_send(Link *link, uint64_t pulse, Times times, size_t waveform, const float *spectrum,
+               size_t bins, float noise_power) {
+    bool timed = times.decided_ns > times.sensed_ns;
     msgpack_sbuffer buffer;
-    msgpack_packer packer = begin_message(&buffer, 5);
+    msgpack_packer packer = begin_message(&buffer, timed ? 7 : 5);
     pack_text(&packer, "run");
     msgpack_pack_uint64(&packer, link->run);
     pack_text(&packer, "pulse");
     msgpack_pack_uint64(&packer, pulse);
+    if (timed) {
+        pack_text(&packer, "time_ns");
+        msgpack_pack_int64(&packer, times.sensed_ns);
+        pack_text(&packer, "pulse_times_ns");
+        msgpack_pack_array(&packer, 1);
+        msgpack_pack_int64(&packer, times.decided_ns);
+    }
     pack_text(&packer, "waveform");
     msgpack_pack_uint64(&packer, waveform);
     pack_text(&packer, "spectrum");

@@ -22,6 +22,11 @@ typedef struct {
     double bandwidth_hz, sample_rate_hz;
 } Layout;
 
+/* By the schedule: when a pulse was sensed, and when the decided one will be sent. */
+typedef struct {
+    int64_t sensed_ns, decided_ns;
+} Times;
+
 typedef struct {
     bool present, valid;
     uint64_t pulse;
@@ -44,9 +49,9 @@ int64_t now_ns(void);
 const char *link_open(Link *link, Endpoints endpoints, int timeout_ms);
 
 /* False if the service is away or not keeping up: the observation is then dropped.
-   `waveform` is that of the decided pulse. */
-bool link_send(Link *link, uint64_t pulse, size_t waveform, const float *spectrum, size_t bins,
-               float noise_power);
+   `waveform` is that of the decided pulse. Two equal times mean that there is no schedule. */
+bool link_send(Link *link, uint64_t pulse, Times times, size_t waveform, const float *spectrum,
+               size_t bins, float noise_power);
 
 /* File the decisions that arrive until the deadline. */
 void link_receive_until(Link *link, int64_t deadline_ns);

@@ -106,6 +106,19 @@ def test_after_a_stall_it_transmits_nothing_decided_before_it(controller, script
     assert set(did[stalled_at[0] + 3 :][:LEAD]) == {"silent"}
 
 
+@pytest.mark.parametrize("interval_us", [5000, 0])
+def test_it_sends_the_times_of_its_schedule(controller, scripted_service, interval_us):
+    seen = []
+    with scripted_service(SIZES, lambda observation: seen.append(observation) or ()) as endpoints:
+        controller(endpoints, "-n", 60 if interval_us else 20_000, "-i", interval_us)
+    assert seen
+    if not interval_us:  # times that repeat would be ignored
+        assert not any("time_ns" in each for each in seen)
+        return
+    assert len({each["time_ns"] - 5_000_000 * each["pulse"] for each in seen}) == 1
+    assert all(each["pulse_times_ns"] == [each["time_ns"] + LEAD * 5_000_000] for each in seen)
+
+
 def test_it_says_when_no_service_answers(controller, ipc):
     endpoints = {name: ipc(name) for name in ("observations", "decisions", "control")}
     result = controller(endpoints, "-w", 100)
