@@ -1,6 +1,7 @@
 """Uneven pulses: how well bearings and positions are predicted, and what is claimed by chance."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 from scipy.signal import sawtooth
@@ -8,12 +9,15 @@ from scipy.stats import gmean
 
 from bench.pages import main, table
 from notchcast import Config, Engine
-from notchcast.rig.scenarios import SCHEDULES
+from notchcast.inline import InlineEngine
+from notchcast.rig.scenarios import SCHEDULES, find_scenario
 from notchcast_kernels.arrays import F64, I64
 from notchcast_protocol import Observation
 
 RATE_HZ, PULSES, WARM_UP, SEEDS = 2000, 600, 150, range(5000, 5004)
-NOISE_DEG, NOISE_M, HOLD_PULSES = 0.05, 0.5, 16
+NOISE_DEG, NOISE_M = 0.05, 0.5
+UNLEARNABLE = "tdd-traffic", "wifi-delayed", "ble-2", "gsm-random", "random-hops"
+CHANCE_PULSES, CLAIMS = 20_000, (0, 0.1, 0.5, 0.9, 1)
 # Of time in even intervals, and a speed near 1.
 PATHS: dict[str, Callable[[F64, float], F64]] = {
     "drift": lambda t, speed: -30 + 0.08 * speed * t,
@@ -73,5 +77,29 @@ def motion() -> str:
     )
 
 
+def chance() -> str:
+    """What is said of emitters that cannot be learned, beside what then happens."""
+
+    def row(name: str) -> list[str]:
+        episode = find_scenario(name, "jitter").draw(CHANCE_PULSES + 1, 16, SEEDS[0], RATE_HZ)
+        engine = InlineEngine(Config.parse({"band": {"channels": 16}}))
+        seen = (episode.observation(n, **episode.times(n, 1)) for n in range(CHANCE_PULSES))
+        p_busy = np.array([engine.step(each).p_busy for each in seen])[CHANCE_PULSES // 2 :]
+        busy, bins = episode.busy[-len(p_busy) :], np.digitize(p_busy, CLAIMS[1:-1])
+        claims = (bins == each for each in range(len(CLAIMS) - 1))
+        return [
+            f"`{name}`",
+            *(
+                f"{p_busy[cells].mean():.3f} / {busy[cells].mean():.3f} ({cells.sum()})"
+                if cells.any()
+                else "never"
+                for cells in claims
+            ),
+        ]
+
+    ranges = (f"{low}–{high}" for low, high in pairwise(CLAIMS))
+    return table(["Mean `p_busy` / share busy (cells)", *ranges], map(row, UNLEARNABLE))
+
+
 if __name__ == "__main__":
-    main("times", motion)
+    main("times", motion, chance)

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
+from notchcast import Config
 from notchcast.errors import InputError
+from notchcast.inline import InlineEngine
 from notchcast.rig.scenarios import SCHEDULES, Scenario, find_scenario, hopping
 
 EVERY, NINE = np.arange(37), np.array([9, 10, 21, 22, 23, 33, 34, 35, 36])
@@ -127,6 +129,17 @@ def test_the_true_probability_is_calibrated_and_uses_the_slot_so_far(name, rate_
     unsure = (episode.p_busy > 0) & (episode.p_busy < 1)
     assert (episode.busy == episode.p_busy)[~unsure].all() and (episode.p_busy == 1).any()
     assert episode.busy[unsure].mean() == pytest.approx(episode.p_busy[unsure].mean(), rel=0.1)
+
+
+@pytest.mark.parametrize(("name", "rate_hz"), [("random-hops", 1000), ("ble-2", 100)])
+def test_nothing_is_claimed_for_hops_that_cannot_be_learned(name, rate_hz):
+    """The pulses are slower than the hops, so each meets a new one."""
+    episode = find_scenario(name, "jitter").draw(3001, 16, rate_hz=rate_hz)
+    engine = InlineEngine(Config.parse({"band": {"channels": 16}}))
+    seen = (episode.observation(n, **episode.times(n, 1)) for n in range(3000))
+    p_busy = np.array([engine.step(each).p_busy for each in seen])[1000:]
+    assert p_busy.max() < 0.5
+    assert p_busy.mean() == pytest.approx(episode.busy[1001:].mean(), rel=0.15)
 
 
 @pytest.mark.parametrize(
