@@ -55,6 +55,6 @@ def _rows(frames: Reading, slots_per_row: float, slot_s: float | None) -> Iterat
         clock = clock or Clock(frames, rows.stamps)
         slot_s = slot_s or (clock.interval_s and clock.interval_s / slots_per_row)
         starts = clock.pulses(rows.stamps)[:, None] * slots_per_row  # need not be whole slots
-        slots = (np.floor(starts + 0.5) + np.arange(frames.bins)).ravel()
+        slots = (np.floor(starts + 0.5) + np.arange(frames.bins, dtype=float)).ravel()
         times_s = slot_s * (starts + np.arange(frames.bins)).ravel() if slot_s else None
         yield Rows(slots, rows.power.reshape(-1, 1), np.empty((len(slots), 0, 3)), times_s)

@@ -31,7 +31,8 @@ class Times(NamedTuple):
         share = (pulses - self.pulses[before]) / (self.pulses[after] - self.pulses[before]).clip(1)
         past_ns = np.rint(share * (self.time_ns[after] - self.time_ns[before])).astype(np.int64)
         known = (self.pulses[0] <= pulses) & (pulses <= self.pulses[-1])
-        return np.where(known, (self.time_ns[before] + past_ns).astype(object), None).tolist()
+        time_ns = (self.time_ns[before] + past_ns).tolist()
+        return [ns if is_known else None for ns, is_known in zip(time_ns, known, strict=True)]
 
 
 class Timekeeper:

@@ -123,7 +123,8 @@ class Tracker(Stage):
         if pulses > MAX_HOLD_PULSES:
             raise ValueError(f"a forecast covers at most {MAX_HOLD_PULSES} pulses")
         tables = np.empty((pulses, self._rows, TRACK_COLUMNS))
-        ahead = self._lead + np.arange(pulses) if ahead is None else ahead
+        if ahead is None:
+            ahead = np.arange(self._lead, self._lead + pulses, dtype=np.float64)
         track.forecast(self._tracks, ahead, tables)
         if self._baseline:
             self._baseline.predict(tables)
