@@ -17,7 +17,7 @@ _TINY = np.float32(1e-30)
 def descend(cost: Cost, x: F32, steps: int) -> F32:
     """There is no line search: a row whose cost would rise stays, and tries a shorter step."""
     value, slope = cost(x)
-    history: deque[tuple[F32, F32, F32]] = deque(maxlen=_MEMORY)
+    history: deque[tuple[np.ndarray, ...]] = deque(maxlen=_MEMORY)
     gain = _FIRST_STEP * x.shape[1] ** 0.5 / np.sqrt(_dot(slope, slope) + _TINY)
     length = np.ones_like(gain)
     for _ in range(steps):
@@ -34,7 +34,7 @@ def descend(cost: Cost, x: F32, steps: int) -> F32:
     return x
 
 
-def _newton_step(slope: F32, gain: F32, history: deque[tuple[F32, F32, F32]]) -> F32:
+def _newton_step(slope: F32, gain: F32, history: deque[tuple[np.ndarray, ...]]) -> F32:
     step, shares = slope.copy(), []
     for move, turn, weight in reversed(history):
         shares.append(weight * _dot(move, step))
