@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from notchcast.config import Config
+from notchcast.engine.transmit import Transmitter
 from notchcast.errors import InputError
 from notchcast.rig.scenarios import SCENARIOS, Scenario
 from notchcast.rig.signals import Interference, Receiver, draw_carriers
@@ -33,9 +34,9 @@ def notchcast(*arguments, **options):
     return subprocess.run(command, capture_output=True, text=True, **options)
 
 
-@pytest.mark.parametrize("name", ["sweep", "ofdm"])
-def test_interference_has_its_power_and_place(name):
-    rng, scenario = np.random.default_rng(0), SCENARIOS[name]
+@pytest.mark.parametrize("signal", ["tones", "noise", "ofdm"])
+def test_interference_has_its_power_and_place(signal):
+    rng, scenario = np.random.default_rng(0), Scenario(signal=signal)
     carriers, busy = draw_carriers(scenario, rng), np.array([0, 0, 0, 1, 0])
     source = Interference(scenario, carriers, FIVE.band, 200e6, 2048)
     power = np.mean([abs(np.fft.fft(source.samples(busy, rng))) ** 2 for _ in range(50)], axis=0)
@@ -82,6 +83,54 @@ def test_reacting_is_enough_for_an_interferer_that_stays_put(service):
     assert result["react"]["collisions"] == 0
 
 
+def test_with_much_of_the_band_busy_prediction_spares_the_user_and_beats_excision(service):
+    targets = [{"delay": 500 * n, "doppler": n / 8 - 0.5, "snr_db": -18} for n in (1, 2, 3, 5)]
+    wide = {"emitters": [{"kind": "hops", "channels": [0, 2, 1], "width": 3}], "signal": "noise"}
+    result = simulated(
+        service, Scenario.parse(wide | {"inr_db": 30, "clutter": {}, "targets": targets})
+    )
+    seen = result["detection"]
+    assert [seen[name]["found"] for name in ("no_notch", "excise", "predict")] == [0, 4, 4]
+    assert seen["predict"]["ghosts"] <= 1
+    ideal_db = -18 + 10 * np.log10(64 * 1024)
+    assert seen["excise"]["target_sinr_db"] == pytest.approx(ideal_db + 10 * np.log10(0.4), abs=1.5)
+    assert seen["predict"]["target_sinr_db"] > seen["excise"]["target_sinr_db"] + 1.5
+    assert result["no_notch"]["spill_db"] == pytest.approx(0, abs=1e-6)
+    assert result["predict"]["spill_db"] < -60 < -10 < result["react"]["spill_db"]
+
+
+def test_no_radar_is_weakened_in_clear_air(service):
+    targets = [{"delay": 700 * n, "doppler": n / 8, "snr_db": -24} for n in (1, 2, 3)]
+    scene = {"clutter": {}, "targets": targets, "schedule": {"jitter": 0.2}}
+    for seen in simulated(service, Scenario.parse(scene), 80)["detection"].values():
+        assert seen["found"] == 3 and seen["ghosts"] <= 1  # noise alone gives one in 50 maps
+        assert seen["target_sinr_db"] == pytest.approx(-24 + 10 * np.log10(64 * 1024), abs=1.5)
+
+
+def test_a_converter_and_an_amplifier_fill_the_notch():
+    transmitter, mask = Transmitter(FIVE), np.array([0.0, 1, 0, 0, 0])
+    plain, notched = (
+        transmitter.decide(p, np.zeros((0, 4)), None).matrix() for p in (0 * mask, mask)
+    )
+
+    def depth_db(**hardware):
+        rng, episode = np.random.default_rng(0), Scenario(**hardware).draw(2, 5)
+        scorer = MatrixScorer(FIVE, episode, np.zeros(1), [plain], rng)
+        scorer.add(0, notched)
+        return scorer.figures(slice(1)).notch_depth_db
+
+    assert depth_db() < -80
+    assert depth_db(amplifier_drive_db=0) < -60  # the pulse is within full scale
+    assert -40 < depth_db(amplifier_drive_db=6) < -10
+    rounding, signal = 1 / 127**2 / 6, np.mean(abs(notched) ** 2) / 0.8
+    assert depth_db(converter_bits=8) == pytest.approx(10 * np.log10(rounding / signal), abs=1)
+
+
+def test_clutter_with_no_targets_is_refused():
+    with pytest.raises(InputError, match="targets"):
+        Scenario.parse({"clutter": {"cnr_db": 50}})
+
+
 def test_a_follower_is_dodged(service):
     result = simulated(service, SCENARIOS["follower"], 400)
     assert result["predict"]["collisions"] < 0.1 < 0.5 < result["react"]["collisions"]
@@ -117,9 +166,9 @@ def test_simulate_prints_strict_json_even_for_a_silent_scenario(service, tmp_pat
 
 
 def test_demo_prints_its_table_and_saves_its_picture(tmp_path):
-    done = notchcast("demo", "--pulses", 200, cwd=tmp_path)
+    done = notchcast("demo", "weave", "--pulses", 200, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    for text in "Sense and react", "Null depth", "Matched-filter SIR", "p99":
+    for text in "Excise", "Targets found, of 12", "Null depth", "Matched-filter SIR", "p99":
         assert text in done.stdout
     assert (tmp_path / "notchcast-demo.png").read_bytes().startswith(b"\x89PNG")
 

@@ -26,11 +26,11 @@ def demo(
         "notchcast-demo.png"
     ),
 ) -> None:
-    """Start a private service, and compare no notch, sense-and-react and prediction on it."""
+    """Start a private service, and compare no notch, excision, sense-and-react and prediction."""
     from rich.console import Console
 
     from notchcast.config import Config
-    from notchcast.rig.scenarios import find_scenario
+    from notchcast.rig.scenarios import SCENARIOS, find_scenario
     from notchcast.rig.simulation import compare
     from notchcast.rig.simulation.picture import save_picture
     from notchcast.rig.simulation.report import print_summary
@@ -42,6 +42,10 @@ def demo(
     private = Config.parse(
         tables | {t: tables[t] | keys for t, keys in world.settings_for(given).items()}
     )
+    if not world.targets:
+        world = world.model_copy(
+            update={key: getattr(SCENARIOS["demo"], key) for key in ("targets", "clutter")}
+        )
     typer.echo("Starting the service. Its first start compiles, for up to a minute.", err=True)
     with (
         Console(stderr=True).status("Starting") as status,

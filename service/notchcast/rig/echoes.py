@@ -6,7 +6,7 @@ full scale, so a pulse that gives up energy gets weaker echoes.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -15,10 +15,9 @@ from scipy import fft
 
 from notchcast.config.band import Band
 from notchcast.rig.scenarios import Scenario
-from notchcast.rig.signals import Interference, draw_carriers
+from notchcast.rig.scenarios.scenario import Signal
+from notchcast.rig.signals import Interference, draw_carriers, noise
 from notchcast_kernels.arrays import C64, F64
-
-Signal = Literal["tones", "noise", "ofdm"]
 
 _OVERSAMPLING = 4  # enough for an amplifier's third-order products not to fold into the band
 
@@ -48,14 +47,14 @@ class Scene:
         heard = noise((pulses, self.window), rng)
         response = np.zeros((pulses, bins), np.complex64)
         if self.clutter_db is not None:
-            modes = self._clutter_modes(times) * (10 ** (self.clutter_db / 10) / samples) ** 0.5
+            modes = self.clutter_modes(times) * (10 ** (self.clutter_db / 10) / samples) ** 0.5
             response += modes.astype(np.complex64) @ (bins**0.5 * noise((len(modes.T), bins), rng))
         for delay, doppler, snr_db in self.targets:
             slow = 10 ** (snr_db / 20) * np.exp(2j * np.pi * doppler * times)
             response += np.outer(slow, np.exp(-2j * np.pi * delay * fft.fftfreq(bins)))
         return heard + fft.ifft(response * fft.fft(np.complex64(sent), bins))[:, : self.window]
 
-    def _clutter_modes(self, times: F64) -> NDArray:
+    def clutter_modes(self, times: F64) -> NDArray:
         """Columns whose sum with white weights has the clutter's correlation between pulses."""
         lags = times[:, None] - times
         powers, modes = np.linalg.eigh(np.exp(-2 * (np.pi * self.clutter_spread * lags) ** 2))
@@ -64,25 +63,13 @@ class Scene:
         return drift[:, None] * modes[:, kept] * powers[kept] ** 0.5
 
 
-def noise(shape: tuple[int, int], rng: Generator) -> C64:
-    return 0.5**0.5 * rng.standard_normal((*shape, 2), np.float32).view(np.complex64)[..., 0]
-
-
 def interference(
     busy: NDArray, window: int, band: Band, signal: Signal, inr_db: float, rng: Generator
 ) -> C64:
     """`inr_db` is one busy sub-channel's power over the noise of the whole band."""
-    if signal != "noise":
-        scenario = Scenario(signal=signal, inr_db=inr_db)
-        source = Interference(
-            scenario, draw_carriers(scenario, rng), band, band.sample_rate_hz, window
-        )
-        return np.stack([source.samples(row, rng) for row in busy])
-    width = band.bandwidth_hz / band.sample_rate_hz / band.channels
-    channel = np.floor(fft.fftfreq(2 * window) / width + band.channels / 2).astype(int)
-    lit = np.pad(busy, ((0, 0), (1, 1)))[:, np.clip(channel + 1, 0, band.channels + 1)] > 0
-    spectra = noise(lit.shape, rng) * lit * (10 ** (inr_db / 10) / width) ** 0.5
-    return fft.ifft(spectra, norm="ortho")[:, :window]  # cut from a longer one: not periodic
+    scenario = Scenario(signal=signal, inr_db=inr_db)
+    source = Interference(scenario, draw_carriers(scenario, rng), band, band.sample_rate_hz, window)
+    return np.stack([source.samples(row, rng) for row in busy])
 
 
 def amplified(sent: NDArray, drive_db: float = 0.0) -> C64:

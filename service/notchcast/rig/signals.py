@@ -29,8 +29,15 @@ def draw_carriers(scenario: Scenario, rng: Generator) -> F64:
     return 0.8 * ((np.arange(_TONES) + rng.random(_TONES)) / _TONES - 0.5)
 
 
+def noise(shape: tuple[int, ...], rng: Generator) -> C64:
+    return 0.5**0.5 * rng.standard_normal((*shape, 2), np.float32).view(np.complex64)[..., 0]
+
+
 class Interference:
-    """Carriers with random QPSK phases, which change on every pulse and every OFDM symbol."""
+    """Carriers with random QPSK phases, which change on every pulse and every OFDM symbol.
+
+    Or noise that fills each busy sub-channel.
+    """
 
     def __init__(
         self, scenario: Scenario, carriers: F64, band: Band, rate_hz: float, samples: int
@@ -41,8 +48,21 @@ class Interference:
         self._carriers = amplitude * _phasors(carriers * width, samples)
         self._centres = _phasors(centres * width, samples)
         self._symbol = round(_OFDM_SYMBOL / width) if scenario.signal == "ofdm" else None
+        self._is_noise = scenario.signal == "noise"
+        self._density = (10 ** (scenario.inr_db / 10) / width) ** 0.5
+        channel = np.floor(np.fft.fftfreq(2 * samples) / width + band.channels / 2).astype(int)
+        self._channel_of_bin = channel.clip(-1, band.channels)  # both ends are out of band
 
     def samples(self, busy: NDArray, rng: Generator) -> C64:
+        return self._noise(busy, rng) if self._is_noise else self._modulated(busy, rng)
+
+    def _noise(self, busy: NDArray, rng: Generator) -> C64:
+        """Cut from one twice as long, so that it is not periodic."""
+        lit = np.append(busy > 0, False)[self._channel_of_bin]
+        longer = np.fft.ifft(noise(lit.shape, rng) * lit * self._density, norm="ortho")
+        return longer[: len(lit) // 2]
+
+    def _modulated(self, busy: NDArray, rng: Generator) -> C64:
         centres = self._centres[np.flatnonzero(busy)]
         total = np.empty(centres.shape[1], np.complex64)
         changes = (
@@ -66,9 +86,7 @@ class Receiver:
         self._window = (window / np.linalg.norm(window)).astype(np.float32)
 
     def spectrum(self, busy: NDArray) -> F32:
-        parts = self._rng.standard_normal(2 * len(self._window), np.float32)
-        noise = (NOISE_POWER / 2) ** 0.5 * parts.view(np.complex64)
-        heard = noise + self._interference.samples(busy, self._rng)
+        heard = noise(self._window.shape, self._rng) + self._interference.samples(busy, self._rng)
         return np.abs(np.fft.fftshift(np.fft.fft(heard * self._window))) ** 2
 
 

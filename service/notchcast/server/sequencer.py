@@ -65,6 +65,7 @@ class Sequencer:
             "setup": self._engine.setup,
             "waveform_from_pulse": waiting.first_pulse if waiting else None,
             "busy_for_s": self._controllers.busy_for_s(self._now_ns),
+            "preparing": self._requests.awaits_own("prepare"),
             "capture": self._recorder.status() if self._recorder else None,
         }
 

@@ -4,10 +4,16 @@ from pathlib import Path
 
 from notchcast.errors import InputError
 from notchcast.rig.scenarios import emitters, paths, protocols, timed
+from notchcast.rig.scenarios.reflectors import Clutter, Reflector
 from notchcast.rig.scenarios.scenario import Emitter, Scenario
 from notchcast.rig.scenarios.schedule import SCHEDULES, Schedule
 
 _SWEEP = emitters.Sweep()
+_ROWS = 20, -12, 27, -22, 10, -28, 16, -17, 24, -9, 13, -25  # of 64, clear of the clutter
+_FADING_TARGETS = [  # each further one is half a dB weaker
+    Reflector(delay=320 + 220 * n, doppler=row / 64, snr_db=-28 - n / 2)
+    for n, row in enumerate(_ROWS)
+]
 
 
 def _in_frequency(*interferers: Emitter) -> Scenario:
@@ -20,11 +26,11 @@ def _in_angle(*bearings: paths.BearingPath) -> Scenario:
 
 SCENARIOS: dict[str, Scenario] = {
     "demo": Scenario(
-        emitters=[_SWEEP],
-        bearings=[
-            paths.Weave(from_deg=25, rate_deg=0, amplitude_deg=10, period=50, noise_deg=0.05)
-        ],
-        noise_known=False,
+        emitters=[emitters.Hops(period=11, share=0.5)],
+        signal="noise",
+        inr_db=30,
+        clutter=Clutter(),
+        targets=_FADING_TARGETS,
     ),
     # The article's four.
     "sweep": _in_frequency(_SWEEP),

@@ -48,13 +48,15 @@ class Interferer(Lifetime):
 
 class _Narrowband(Interferer):
     width: int = Field(default=1, ge=1, description="Adjacent sub-channels covered at once.")
+    share: float = Field(default=0, ge=0, le=1, description="Or, if more: of the whole band.")
 
     def _footprints(self, channels: int) -> NDArray[np.bool_]:
         """Row i is what it covers when its lowest sub-channel is i."""
         if self.width > channels:
             raise InputError(f"width = {self.width}, but the band has {channels} sub-channels")
-        offset = np.arange(channels) - np.arange(channels - self.width + 1)[:, None]
-        return (offset >= 0) & (offset < self.width)
+        width = max(self.width, round(self.share * channels))
+        offset = np.arange(channels) - np.arange(channels - width + 1)[:, None]
+        return (offset >= 0) & (offset < width)
 
 
 class _Cyclic(_Narrowband):

@@ -1,10 +1,10 @@
 """A scenario describes a world; an episode is one seeded run of it."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from notchcast.config import Config
 from notchcast.config.band import Band
@@ -12,6 +12,7 @@ from notchcast.config.base import Section
 from notchcast.rig.scenarios.emitters import Activity, FollowerJammer, Probability, Regimes, Steady
 from notchcast.rig.scenarios.paths import BearingPath
 from notchcast.rig.scenarios.protocols import BluetoothLe, DroneLink, Gsm, Tdd, Tsch, WifiBeacon
+from notchcast.rig.scenarios.reflectors import Clutter, Reflector
 from notchcast.rig.scenarios.schedule import Schedule
 from notchcast.rig.scenarios.timed import Fmcw, HopList, RotatingRadar, Timed
 from notchcast.rig.scenarios.tuning import Tuning
@@ -22,6 +23,7 @@ _InSeconds = (
     HopList | Fmcw | RotatingRadar | Tdd | WifiBeacon | BluetoothLe | Tsch | Gsm | DroneLink
 )
 Emitter = Annotated[Steady | Regimes | FollowerJammer | _InSeconds, Field(discriminator="kind")]
+Signal = Literal["tones", "noise", "ofdm"]
 
 
 class Scenario(Section):
@@ -42,7 +44,7 @@ class Scenario(Section):
     radar_channels: int | None = Field(
         default=None, ge=1, description="Free sub-channels that the radar picks; by default all."
     )
-    signal: Literal["tones", "ofdm"] = Field(
+    signal: Signal = Field(
         default="tones", description="What a simulated interferer sends in its sub-channels."
     )
     noise_known: bool = Field(default=True, description="Whether spectra come with `noise_power`.")
@@ -55,6 +57,23 @@ class Scenario(Section):
     snr_db: float = Field(
         default=10, ge=-50, le=120, description="The unnotched echo's power over the band's noise."
     )
+    targets: list[Reflector] = Field(default=[], max_length=64, description="To be detected.")
+    clutter: Clutter | None = Field(default=None, description="At every delay.")
+    converter_bits: int | None = Field(
+        default=None, ge=2, le=24, description="Of each element's I and Q; by default exact."
+    )
+    amplifier_drive_db: float | None = Field(
+        default=None,
+        ge=-60,
+        le=60,
+        description="Full scale over the level at which an element clips; by default none does.",
+    )
+
+    @model_validator(mode="after")
+    def _has_targets_in_its_clutter(self) -> Self:
+        if self.clutter and not self.targets:
+            raise ValueError("clutter is scored by the targets in it; add a [[targets]] table")
+        return self
 
     def draw(
         self,

@@ -7,18 +7,22 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from notchcast.config import Config
+from notchcast.engine.transmit import prepare
 from notchcast.engine.transmit.transmitters import Transmitters
 from notchcast.errors import InputError
 from notchcast.rig.scenarios import Episode, Scenario
 from notchcast.rig.signals import Receiver, draw_carriers
 from notchcast.rig.simulation.choices import Choice, Fallback, choice_of
-from notchcast.rig.simulation.matrix_scorer import MatrixScorer
+from notchcast.rig.simulation.interval import Interval, Sighting
+from notchcast.rig.simulation.matrix_scorer import INTERVAL_PULSES, MatrixScorer
 from notchcast.rig.simulation.radar import Radar
 from notchcast_kernels.arrays import C64, F64
 from notchcast_kernels.transmit.beams import MAX_TRACKS
 from notchcast_protocol import Client
 
 POLICIES = {"no_notch": "No notch", "react": "Sense and react", "predict": "Predict"}
+# "excise" sends what "no_notch" does. It and those that notch cut the interference out on receive.
+RADARS = {"no_notch": POLICIES["no_notch"], "excise": "Excise on receive"} | POLICIES
 
 _LEARNING_PULSES = 100
 _PERCENTILES = {"p50": 50, "p90": 90, "p99": 99, "max": 100}
@@ -31,11 +35,12 @@ class Comparison:
     episode: Episode
     radar: Radar
     scorers: dict[str, MatrixScorer]  # by the keys of POLICIES
+    sightings: dict[str, Sighting]  # by the keys of RADARS, if the scenario has targets
     rate_hz: float
 
     @property
     def scored(self) -> slice:
-        return slice(min(_LEARNING_PULSES, len(self.episode.busy) // 2), None)
+        return slice(_learning(len(self.episode.busy)), None)
 
     def summary(self) -> dict[str, Any]:
         """In plain types."""
@@ -58,6 +63,8 @@ class Comparison:
             **{
                 name: scorer.figures(self.scored)._asdict() for name, scorer in self.scorers.items()
             },
+            "targets": len(self.episode.scenario.targets),
+            "detection": {name: each.figures() for name, each in self.sightings.items()},
         }
 
 
@@ -76,9 +83,9 @@ def compare(
         raise InputError(f"the scenario needs a service whose config has {needed}")
     episode = scenario.draw(pulses, config.band.channels, seed, rate_hz, config.band)
     rng = np.random.default_rng(seed)
-    carriers, transmitters = draw_carriers(scenario, rng), Transmitters(config).each
+    carriers, bank = draw_carriers(scenario, rng), Transmitters(config)
     clear = np.zeros(config.band.channels)
-    unnotched = [each.decide(clear, _NO_TRACKS, None).matrix() for each in transmitters]
+    unnotched = [each.decide(clear, _NO_TRACKS, None).matrix() for each in bank.each]
     if not all(matrix.any() for matrix in unnotched):
         raise InputError("the protected bands and sectors leave no pulse to simulate")
     scorers = {
@@ -89,14 +96,17 @@ def compare(
     radar = Radar(
         client, config, episode, receiver, scorers["predict"], Fallback(config, episode, unnotched)
     )
+    rests = {_learning(pulses), pulses - INTERVAL_PULSES - lead}  # at which designs catch up
     with threadpool_limits(1):  # BLAS threads would spin on the service's core
-        radar.run(patient)
+        radar.run(patient, rests)
 
-    # The other two are made here, afterwards, by the same notching code from the same sensing.
+    # The other two are made here, afterwards, with the service's own sensing and transmitter.
     reaction, plain = Fallback(config, episode, unnotched), dict[Choice, C64]()
     for pulse in range(pulses):
+        while pulse in rests and (wanted := bank.request()):
+            bank.install(prepare(config, wanted))
         choice, matrix = choice_of(config, episode, pulse), None
-        (transmitter := transmitters[choice.waveform]).tune(choice.center_hz)
+        (transmitter := bank.each[choice.waveform]).tune(choice.center_hz)
         if choice not in plain:
             plain = {each: plain[each] for each in plain if each.center_hz == choice.center_hz}
             plain[choice] = transmitter.decide(clear, _NO_TRACKS, None).matrix()
@@ -105,7 +115,21 @@ def compare(
             busy = episode.tuning.carried(radar.sensed[seen] == 1, seen, pulse).astype(float)
             matrix = transmitter.decide(busy, _as_measured(episode, seen), None).matrix()
         scorers["react"].add(pulse, reaction(pulse, matrix))
-    return Comparison(config, episode, radar, scorers, rate_hz)
+    sightings = _receive(Interval(config, episode, rng), radar, scorers) if scenario.targets else {}
+    return Comparison(config, episode, radar, scorers, sightings, rate_hz)
+
+
+def _learning(pulses: int) -> int:
+    return min(_LEARNING_PULSES, pulses // 2)
+
+
+def _receive(
+    interval: Interval, radar: Radar, scorers: dict[str, MatrixScorer]
+) -> dict[str, Sighting]:
+    plain, *notched = (np.array(scorer.interval) for scorer in scorers.values())
+    with threadpool_limits(1):
+        excised = [interval.excised(sent, radar.sensed[-len(sent) :]) for sent in (plain, *notched)]
+        return dict(zip(RADARS, [interval.unexcised(plain), *excised], strict=True))
 
 
 def _as_measured(episode: Episode, pulse: int) -> F64:

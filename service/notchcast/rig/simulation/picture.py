@@ -1,68 +1,128 @@
-"""A comparison in one picture: the spectrum three ways, the null, and the round trips."""
+"""A comparison in one picture. For each radar: what it does to the other user, and what it sees."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap
+from matplotlib.colors import LinearSegmentedColormap, ListedColormap
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator, NullFormatter
+from matplotlib.ticker import MaxNLocator
 
-from notchcast.rig.simulation.comparison import POLICIES, Comparison
+from notchcast.rig.simulation.comparison import RADARS, Comparison
 from notchcast.rig.simulation.matrix_scorer import decibels
 
-_SHOWN_PULSES = 32
+_SHOWN_PULSES = 22
 _SHOWN_DEG = 3.0  # each side of the emitter
+_DELAYS_A_PIXEL = 48  # which shows their strongest, so that a target is as wide as it is tall
+_SHOWN_DB = 6, 18  # over the floor
+_GOOD, _BAD, _INK = "#00795c", "#e4502a", "#1c2733"
 _CELLS = {  # in the order of used + 2·busy
-    "Notch on an idle sub-channel": "white",
-    "Radar transmits": "#c9dcee",
-    "Interferer, inside the notch": "#00795c",
-    "Collision": "#f0592b",
+    "Unused": "white",
+    "Radar alone": "#c9dcee",
+    "Other user alone": _GOOD,
+    "Radar on top of the other user": _BAD,
 }
-_LINES = {"no_notch": "#8a8a8a", "react": "#f0592b", "predict": "#00795c"}
+_MARKS = {
+    "Target found": {"marker": "o", "mec": "#3ee6a8", "ms": 12},
+    "Target missed": {"marker": "s", "mec": "#ff7a55", "ms": 10},
+    "Ghost": {"marker": "x", "mec": "#ffb400", "ms": 7},
+}
+_BOLD: dict[str, Any] = {"size": 15, "weight": "bold", "color": _INK}
+_HOLLOW: dict[str, Any] = {"ls": "", "mfc": "none", "mew": 1.5}
+_NIGHT = LinearSegmentedColormap.from_list("night", ["#0d1624", "#1d3352", "#9cc4ee", "white"])
+_LINES = {"no_notch": "#8a8a8a", "react": _BAD, "predict": _GOOD}
 
 
 def save_picture(comparison: Comparison, path: Path) -> None:
-    figure = Figure(figsize=(11, 6.6), layout="constrained")
-    figure.suptitle("notchcast notches where the interference will be", size=16, weight="bold")
-    rows = figure.add_gridspec(2, height_ratios=[1.4, 1])
-    top, bottom = figure.add_subfigure(rows[0]), figure.add_subfigure(rows[1])
-    waterfalls = top.subplots(1, len(POLICIES), sharey=True)
-    for axes, name in zip(waterfalls, POLICIES, strict=True):
-        _draw_waterfall(axes, comparison, name)
+    """Its scenario must have targets."""
+    has_beam = bool(comparison.episode.scenario.bearings)
+    heights = [2.2, 0.25, 2.7, 0.25] + [1.8] * has_beam
+    figure = Figure(figsize=(12, 1.4 * sum(heights)), layout="constrained")
+    figure.get_layout_engine().set(w_pad=0.08, h_pad=0.06)  # type: ignore[union-attr, call-arg]
+    grid = figure.add_gridspec(len(heights), len(RADARS), height_ratios=heights)
+    spectra, maps = (
+        {name: figure.add_subplot(grid[row, column]) for column, name in enumerate(RADARS)}
+        for row in (0, 2)
+    )
+    _draw_spectra(spectra, comparison)
+    _draw_maps(maps, comparison)
     moves = comparison.config.band.tuning_range_hz
-    waterfalls[0].set_ylabel("Radio frequency, MHz" if moves else "Sub-channel")
-    keys = [Patch(facecolor=colour, edgecolor="0.6", label=key) for key, colour in _CELLS.items()]
-    top.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
-    beam, times = bottom.subplots(1, 2, width_ratios=[1, 1])
-    _draw_beam(beam, comparison)
-    _draw_round_trips(times, comparison)
-    for axes in beam, times:
-        axes.spines[["top", "right"]].set_visible(False)
+    _label(spectra, "What it sends", "Radio frequency, MHz" if moves else "Sub-channel")
+    _label(maps, "What it sees", "Doppler, over the pulse rate")
+    cells = [Patch(facecolor=colour, edgecolor="0.6", label=key) for key, colour in _CELLS.items()]
+    marks = [Line2D([], [], label=key, **_HOLLOW | style) for key, style in _MARKS.items()]
+    _draw_keys(figure.add_subplot(grid[1, :]), cells[::-1])
+    _draw_keys(figure.add_subplot(grid[3, :]), marks)
+    if has_beam:
+        _draw_beam(figure.add_subplot(grid[4, :]), comparison)
     figure.savefig(path, dpi=110)
 
 
-def _draw_waterfall(axes: Axes, comparison: Comparison, name: str) -> None:
-    scorer, busy = comparison.scorers[name], comparison.episode.busy
-    cells = (scorer.used + 2 * busy)[-_SHOWN_PULSES:]
-    band, colours = comparison.config.band, ListedColormap(list(_CELLS.values()))
-    for pulse, column in enumerate(cells, len(busy) - len(cells)):
-        edges = np.arange(band.channels + 1) - 0.5
-        if band.tuning_range_hz:
-            center_hz = comparison.episode.tuning.center_hz(band, pulse)
-            edges = (center_hz + (edges - edges.mean()) * band.channel_hz) / 1e6
-        across = [pulse - 0.5, pulse + 0.5]
-        axes.pcolormesh(across, edges, column[:, None], cmap=colours, vmin=0, vmax=3)
-    axes.set_facecolor("0.85")  # out of view
-    figures = scorer.figures(comparison.scored)
-    sir = "" if figures.sir_db is None else f", SIR {figures.sir_db:.0f} dB"
-    axes.set(title=f"{POLICIES[name]}\n{figures.collisions:.0%} collide{sir}", xlabel="Pulse")
-    for axis in axes.xaxis, axes.yaxis:
-        axis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
+def _label(row: dict[str, Axes], heading: str, label: str) -> None:
+    first, *others = row.values()
+    first.set_ylabel(label)
+    first.text(-0.38, 0.5, heading, transform=first.transAxes, rotation=90, va="center", **_BOLD)
+    for axes in others:
+        axes.tick_params(labelleft=False)
+
+
+def _draw_keys(axes: Axes, keys: Sequence[Artist]) -> None:
+    axes.legend(handles=keys, loc="center", ncols=len(keys), frameon=False, fontsize=11)
+    axes.set_axis_off()
+
+
+def _draw_spectra(row: dict[str, Axes], comparison: Comparison) -> None:
+    busy, band = comparison.episode.busy, comparison.config.band
+    colours = ListedColormap([*_CELLS.values()])
+    for name, axes in row.items():
+        scorer = comparison.scorers["no_notch" if name == "excise" else name]
+        cells = (scorer.used + 2 * busy)[-_SHOWN_PULSES:]
+        for pulse, column in enumerate(cells, len(busy) - len(cells)):
+            edges = np.arange(band.channels + 1) - 0.5
+            if band.tuning_range_hz:
+                center_hz = comparison.episode.tuning.center_hz(band, pulse)
+                edges = (center_hz + (edges - edges.mean()) * band.channel_hz) / 1e6
+            across = [pulse - 0.5, pulse + 0.5]
+            axes.pcolormesh(across, edges, column[:, None], cmap=colours, vmin=0, vmax=3)
+        axes.set_facecolor("0.85")  # out of view
+        spill_db = scorer.figures(comparison.scored).spill_db
+        spill = "none" if spill_db is None else f"{round(spill_db)} dB".replace("-", "−")
+        axes.set_title(f"On the other user: {spill}", color=_INK)
+        axes.text(0.5, 1.17, RADARS[name], transform=axes.transAxes, ha="center", **_BOLD)
+        axes.set_xlabel("Pulse")
+        for axis in axes.xaxis, axes.yaxis:
+            axis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
+
+
+def _draw_maps(row: dict[str, Axes], comparison: Comparison) -> None:
+    targets = np.array([(each.delay, each.doppler) for each in comparison.episode.scenario.targets])
+    for name, axes in row.items():
+        powers, found, ghosts, sinr_db = comparison.sightings[name]
+        pulses, delays = powers.shape
+        pixels = np.maximum.reduceat(powers, np.arange(0, delays, _DELAYS_A_PIXEL), axis=1)
+        lowest = -(pulses // 2 + 0.5) / pulses
+        axes.imshow(
+            decibels(np.fft.fftshift(pixels, axes=0)), _NIGHT, clim=_SHOWN_DB, origin="lower",
+            extent=(0, pixels.shape[1] * _DELAYS_A_PIXEL, lowest, lowest + 1), aspect="auto",
+            interpolation="nearest",
+        )  # fmt: skip
+        false = np.reshape([(each.delay, each.doppler) for each in ghosts], (-1, 2))
+        marked = targets[found], targets[~found], false
+        for places, style in zip(marked, _MARKS.values(), strict=True):
+            axes.plot(*places.T, **_HOLLOW | style)
+        also = f", {len(ghosts)} false" if ghosts else ""
+        title = f"{found.sum()} of {len(found)} found{also}; SINR {sinr_db:.1f} dB"
+        axes.set_title(title.replace("-", "−"), color=_INK, size=11 if ghosts else 12)
+        axes.set(xlabel="Delay, samples", xlim=(0, delays))
 
 
 def _draw_beam(axes: Axes, comparison: Comparison) -> None:
+    axes.spines[["top", "right"]].set_visible(False)
     episode, array = comparison.episode, comparison.config.array
     there = ~np.isnan(episode.true_deg[-1])
     if (true_deg := episode.true_deg[-1, there]).size:
@@ -76,21 +136,9 @@ def _draw_beam(axes: Axes, comparison: Comparison) -> None:
             angles_deg,
             decibels(scorer.pattern(angles_deg, up_deg)),
             _LINES[name],
-            label=POLICIES[name],
+            label=RADARS[name],
         )
     cut = f", at {up_deg:.1f}° elevation" if up_deg or array.planar else ""
     axes.set(title=f"The last pulse's beam{cut}", xlabel="Bearing, degrees", ylim=(-140, 3))
     axes.set_ylabel("dB from the look direction")
-    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
-
-
-def _draw_round_trips(axes: Axes, comparison: Comparison) -> None:
-    times_us = comparison.radar.round_trip_us
-    times_us = times_us[np.isfinite(times_us)]
-    axes.set(xscale="log", xlabel="µs, over ZeroMQ between two processes", ylabel="Pulses")
-    if times_us.size:
-        bins = np.geomspace(min(50, times_us.min()), max(1200, times_us.max()), 80)
-        axes.hist(times_us, list(bins), color=_LINES["predict"])
-        axes.set_title(f"Spectrum in, matrix out: median {np.median(times_us):.0f} µs")
-    axes.xaxis.set_major_formatter("{x:.0f}")
-    axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.legend(loc="lower right", frameon=False)
