@@ -143,7 +143,7 @@ def lengths() -> str:
 def cost() -> str:
     """CPU time, the least of several turns, so that a busy machine changes it little."""
     rng, runs = np.random.default_rng(101), {}
-    for retune in 0, RETUNE, 3, 15, 60:
+    for retune in 0, RETUNE, 3, 15, 31:
         engine = Engine(configure(retune) if retune else Config())
         hz = carriers_hz(501, 16, rng, retune).tolist() if retune else [None] * 501
         seen = [

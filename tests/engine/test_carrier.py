@@ -64,6 +64,12 @@ def test_off_the_grid_a_steady_carrier_loses_nothing_on_hops(engine):
     np.testing.assert_array_equal([d.notched for d in decisions[200:]], busy[201:])
 
 
+def test_off_the_grid_a_lone_idle_sub_channel_is_kept(engine):
+    busy = np.isin(np.arange(8), [2, 4])
+    *_, last = drive(engine, np.full(20, CENTER + 0.37 * WIDTH), lambda _: busy)
+    np.testing.assert_array_equal(last.notched, busy)
+
+
 def test_an_emitter_stays_known_out_of_view_and_in_a_checkpoint(engine, tmp_path):
     carriers = CENTER + np.repeat([141e6, -150e6], [40, 3000])
     span = CENTER + 160e6, CENTER + 165e6
@@ -115,7 +121,7 @@ def test_a_carrier_outside_the_range_is_refused(engine, key):
 
 @pytest.mark.parametrize(
     ("ends", "message"),
-    [([11e9, 12e9], "holds center_hz"), ([11e9, 9e9], "lowest"), ([1e9, 20e9], "limit is 2048")],
+    [([11e9, 12e9], "holds center_hz"), ([11e9, 9e9], "lowest"), ([1e9, 20e9], "limit is 1024")],
 )
 def test_a_bad_range_is_named(ends, message):
     with pytest.raises(InputError, match=message):

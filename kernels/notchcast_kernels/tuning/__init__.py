@@ -21,6 +21,10 @@ _STEP = UNIT // _STEPS
 _REFUTED_CARRIERS = 32  # an edge may be at a place again once this many carriers have agreed
 _LOW, _HIGH = range(2)  # a run's two edges
 _NEVER = -1
+_GAP_PULSES = 4  # a lone idle sub-channel is trusted after this many
+_GAP_DOUBT_PULSES = (
+    1024  # and once it was busy, only after so many more: longer than most hop lists
+)
 
 
 class Edges(NamedTuple):
@@ -28,14 +32,18 @@ class Edges(NamedTuple):
     margins: I64  # (2, cells) clear from that end of the cell, when a run last ended in it
     pinned: U8  # (2, cells) the margin holds at any carrier, and not only at the one that found it
     seen_at: I64  # (cells,) the band's place when it was last busy
+    gaps: I64  # (M,) pulses on which a sub-channel was idle between two busy cells
+    gaps_at: I64  # (1,) the band's place, for which they were counted
 
 
-def new_edges(cells: int) -> Edges:
+def new_edges(cells: int, channels: int) -> Edges:
     return Edges(
         np.zeros((2, cells * _STEPS), np.uint8),
         np.zeros((2, cells), np.int64),
         np.zeros((2, cells), np.uint8),
         np.full(cells, _NEVER),
+        np.zeros(channels, np.int64),
+        np.full(1, _NEVER),
     )
 
 
@@ -61,6 +69,7 @@ def sense_cells(edges: Edges, at: int, busy: I8, cells: I8) -> None:
             low_seen = start > 0 and busy[start - 1] == 0
             high_seen = m + 1 < len(busy) and busy[m + 1] == 0
             _mark_run(edges, at, at + start * UNIT, at + (m + 1) * UNIT, low_seen, high_seen, cells)
+    _count_gaps(edges, at, busy, cells)
 
 
 @kernel
@@ -71,9 +80,11 @@ def predict_channels(edges: Edges, at: int, cells: F64, out: F64) -> None:
         low, high = first + m, first + m + (cut > 0)
         low_reaches = not _is_clear(edges, low, _HIGH, UNIT - cut)
         high_reaches = not _is_clear(edges, high, _LOW, cut)
+        bridged = at != edges.gaps_at[0] or edges.gaps[m] < _GAP_PULSES
         for row in range(len(out)):
             p_low, p_high = cells[row, low], cells[row, high]
-            out[row, m] = max(min(p_low, p_high), p_low * low_reaches, p_high * high_reaches)
+            p_both = min(p_low, p_high) * bridged
+            out[row, m] = max(p_both, p_low * low_reaches, p_high * high_reaches)
 
 
 @kernel
@@ -85,6 +96,19 @@ def used_cells(at: int, used: I8, cells: I8) -> None:
         for cell in range(first + m, first + m + 1 + (cut > 0)):
             if used[m] and cells[cell] <= 0:
                 cells[cell] = used[m]
+
+
+@kernel
+def _count_gaps(edges: Edges, at: int, busy: I8, cells: I8) -> None:
+    """The cells cannot show one idle sub-channel between two emitters."""
+    if at != edges.gaps_at[0]:
+        edges.gaps[:], edges.gaps_at[0] = 0, at
+    first, cut = divmod(at, UNIT)
+    for m in range(len(busy) if cut else 0):
+        if busy[m] > 0:
+            edges.gaps[m] = -_GAP_DOUBT_PULSES
+        elif busy[m] == 0 and cells[first + m] > 0 and cells[first + m + 1] > 0:
+            edges.gaps[m] += 1
 
 
 @kernel

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from notchcast.config.base import Section
 
-_MOST_CELLS = 2048  # a pulse's time and the model's memory grow with them
+_MOST_CELLS = 1024  # the OS-ELM's update costs their square: here, most of a millisecond
 _Carrier = Annotated[float, Field(gt=0, le=1e15)]
 
 

@@ -22,7 +22,7 @@ class TunedOccupancy(Occupancy):
         self._cells, self._cells_below = band.range_cells, band.cells_below
         wide = band.model_copy(update={"channels": self._cells})
         super().__init__(config.model_copy(update={"band": wide}))
-        edges = tuning.new_edges(self._cells)
+        edges = tuning.new_edges(self._cells, band.channels)
         self._edges, self._decided_at = view(edges), 0
         self.arrays = self.arrays | learned_arrays(edges, "edges.")
 

@@ -36,7 +36,8 @@ class Protection:
     def cells(self, center_hz: float | None = None) -> U8:
         """(M + 1,) with the gap outside the band last; by default at the config's carrier."""
         cells = np.zeros(self._band.channels + 1, np.uint8)
-        self.retune(center_hz or self._band.center_hz, cells)
+        if len(self._spans_hz):  # else there is no kernel to compile
+            self.retune(center_hz or self._band.center_hz, cells)
         return cells
 
     def patterns(self) -> U8:

@@ -53,7 +53,8 @@ class Transmitter(Stage):
         self._channels, self._elements = config.band.channels, config.array.elements
         self._look = config.array.look_deg, config.array.look_elevation_deg
         self._depth_db, self._planar = config.notch.depth_db, config.array.planar
-        beams: Beams = beside._beams if beside else build_beams(config)
+        self._beams: Beams
+        beams = beside._beams if beside else build_beams(config)
         own: dict[str, Any] = {name: getattr(beams, name).copy() for name in ("mimo", "covariance")}
         self._rules, self._beams = mask_rules(config), beams._replace(**own)
         self._protection = Protection(config) if config.notch.protected_bands_hz else None
