@@ -10,7 +10,7 @@ from notchcast import Config, Engine, Observation
 
 CHANNELS, BANDWIDTH_HZ, CENTER_HZ = 16, 100e6, 10e9
 RETUNE = 0.3  # of the band, each way
-PULSES, SEEDS, DWELLS = 1500, range(101, 107), (1, 16, 128)
+PULSES, SEEDS, DWELLS = 1500, range(201, 207), (1, 16, 128)
 LEARNING_PULSES = 200  # of a pattern; a fixed emitter is scored from when it is first seen
 LENGTHS = (256, 1024, 4096)
 PROTECTED_HZ = (10.021e9, 10.0275e9)
