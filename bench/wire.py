@@ -18,7 +18,7 @@ from notchcast.config.service import Sockets
 from notchcast.tools.latency import RoundTrips, drive
 from notchcast.tools.launch import Service, write_config
 from notchcast.tools.traffic import traffic
-from notchcast_protocol.sockets import Waiter, receive, send
+from notchcast_protocol.sockets import receive, send, socket_waiter
 
 PAYLOAD_FRAMES = {b"state": 0, b"matrix": 1, b"int16": 1, b"factors": 2}
 SIZES = {
@@ -85,7 +85,7 @@ class Target(ExitStack):
         for topic in *self.topics, "welcome":
             self.decisions.subscribe(topic)
         self.decisions.recv_multipart()
-        self.wait = Waiter(self.decisions).wait
+        self.wait = socket_waiter(self.decisions).wait
         self.observations.poll(flags=zmq.POLLOUT)
 
     def send(self):

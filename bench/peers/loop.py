@@ -8,7 +8,7 @@ import zmq
 from notchcast import Config
 from notchcast.server.endpoints import batch_context
 from notchcast.server.zeromq import queue_messages
-from notchcast_protocol.sockets import Waiter, readable, receive
+from notchcast_protocol.sockets import readable, receive, socket_waiter
 
 
 def run(make_handler):
@@ -20,7 +20,7 @@ def run(make_handler):
     observations.bind(config.sockets.observations)
     decisions.bind(config.sockets.decisions)
     handle = make_handler(config, decisions, sys.argv[2:])
-    wait = Waiter(observations).wait
+    wait = socket_waiter(observations).wait
     spin_ns = int(config.realtime.spin_ms * 1e6)
     while decisions.recv() != b"\x01welcome":
         pass

@@ -9,12 +9,13 @@ import msgpack
 import zmq
 
 from notchcast_protocol.codec import encode_observation
-from notchcast_protocol.decision import DECISION_TOPICS, PAYLOAD_FRAMES, Decision
+from notchcast_protocol.decision import DECISION_TOPICS, Decision
 from notchcast_protocol.errors import ServiceError
 from notchcast_protocol.heartbeats import Heartbeats
 from notchcast_protocol.limits import HEARTBEAT_INTERVAL_S, VERSION, pulses_between
 from notchcast_protocol.messages import Observation
-from notchcast_protocol.sockets import NOBLOCK, Waiter, readable, receive, send, waiting
+from notchcast_protocol.sockets import waiting
+from notchcast_protocol.zeromq import ZeroMqLink
 
 _SILENCE_S = 10 * HEARTBEAT_INTERVAL_S  # without a heartbeat, the service counts as gone
 _CURRENT_S = 4 * HEARTBEAT_INTERVAL_S  # an older one cannot say which pulses have passed
@@ -51,20 +52,19 @@ class Client:
             raise ValueError(f"topics must be a list drawn from {DECISION_TOPICS}")
         self._context, self._keys = zmq.Context(), keys
         self._decisions_endpoint, self._control = decisions, control
-        # IMMEDIATE: observations made during an outage are dropped, not delivered late.
-        self._observations = self._connect(zmq.PUSH, observations, immediate=1)
-        # The service welcomes each subscriber. Asked for last, that proves the other topics.
         pulses = _QUEUE_MATRICES if self._topics & {"matrix", "int16"} else _QUEUE_SMALL_DECISIONS
         self._capacity = pulses * max(1, len(self._topics))
-        self._decisions = self._connect(zmq.SUB, decisions, hwm=self._capacity)
-        for topic in *self._topics, "welcome":
-            self._decisions.subscribe(topic)
-        self._wait = Waiter(self._decisions).wait
+        self._link = ZeroMqLink(
+            # IMMEDIATE: observations made during an outage are dropped, not delivered late.
+            self._connect(zmq.PUSH, observations, immediate=1),
+            self._connect(zmq.SUB, decisions, hwm=self._capacity),
+            self._topics,
+        )
+        self._wait = self._link.wait
         # Sockets of their own, so that neither is queued behind something else.
         self._refusals = self.listen("refusal")
         self._heartbeats, self._hangups = Heartbeats(self.listen("heartbeat")), 0
         self._held: dict[int, Decision] = {}
-        self._welcomed = False
         self._own_run = secrets.randbits(52)  # exact as a double, for readers that have no int64
         self._run: int | None = None
         self._sent_pulse: int | None = None
@@ -74,11 +74,7 @@ class Client:
         deadline_s = monotonic() + timeout_s
         while True:
             self._read_waiting_decisions()
-            if (
-                self._heard(_SILENCE_S)
-                and self._welcomed
-                and self._observations.poll(0, zmq.POLLOUT)
-            ):
+            if self._heard(_SILENCE_S) and self._link.ready():
                 return True
             if monotonic() >= deadline_s:
                 return False
@@ -94,9 +90,7 @@ class Client:
             self._run = run
             self._held.clear()
         self._sent_pulse = observation.pulse
-        try:
-            send(self._observations, encode_observation(observation, run), NOBLOCK)
-        except zmq.Again:
+        if not self._link.send(encode_observation(observation, run)):
             return False
         if monotonic() - self._heartbeats.looked_s > _UNREAD_S:
             self._heartbeats.read()
@@ -179,6 +173,7 @@ class Client:
     def close(self) -> None:
         if not self._context.closed:
             self._heartbeats.close()
+            self._link.close()
         self._context.destroy(linger=0)
 
     def __enter__(self) -> Self:
@@ -201,18 +196,15 @@ class Client:
 
     def _read_waiting_decisions(self) -> None:
         for _ in range(4 * self._capacity):
-            if not readable(self._decisions):
+            if not self._wait(0):
                 return
             self._read_decision()
 
     def _read_decision(self) -> Decision | None:
-        socket, held = self._decisions, self._held
-        topic = receive(socket).decode()
-        fields = msgpack.unpackb(receive(socket))
-        if topic == "welcome":
-            self._welcomed = True
+        if (message := self._link.read()) is None:
             return None
-        payloads = [receive(socket, 0, topic == "factors") for _ in range(PAYLOAD_FRAMES[topic])]
+        topic, packed, payloads = message
+        fields, held = msgpack.unpackb(packed), self._held
         if self._answers_this_count(fields):
             decision = held.get(fields["pulse"])
             if decision is None or topic in decision.payloads:
@@ -233,6 +225,6 @@ class Client:
     def _heard(self, within_s: float, patience_s: float = 0.0) -> dict[str, Any] | None:
         heartbeat = self._heartbeats.latest(within_s, patience_s)
         if self._hangups != self._heartbeats.hangups:
-            self._hangups, self._welcomed = self._heartbeats.hangups, False
-            self._decisions.subscribe("welcome")
+            self._hangups = self._heartbeats.hangups
+            self._link.service_hung_up()
         return heartbeat

@@ -1,7 +1,8 @@
 """Waiting, and ZeroMQ's calls without pyzmq's conveniences, which cost more than they do."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from select import select
 from time import perf_counter_ns, sleep
 
@@ -21,7 +22,7 @@ _LOST_CORE_NS = 500_000  # far longer than ZeroMQ's thread needs, and less than 
 _QUIET_NS = 5_000_000  # of polling undisturbed, after which the core no longer counts as crowded
 _LONGEST_BACKOFF_NS = 10**9  # so a core that has become free is noticed within a second
 _OVERSLEEP_NS = 80_000  # Linux's timer slack, and a wake-up
-_FD_SETSIZE = 1024  # `select` takes no higher descriptor
+FD_SETSIZE = 1024  # `select` takes no higher descriptor
 
 
 def readable(socket: zmq.Socket) -> bool:
@@ -52,22 +53,22 @@ class Waiter:
     core the waiter sleeps, and tries polling again less and less often.
     """
 
-    def __init__(self, socket: zmq.Socket) -> None:
-        self._socket, self._signal = socket, [socket.fileno()]
-        self._can_sleep = socket.fileno() < _FD_SETSIZE
+    def __init__(self, ready: Callable[[], bool], sleep: Callable[[float], object] | None) -> None:
+        """`sleep` takes seconds, and ends early for a message."""
+        self._ready, self._sleep = ready, sleep
         self._crowded_until_ns = self._backoff_ns = 0
 
     def wait(self, deadline_ns: int, spin_ns: int = 2**62) -> bool:
         """Whether a message came by this `perf_counter_ns`. After `spin_ns` it sleeps anyway."""
-        socket = self._socket
+        ready, sleep = self._ready, self._sleep
         start_ns = now_ns = perf_counter_ns()
-        while not get_option(socket, EVENTS) & POLLIN:  # type: ignore[operator]
+        while not ready():
             if now_ns >= deadline_ns:
                 return False
             before_ns = now_ns
-            if self._can_sleep and (now_ns < self._crowded_until_ns or now_ns - start_ns > spin_ns):
+            if sleep and (now_ns < self._crowded_until_ns or now_ns - start_ns > spin_ns):
                 if (sleep_ns := deadline_ns - now_ns - _OVERSLEEP_NS) > 0:
-                    select(self._signal, (), (), sleep_ns / 1e9)  # ZeroMQ's poll counts in ms
+                    sleep(sleep_ns / 1e9)
                 now_ns = perf_counter_ns()
             else:
                 _yield_core()
@@ -81,3 +82,9 @@ class Waiter:
             min(4 * self._backoff_ns + _QUIET_NS, _LONGEST_BACKOFF_NS) if again else 0
         )
         self._crowded_until_ns = now_ns + self._backoff_ns
+
+
+def socket_waiter(socket: zmq.Socket) -> Waiter:
+    signal = socket.fileno()
+    sleep = partial(select, [signal], (), ())  # ZeroMQ's poll counts in ms
+    return Waiter(partial(readable, socket), sleep if signal < FD_SETSIZE else None)

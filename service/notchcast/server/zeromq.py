@@ -14,11 +14,11 @@ from notchcast_protocol.decision import TOPICS
 from notchcast_protocol.sockets import (
     NOBLOCK,
     SNDMORE,
-    Waiter,
     discard_rest,
     readable,
     receive,
     send,
+    socket_waiter,
 )
 
 # libzmq silently drops a sender, and what it has queued, for a frame above this. It is far above
@@ -51,7 +51,7 @@ class ZeroMqTransport:
             zmq.XPUB, sndhwm=queue_messages(config), xpub_verbose=1, xpub_nodrop=1, maxmsgsize=4096
         )
         self.overflows: Counter[str] = Counter()  # by topic: times that a subscriber began to miss
-        self.wait = Waiter(self.observations).wait
+        self.wait = socket_waiter(self.observations).wait
         self.wanted: set[str] = set()  # the topics that anyone listens to
         self._prefixes: set[bytes] = set()
         self._blanks: dict[tuple[str, int], np.ndarray] = {}  # by topic and length
