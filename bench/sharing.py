@@ -23,6 +23,7 @@ CASES = {
         "converter_bits": 12,
         "amplifier_drive_db": 3,
     },
+    "For contrast, 1 of 16 busy": {"emitters": [emitters.Hops(period=11)]},
 }
 
 

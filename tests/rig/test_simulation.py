@@ -168,7 +168,14 @@ def test_simulate_prints_strict_json_even_for_a_silent_scenario(service, tmp_pat
 def test_demo_prints_its_table_and_saves_its_picture(tmp_path):
     done = notchcast("demo", "weave", "--pulses", 200, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    for text in "Excise", "Targets found, of 12", "Null depth", "Matched-filter SIR", "p99":
+    for text in (
+        "Excise",
+        "on receive",
+        "Targets found, of 12",
+        "Null depth",
+        "Matched-filter SIR",
+        "p99",
+    ):
         assert text in done.stdout
     assert (tmp_path / "notchcast-demo.png").read_bytes().startswith(b"\x89PNG")
 

@@ -23,9 +23,9 @@ class Sighting(NamedTuple):
     powers: F64  # the map, over its floor
     found: NDArray[np.bool_]  # for each target
     ghosts: list[Detection]
-    sinr_db: float  # of the targets' mean
+    sinr_db: float | None  # of the targets' mean; None if nothing was sent
 
-    def figures(self) -> dict[str, float]:
+    def figures(self) -> dict[str, float | None]:
         found, ghosts = int(self.found.sum()), len(self.ghosts)
         return {"found": found, "ghosts": ghosts, "target_sinr_db": self.sinr_db}
 
@@ -101,7 +101,7 @@ class Interval:
             powers / _positive(np.median(powers) / np.log(2)),
             np.array(found),
             [each for each in detections if not at_target[each.row, each.delay]],
-            float(decibels(np.mean(ratios))),
+            float(decibels(np.mean(ratios))) if powers.any() else None,
         )
 
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from notchcast.config import Config
 from notchcast.engine.geometry import steering
@@ -21,7 +22,7 @@ from notchcast.rig.scenarios import Episode
 from notchcast.rig.scoring import score
 from notchcast.rig.signals import NOISE_POWER, Interference
 from notchcast.rig.simulation.choices import choice_of
-from notchcast_kernels.arrays import C64, F64
+from notchcast_kernels.arrays import C64, F32, F64
 
 INTERVAL_PULSES = 64
 
@@ -38,7 +39,7 @@ class Figures(NamedTuple):
     sinr_db: float | None
     null_depth_db: float | None  # median power toward the true bearings, over the look direction's
     spill_db: float | None  # the energy sent into busy sub-channels, over an unnotched pulse's
-    notch_depth_db: float | None  # a notched sub-channel's mean energy, over a used one's
+    notch_depth_db: float | None  # on the median pulse: a notched sub-channel over a used one
 
 
 class MatrixScorer:
@@ -116,7 +117,7 @@ class MatrixScorer:
         used, busy = self.used[scored], self._episode.busy[scored]
         signal, interfering = self._signal[scored], self._interfering[scored]
         met, toward = interfering > 0, self._toward_emitters[scored]
-        energies, notched = self._energies[scored], self._notched[scored]
+        energies = self._energies[scored]
         counts = score(~used, ~used, busy)
         return Figures(
             collisions=counts.collisions,
@@ -126,14 +127,19 @@ class MatrixScorer:
             sinr_db=_ratio_db(signal.sum(), (interfering + NOISE_POWER).sum()),
             null_depth_db=_median_db(toward[~np.isnan(toward)]),
             spill_db=_ratio_db(energies[busy].sum(), self._plain_energies[scored][busy].sum()),
-            notch_depth_db=_ratio_db(
-                energies[notched].sum() * np.sum(~notched), energies[~notched].sum() * notched.sum()
-            ),
+            notch_depth_db=_median_db(_notch_ratios(energies, self._notched[scored])),
         )
 
 
 def decibels(ratio: F64) -> F64:
     return 10 * np.log10(np.maximum(ratio, _TINY))
+
+
+def _notch_ratios(energies: F32, notched: NDArray[np.bool_]) -> F64:
+    """Of the pulses that have both a notch and a passband."""
+    both = notched.any(axis=1) & (energies * ~notched).any(axis=1)
+    energies, notched = energies[both].astype(float), notched[both]
+    return energies.mean(axis=1, where=notched) / energies.mean(axis=1, where=~notched)
 
 
 def _ratio_db(over: float, under: float) -> float | None:

@@ -27,7 +27,7 @@ _CELLS = {  # in the order of used + 2·busy
     "Other user alone": _GOOD,
     "Radar on top of the other user": _BAD,
 }
-_MARKS = {
+_MARKS: dict[str, dict[str, Any]] = {
     "Target found": {"marker": "o", "mec": "#3ee6a8", "ms": 12},
     "Target missed": {"marker": "s", "mec": "#ff7a55", "ms": 10},
     "Ghost": {"marker": "x", "mec": "#ffb400", "ms": 7},
@@ -116,8 +116,9 @@ def _draw_maps(row: dict[str, Axes], comparison: Comparison) -> None:
         for places, style in zip(marked, _MARKS.values(), strict=True):
             axes.plot(*places.T, **_HOLLOW | style)
         also = f", {len(ghosts)} false" if ghosts else ""
-        title = f"{found.sum()} of {len(found)} found{also}; SINR {sinr_db:.1f} dB"
-        axes.set_title(title.replace("-", "−"), color=_INK, size=11 if ghosts else 12)
+        sinr = "" if sinr_db is None else f"; SINR {sinr_db:.1f} dB"
+        title = f"{found.sum()} of {len(found)} found{also}{sinr}"
+        axes.set_title(title.replace("-", "−"), color=_INK, size=10 if ghosts else 12)
         axes.set(xlabel="Delay, samples", xlim=(0, delays))
 
 

@@ -19,7 +19,7 @@ _ROWS = {
     "sir_db": ("Matched-filter SIR", "{:.1f} dB"),
     "sir_median_db": ("  on the median pulse", "{:.1f} dB"),
     "sinr_db": ("  with noise counted", "{:.1f} dB"),
-    "null_depth_db": ("Null depth at the true bearing", "{:.1f} dB"),
+    "null_depth_db": ("Null depth on the emitter", "{:.1f} dB"),
 }
 _SHARED = "spill_db", "collisions", "bandwidth_kept", "null_depth_db"  # by radars that send alike
 
@@ -31,7 +31,8 @@ def print_summary(summary: dict[str, Any]) -> None:
         figures["excise"] = {key: summary["no_notch"][key] for key in _SHARED} | excise
     radars = {name: title for name, title in RADARS.items() if name in figures}
     for name, title in radars.items():
-        table.add_column(title, justify="right", style="bold" if name == "predict" else None)
+        style = "bold" if name == "predict" else None
+        table.add_column(title.replace(" ", "\n", 1), no_wrap=True, justify="right", style=style)
     for key, (label, form) in _ROWS.items():
         values = [figures[name].get(key) for name in radars]
         if any(value is not None for value in values):
