@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from notchcast.timetables.candidates import candidates
 from notchcast.timetables.holdout import proven
 from notchcast.timetables.samples import Samples
 from notchcast.timetables.timetable import Timetable, fit
@@ -19,6 +18,7 @@ _PASS_NATS = 11.0  # misreadings reach this in about one count of a million
 _MOST_PASSES, _MOST_HITS = 6, 100  # of each, which bound the periodogram
 _MOST_TRIALS = 2**15
 _HARMONICS = 4
+_BINS = 2**14  # of a pass, for its spectrum
 _ALIASES = 5  # one pulse more or less in each scan folds nearly the same
 
 
@@ -57,17 +57,15 @@ def _from_passes(samples: Samples, row: np.ndarray, passes: list[slice]) -> Time
     turns = np.diff([times.mean() for times in hits])
     turns = turns[len(turns) > 2 :]  # the log may begin within the first
     longest = max((samples[each] for each in passes), key=len)
-    if np.ptp(turns) > longest.span or len(longest) < 32 or not (periods := candidates(longest)):
+    if len(longest) < 32 or np.ptp(turns) > 1.5 * longest.span:
         return None
+    period = _pulse_interval([(samples.times[each], row[each]) for each in passes], longest.span)
     hits = [times[:: -(-len(times) // _MOST_HITS)] for times in hits]
-    period = max(
-        periods, key=lambda p: sum(_power(times, np.array([1 / p]), 1)[0] for times in hits)
-    )
     pulses = np.r_[tuple(passes)]
     within = Samples(samples.times[pulses], samples.cells[:, pulses])
     trials = min(int(10 * _HARMONICS * within.span / longest.span), _MOST_TRIALS)
     rates = 1 / period + np.linspace(-0.25, 0.25, trials) / longest.span
-    power = _power(np.concatenate(hits), rates, _HARMONICS)
+    power = _power(np.concatenate(hits), rates)
     tops = 1 + np.flatnonzero((power[1:-1] > power[:-2]) & (power[1:-1] >= power[2:]))
     fits = (fit(within, 1 / rate) for rate in rates[tops[np.argsort(-power[tops])[:_ALIASES]]])
     gate = max(
@@ -84,10 +82,21 @@ def _from_passes(samples: Samples, row: np.ndarray, passes: list[slice]) -> Time
     return beam and replace(beam, gate=gate, pulses=len(samples))
 
 
-def _power(times: F64, rates: F64, harmonics: int) -> F64:
+def _pulse_interval(passes: list[tuple[F64, np.ndarray]], span: float) -> float:
+    """By the harmonics of the passes' spectra, added up. One pass alone may hold too few pulses."""
+    power, step = np.zeros(4 * _BINS + 1), span / _BINS
+    for times, cells in passes:
+        centred = (cells - cells[cells != 0].mean()) * (cells != 0)
+        grid = np.bincount(((times - times[0]) / step).astype(int), centred)
+        power += np.abs(np.fft.rfft(grid, 8 * _BINS)) ** 2
+    lines = np.arange(32, len(power) // _HARMONICS)  # at least 4 pulses in a pass
+    return 8 * span / lines[sum(power[n * lines] for n in range(1, _HARMONICS + 1)).argmax()]
+
+
+def _power(times: F64, rates: F64) -> F64:
     """The periodogram of events, summed over harmonics."""
     power = np.zeros(len(rates))
     for some in np.array_split(np.arange(len(rates)), -(-len(rates) // 1024)):
         turns = np.exp(2j * np.pi * np.outer(rates[some], times - times[0]))
-        power[some] = sum(np.abs((turns**n).sum(axis=1)) ** 2 for n in range(1, harmonics + 1))
+        power[some] = sum(np.abs((turns**n).sum(axis=1)) ** 2 for n in range(1, _HARMONICS + 1))
     return power
