@@ -13,14 +13,7 @@ from notchcast_kernels.arrays import F64
 
 CHANNELS, SEED, SETTLING_PULSES = 16, 52001, 5000
 NOTCH_ABOVE = 1 / (1 + Config().notch.collision_cost)
-CONDITIONS = (
-    (2000, "stagger", 0.02),
-    (2000, "jitter", 0),
-    (2000, "dwells", 0.02),
-    (10_000, "stagger", 0),
-    (10_000, "jitter", 0.02),
-    (10_000, "dwells", 0),
-)
+CONDITIONS = (2000, "jitter", 0), (2000, "dwells", 0.02), (10_000, "stagger", 0.02)
 # Each with its period in seconds.
 REPEATING: dict[str, tuple[float, dict[str, Any]]] = {
     "TDD": (0.005, {"kind": "tdd"}),

@@ -180,7 +180,7 @@ def _count_error(expert: Expert, busy: I8) -> None:
 def _write(page: U64, row: int, time: float, busy: I8) -> None:
     page[row, 0] = np.float64(time).view(np.uint64)
     for word in range(1, page.shape[1]):
-        bits, first = 0, (word - 1) * WORD_CHANNELS
+        bits, first = np.int64(0), (word - 1) * WORD_CHANNELS
         for bit in range(min(WORD_CHANNELS, busy.size - first)):
             sensed = busy[first + bit]
             bits |= np.int64(sensed > 0) << bit | np.int64(sensed == 0) << WORD_CHANNELS + bit

@@ -90,7 +90,7 @@ def _pulse_interval(passes: list[tuple[F64, np.ndarray]], span: float) -> float:
         grid = np.bincount(((times - times[0]) / step).astype(int), centred)
         power += np.abs(np.fft.rfft(grid, 8 * _BINS)) ** 2
     lines = np.arange(32, len(power) // _HARMONICS)  # at least 4 pulses in a pass
-    return 8 * span / lines[sum(power[n * lines] for n in range(1, _HARMONICS + 1)).argmax()]
+    return 8 * span / lines[power[np.outer(lines, range(1, _HARMONICS + 1))].sum(axis=1).argmax()]
 
 
 def _power(times: F64, rates: F64) -> F64:

@@ -45,7 +45,7 @@ class _Lags:
         spectra = np.abs(np.fft.rfft(np.array(grids, np.float32), 2 * _BINS)) ** 2
         self.power = spectra[:-1].sum(axis=0, dtype=float)
         both = np.fft.irfft([self.power, spectra[-1]])[:, : int(_BINS / _CYCLES)]
-        self.products, self.pairs = both[0], np.maximum(both[1], 0.0)
+        self.raw, self.pairs = both, both[1]  # the sums of products, and how many pairs are in each
         steps = np.diff(samples.times) / samples.interval
         self.interval, self.even = (
             samples.interval / self.step,
@@ -62,7 +62,7 @@ class _Lags:
         harmonics = (np.arange(1, 2 + _MOST_HARMONIC // rank) for rank in count(1))
         periods = np.concatenate([*map(np.multiply, cycles, harmonics)])
         periods = np.sort(periods[periods < len(self.pairs) - 1])
-        heights = _height(self.products, self.pairs, np.outer(periods, np.arange(1, _MULTIPLES)))
+        heights = _height(self.raw, np.outer(periods, np.arange(1, _MULTIPLES)))
         clear = (periods[heights > share * heights.max(initial=0.0)] for share in (0.85, 0.6))
         return [period for some in clear for period in some[:_MOST_PEAKS].tolist()]
 
@@ -108,7 +108,7 @@ class _Lags:
         while True:
             trials = lag + np.linspace(-reach, reach, 17) / used
             multiples = np.outer(trials, np.arange(1, used + 1))
-            lag = float(trials[_height(*self.smooth, multiples).argmax()])
+            lag = float(trials[_height(self.smooth, multiples).argmax()])
             if used < most:
                 used = min(3 * used, most)
             elif reach > self.smoothing:
@@ -119,16 +119,17 @@ class _Lags:
     def fractions(self, lag: float) -> list[float]:
         """The shortest part of a lag that also repeats. Uneven pulses can hide a first peak."""
         multiples = lag * np.arange(1, 9)
-        whole = _height(*self.smooth, multiples)
+        whole = _height(self.smooth, multiples)
         for parts in range(min(12, int(lag / (3 * self.smoothing))), 1, -1):
             between = multiples - lag * np.arange(1, parts)[:, None] / parts
-            if _height(*self.smooth, between).min() > 0.5 * whole:
+            if _height(self.smooth, between).min() > 0.5 * whole:
                 return [lag / parts]
         return []
 
 
-def _height(products: F64, pairs: F64, lags: F64) -> F64:
+def _height(sums: F64, lags: F64) -> F64:
     """The mean product at the lags of each row, as far as they are known."""
+    products, pairs = sums
     below = np.minimum(lags, len(pairs) - 2).astype(int)
     known = lags < len(pairs) - 1
     above_share = (lags - below) * known

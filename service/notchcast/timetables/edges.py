@@ -70,7 +70,8 @@ class Edges(NamedTuple):
         limits = np.median(self.limits[members] + shifts, axis=0)
         ages, evidence = self.ages[members].ravel(), self.evidence[members].ravel()
         used = np.flatnonzero(evidence)
-        return Edges(np.zeros(1), *(a[None, used] for a in (offsets, ages, evidence)), limits[None])
+        offsets, ages, evidence = (each[None, used] for each in (offsets, ages, evidence))
+        return Edges(np.zeros(1), offsets, ages, evidence, limits[None])
 
     def blur(self, rate: float, means: F64, variances: F64) -> float:
         """The variance of an edge from one cycle to the next, which real emitters have."""

@@ -42,7 +42,7 @@ class HopClock(NamedTuple):
             logs = hits * np.log(0.97 / rest) + (cells - hits) * np.log(0.03 / (1 - rest))
             on = (logs > -np.log(used)) & (hits > 0.7 * cells)
             begins = np.flatnonzero(on & ~(is_gapless & np.roll(on, 1)))
-            runs = 1
+            runs = np.ones_like(begins)
             if is_gapless:
                 offs = np.flatnonzero(np.tile(~on, 2))
                 runs = offs[np.searchsorted(offs, begins)] - begins
