@@ -12,7 +12,10 @@ from notchcast.rig.scenarios.schedule import SCHEDULES
 from notchcast_kernels.arrays import F64
 
 CHANNELS, SEED, SETTLING_PULSES = 16, 52001, 5000
-NOTCH_ABOVE = 1 / (1 + Config().notch.collision_cost)
+CONFIG = Config.parse(
+    {"waveform": {"redesign": False}}
+)  # designs take long, and change no prediction
+NOTCH_ABOVE = 1 / (1 + CONFIG.notch.collision_cost)
 CONDITIONS = (2000, "jitter", 0), (2000, "dwells", 0.02), (10_000, "stagger", 0.02)
 # Each with its period in seconds.
 REPEATING: dict[str, tuple[float, dict[str, Any]]] = {
@@ -59,7 +62,10 @@ def missed_and_wasted(names: tuple[str, ...], rate_hz: int, schedule: str, p_fli
     start = int(max(SETTLING_PULSES, 4 * period))
     pulses = start + int(max(SETTLING_PULSES, period))
     episode = draw([REPEATING[name][1] for name in names], pulses, rate_hz, schedule, p_flip)
-    notched, busy = predict(InlineEngine(), episode)[start:] > NOTCH_ABOVE, episode.busy[start:]
+    notched, busy = (
+        predict(InlineEngine(CONFIG), episode)[start:] > NOTCH_ABOVE,
+        episode.busy[start:],
+    )
     missed, wasted = (
         100 * cells.sum() / busy.sum() for cells in (busy & ~notched, notched & ~busy)
     )
@@ -82,7 +88,7 @@ def unlearnable() -> str:
         episode = draw([emitter], 4 * SETTLING_PULSES, 2000, "jitter", 0)
         busy = episode.busy[SETTLING_PULSES:]
         plain, searched = (
-            predict(e, episode)[SETTLING_PULSES:] for e in (Engine(), InlineEngine())
+            predict(e, episode)[SETTLING_PULSES:] for e in (Engine(CONFIG), InlineEngine(CONFIG))
         )
         yield name
         yield f"{np.mean((searched - busy) ** 2) / np.mean((plain - busy) ** 2):.3f}"

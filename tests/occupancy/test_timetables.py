@@ -10,6 +10,7 @@ from notchcast.engine import pulse_log
 from notchcast.rig.scenarios import Scenario
 from notchcast.store.checkpoint import load_checkpoint, save_checkpoint
 
+CONFIG = Config.parse({"waveform": {"redesign": False}})  # so that the only slow work is the search
 HOPS = {"kind": "hop_list", "hops": 31, "dwell_s": 0.0013, "drift_ppm": 50}
 BEACON = {"kind": "wifi_beacon", "packet_s": 0.004, "drift_ppm": -50}
 SWEEP = {"kind": "fmcw", "sweep_s": 0.000173}
@@ -56,50 +57,53 @@ def assert_learned(decisions, episode, start):
 )
 def test_emitters_are_learned_from_uneven_pulses(emitters, schedule, faults):
     episode = draw(emitters, 5500, schedule, **faults)
-    assert_learned(play(InlineEngine(), episode), episode, 4000)
+    assert_learned(play(InlineEngine(CONFIG), episode), episode, 4000)
 
 
 def test_without_the_search_they_are_not():
     episode = draw([HOPS], 3000)
-    assert missed_and_wasted(play(Engine(), episode), episode, 2000)[1] > 0.2
+    assert missed_and_wasted(play(Engine(CONFIG), episode), episode, 2000)[1] > 0.2
 
 
 def test_without_times_a_fractional_dwell_is_learned_by_the_count():
     episode = draw([{"kind": "hops", "period": 151, "dwell": 2**0.5}], 4000, {}, p_flip=0.02)
-    assert_learned(play(InlineEngine(), episode, timed=False), episode, 3000)
+    assert_learned(play(InlineEngine(CONFIG), episode, timed=False), episode, 3000)
 
 
 def test_a_rotating_radars_pulses_are_foreseen_within_its_beam():
     radar = {"kind": "rotating_radar", "scan_s": 1.3, "beam_deg": 45, "pulse_s": 2e-4}
     episode = draw([radar], 13_000)
-    missed, wasted = missed_and_wasted(play(InlineEngine(), episode), episode, 10_400)
+    missed, wasted = missed_and_wasted(play(InlineEngine(CONFIG), episode), episode, 10_400)
     assert missed < 0.05
     assert wasted < 0.1
 
 
 def test_nothing_is_claimed_for_hops_that_never_repeat():
     episode = draw([HOPS | {"hops": None}], 4000)
-    searched, plain = (play(engine, episode) for engine in (InlineEngine(), Engine()))
+    searched, plain = (play(engine, episode) for engine in (InlineEngine(CONFIG), Engine(CONFIG)))
     assert all((searched[pulse].p_busy == plain[pulse].p_busy).all() for pulse in plain)
 
 
 def test_an_emitter_that_stops_is_let_go_and_the_next_is_learned():
     episode = draw([HOPS | {"stop": 5000}, HOPS | {"start": 5200, "hops": 19}], 7500)
-    decisions = play(InlineEngine(), episode)
+    decisions = play(InlineEngine(CONFIG), episode)
     assert sum((decisions[pulse].p_busy > 0.5).sum() for pulse in range(5000, 5200)) < 10
     assert_learned(decisions, episode, 6500)
 
 
 def test_a_checkpoint_finds_its_phase_on_another_clock_within_a_period(tmp_path):
-    episode, first = draw([HOPS | {"hops": 499}], 7000), InlineEngine()
+    episode, first = draw([HOPS | {"hops": 499}], 7000), InlineEngine(CONFIG)
     play(first, episode, stop=5300)
     save_checkpoint(tmp_path / "state.npz", first.config, first.snapshot())
-    load_checkpoint(tmp_path / "state.npz", second := InlineEngine())
+    load_checkpoint(tmp_path / "state.npz", second := InlineEngine(CONFIG))
     assert_learned(play(second, episode, start=6000, clock_ns=10**18 + 12345), episode, 6400)
 
 
 def test_a_forecast_follows_the_planned_times():
-    episode, engine = draw([HOPS], 2600), InlineEngine(Config.parse({"prediction": {"lead": 3}}))
+    episode, engine = (
+        draw([HOPS], 2600),
+        InlineEngine(Config.parse({"waveform": {"redesign": False}, "prediction": {"lead": 3}})),
+    )
     play(engine, episode, stop=2400)
     decisions = play(engine, episode, start=2400, stop=2500, planned=41, horizon=40)
     wrong = [(d.p_busy_ahead > 0.5) != episode.busy[n + 1 : n + 41] for n, d in decisions.items()]
@@ -107,7 +111,7 @@ def test_a_forecast_follows_the_planned_times():
 
 
 def test_sub_channels_out_of_view_teach_nothing_false():
-    episode, engine, decisions = draw([HOPS], 5000), InlineEngine(), {}
+    episode, engine, decisions = draw([HOPS], 5000), InlineEngine(CONFIG), {}
     for pulse in range(4999):
         busy = np.where((np.arange(16) < 8) == (pulse // 50 % 2), episode.sensed(pulse), -1)
         decisions[pulse + 1] = engine.step(Observation(pulse, busy=busy, **episode.times(pulse, 1)))
@@ -115,7 +119,7 @@ def test_sub_channels_out_of_view_teach_nothing_false():
 
 
 def test_a_result_for_an_earlier_count_is_ignored():
-    episode, engine, twin = draw([HOPS], 1200), Engine(), Engine()
+    episode, engine, twin = draw([HOPS], 1200), Engine(CONFIG), Engine(CONFIG)
     for each in engine, twin:
         play(each, episode, stop=1000)
     late = prepare(engine.config, engine.request())
@@ -128,7 +132,7 @@ def test_a_result_for_an_earlier_count_is_ignored():
 def test_the_log_is_bounded_and_a_request_brings_at_most_one_new_page(monkeypatch):
     monkeypatch.setattr(pulse_log, "_PAGE_BYTES", 16 * 300)
     monkeypatch.setattr(pulse_log, "_MOST_PULSES", 1200)
-    episode, engine, returned, searched = draw([HOPS], 4000, p_flip=0.02), Engine(), [], []
+    episode, engine, returned, searched = draw([HOPS], 4000, p_flip=0.02), Engine(CONFIG), [], []
     for pulse in range(3999):
         play(engine, episode, pulse, pulse + 1)
         if wanted := engine.request():
@@ -144,7 +148,12 @@ def test_the_log_is_bounded_and_a_request_brings_at_most_one_new_page(monkeypatc
 @pytest.mark.parametrize("channels", [1, 3, 70])
 def test_the_search_takes_any_cells_at_any_times(channels):
     rng = np.random.default_rng(channels)
-    engine, time_ns = InlineEngine(Config.parse({"band": {"channels": channels}})), 0
+    engine, time_ns = (
+        InlineEngine(
+            Config.parse({"waveform": {"redesign": False}, "band": {"channels": channels}})
+        ),
+        0,
+    )
     for pulse in range(3000):
         if pulse % 400 == 0:
             chances, steps = rng.dirichlet([0.3] * 3), rng.choice([1, 1000, 10**6], 2)

@@ -117,7 +117,7 @@ def _in_process(job: Job, config: Config) -> Started:
         # Which sub-channels are notched does not depend on the waveform, so any that fits will do.
         least = _SAMPLES_PER_CHANNEL * table["band"]["channels"]
         least *= math.ceil(config.band.sample_rate_hz / config.band.bandwidth_hz)
-        table["waveform"] = {"samples": max(1024, least)}
+        table["waveform"] = {"samples": max(1024, least), "redesign": False}
         engine = InlineEngine(Config.parse(table))
 
         def decide(observation: Observation) -> tuple[Any, np.ndarray]:
