@@ -4,7 +4,7 @@ import numpy as np
 
 from notchcast.config import Config
 from notchcast.engine.geometry import look_steering
-from notchcast_kernels.arrays import C64, F64
+from notchcast_kernels.arrays import C64
 
 _IN_USE = 0.01  # of an even share of the pulse's energy
 
@@ -22,7 +22,7 @@ class BandUse:
         """(M,) whether the field in the look direction has energy in each sub-channel."""
         return self.measure(matrix, look)[0]
 
-    def measure(self, matrix: C64, look: C64 | None = None) -> tuple[np.ndarray, F64]:
+    def measure(self, matrix: C64, look: C64 | None = None) -> tuple[np.ndarray, np.ndarray]:
         """That, and the energy in each."""
         look = self._look if look is None else look  # the steering, at another carrier
         power = np.abs(np.fft.fft(look @ matrix, len(self._slot_of_bin), norm="ortho")) ** 2

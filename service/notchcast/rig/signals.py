@@ -60,7 +60,7 @@ class Interference:
         """Cut from one twice as long, so that it is not periodic."""
         lit = np.append(busy > 0, False)[self._channel_of_bin]
         longer = np.fft.ifft(noise(lit.shape, rng) * lit * self._density, norm="ortho")
-        return longer[: len(lit) // 2]
+        return longer[: len(lit) // 2].astype(np.complex64)
 
     def _modulated(self, busy: NDArray, rng: Generator) -> C64:
         centres = self._centres[np.flatnonzero(busy)]

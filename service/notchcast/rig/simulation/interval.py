@@ -75,7 +75,7 @@ class Interval:
             covariance = covariance + 10 ** (scene.clutter_db / 10) * correlation
         tones = np.exp(2j * np.pi * np.outer(self._times, fft.fftfreq(pulses)))
         filters = np.linalg.solve(covariance, tones)
-        filters /= np.sqrt(np.vecdot(tones, filters, axis=0).real)  # an equal floor in each row
+        filters /= np.sqrt(np.vecdot(tones.T, filters.T).real)  # an equal floor in each row
         return self._sighting(filters.conj().T @ compressed[:, : LAST_DELAY + 1])
 
     def _echoes(self, sent: C64) -> C64:
