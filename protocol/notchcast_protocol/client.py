@@ -15,6 +15,7 @@ from notchcast_protocol.heartbeats import Heartbeats
 from notchcast_protocol.limits import HEARTBEAT_INTERVAL_S, VERSION, pulses_between
 from notchcast_protocol.messages import Observation
 from notchcast_protocol.sockets import waiting
+from notchcast_protocol.standby import Reserve
 from notchcast_protocol.zeromq import ZeroMqLink
 
 _SILENCE_S = 10 * HEARTBEAT_INTERVAL_S  # without a heartbeat, the service counts as gone
@@ -65,6 +66,7 @@ class Client:
         self._refusals = self.listen("refusal")
         self._heartbeats, self._hangups = Heartbeats(self.listen("heartbeat")), 0
         self._held: dict[int, Decision] = {}
+        self._reserve: Reserve | None = None  # once standby decisions have been asked for
         self._own_run = secrets.randbits(52)  # exact as a double, for readers that have no int64
         self._run: int | None = None
         self._sent_pulse: int | None = None
@@ -84,12 +86,15 @@ class Client:
         """Hand over an observation at once. False if the service is away or not keeping up."""
         if self._sent_pulse is not None and pulses_between(self._sent_pulse, observation.pulse) < 0:
             self._own_run += 1  # a new count: decisions for the old one must not match it
-            self._held.clear()
+            self._held, self._reserve = {}, None
         run = self._own_run if observation.run is None else observation.run
         if run != self._run:
             self._run = run
-            self._held.clear()
+            self._held, self._reserve = {}, None
         self._sent_pulse = observation.pulse
+        if self._reserve or observation.standby_pulses:
+            self._reserve = self._reserve or Reserve(len(self._topics))
+            self._reserve.choices.note(observation)
         if not self._link.send(encode_observation(observation, run)):
             return False
         if monotonic() - self._heartbeats.looked_s > _UNREAD_S:
@@ -97,7 +102,7 @@ class Client:
         return True
 
     def decision(self, pulse: int, timeout_s: float = 0.0) -> Decision | None:
-        """The decision for exactly this pulse, or None if it has not come by the deadline."""
+        """The decision for exactly this pulse. At the deadline: its standby one, or else None."""
         deadline_ns = perf_counter_ns() + int(timeout_s * 1e9)
         reads_when_late = 4 * self._capacity  # a flood must not hold the caller past its deadline
         while True:
@@ -105,7 +110,7 @@ class Client:
             if decision is not None and len(decision.payloads) == len(self._topics):
                 return decision
             if not reads_when_late or not self._wait(deadline_ns, _SPIN_NS):
-                return None
+                return self._reserve.get(pulse) if self._reserve else None
             reads_when_late -= perf_counter_ns() > deadline_ns
             self._read_decision()
 
@@ -161,6 +166,8 @@ class Client:
             answer = msgpack.unpackb(socket.recv())
         if not answer["ok"]:
             raise ServiceError(answer["error"])
+        if name == "waveform" and self._reserve:
+            self._reserve.waveform_changes(arguments.get("from_pulse"))
         return answer
 
     def listen(self, *topics: str) -> zmq.Socket:
@@ -205,7 +212,10 @@ class Client:
             return None
         topic, packed, payloads = message
         fields, held = msgpack.unpackb(packed), self._held
-        if self._answers_this_count(fields):
+        if "made_for" in fields:  # a standby decision, which only `decision` may hand out
+            if self._reserve and self._answers_this_count(fields):
+                self._reserve.add(topic, fields, payloads)
+        elif self._answers_this_count(fields):
             decision = held.get(fields["pulse"])
             if decision is None or topic in decision.payloads:
                 held.pop(fields["pulse"], None)
@@ -213,6 +223,8 @@ class Client:
                 if len(held) > _HELD_DECISIONS:
                     del held[next(iter(held))]
             decision.add(topic, fields, payloads)
+            if self._reserve and len(decision.payloads) == len(self._topics):
+                self._reserve.replace(fields)
             return decision
         return None
 

@@ -53,6 +53,7 @@ class Decision:
     shape = _Key[tuple[int, ...]](tuple)
     center_hz = _Key[float]()
     waveform_index = _Key[int]()
+    made_for = _Key[tuple[Any, ...]](tuple)
     scale = _Key[float]()
     energy_kept = _Key[float]()
     look_gain = _Key(lambda pair: complex(*pair))

@@ -19,6 +19,7 @@ from notchcast_protocol.limits import (
     ANY_64_BITS,
     MAX_HOLD_PULSES,
     MAX_HORIZON_PULSES,
+    MAX_STANDBY_PULSES,
     MAX_WAVEFORMS,
     PULSE_MASK,
 )
@@ -62,3 +63,5 @@ class Observation(Message):
     center_hz: Field[float | None] = Field(number, fields.CARRIER)  # at which this was sensed
     next_center_hz: Field[float | None] = Field(number, fields.CARRIER)  # the decided pulse's
     survey: Field[bool | None] = Field(fields.switch)  # asks for p_busy over the tuning range
+    # Asks for standby decisions, as far as this many pulses after the decided one.
+    standby_pulses: Field[int] = Field(integer, 0, MAX_STANDBY_PULSES, absent=0)

@@ -1,6 +1,6 @@
 """Every kind of event in any order, against what docs/protocol.md promises."""
 
-from itertools import count
+from itertools import count, islice
 
 import numpy as np
 import pytest
@@ -18,12 +18,12 @@ from notchcast import Engine, Observation
 from notchcast_protocol.limits import PULSE_MASK, pulses_between
 
 SMALL = {"band": {"channels": 4}, "array": {"elements": 4}, "waveform": {"samples": 256}}
-TRIAL, TRIALS_EMITTER = 7, 99
+TRIAL, TRIALS_EMITTER, REACH = 7, 99, 5
 RUNS = st.sampled_from([1, 1, 2, None, TRIAL])
 STEPS = st.sampled_from([1, 1, 1, 1, 2, 5, 0, -1, -3, -100, 100, 10**9])  # gaps, repeats, restarts
 UNUSABLE = [{"busy": [1]}, {"busy": None, "spectrum": -np.ones(4), "hold_pulses": 5}]
 EXTRAS = st.sampled_from(
-    [{}, {}, {"hold_pulses": 3}, {"hold_pulses": 30}, {"look_deg": 9}, *UNUSABLE]
+    [{}, {"standby_pulses": 0}, {"hold_pulses": 3}, {"hold_pulses": 30}, {"look_deg": 9}, *UNUSABLE]
 )
 MESSAGES = st.tuples(RUNS, STEPS, EXTRAS) | st.just(b"\xc1")
 
@@ -45,6 +45,7 @@ class Service(RuleBasedStateMachine):
     def observation(self, run, step=1, extras=None):
         pulse = self.counts[run] = (self.counts.get(run, -9) + step) & PULSE_MASK  # it soon wraps
         fields = {"busy": np.arange(4) == pulse % 3, "doa_deg": [40.0 - 9 * ((run or 0) % 9)]}
+        fields["standby_pulses"] = REACH
         return Observation(pulse, run, self.sent, **fields | (extras or {}))
 
     def deliver(self, *messages):
@@ -59,9 +60,27 @@ class Service(RuleBasedStateMachine):
             self.check_hold(decision, alone=len(messages) == 1)
         if due is not None and self.sequencer.status()["waveform_from_pulse"] is None:
             assert any(r != TRIAL and pulses_between(due, p + self.lead) >= 0 for r, p in good)
+        if decisions:
+            self.check_standby(decisions[-1], most=1 + self.sent % (2 * REACH))
         if len(messages) > 1:
             self.held.clear()  # a hold may have begun on a pulse that was skipped
         return decisions
+
+    def check_standby(self, fresh, most):
+        """The next observation may come before all are made."""
+        due = self.sequencer.status()["waveform_from_pulse"]
+        for standby in islice(iter(self.sequencer.standby, None), most):
+            assert standby.observation is fresh.observation
+            assert (
+                0 < pulses_between(fresh.pulse, standby.pulse) <= standby.observation.standby_pulses
+            )
+            assert "standby" in standby.flags
+            if pulses_between(standby.pulse, fresh.covers[1]) >= 0:
+                assert (standby.covers, standby.setup) == (fresh.covers, fresh.setup)
+                np.testing.assert_array_equal(standby.matrix, fresh.matrix)
+            else:
+                begun = due is not None and pulses_between(due, standby.pulse) >= 0
+                assert (standby.setup != self.driver.engine.setup) == (begun and fresh.run != TRIAL)
 
     def check_hold(self, decision, alone):
         first, last = decision.covers

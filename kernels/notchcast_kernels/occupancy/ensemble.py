@@ -95,10 +95,10 @@ def observe(model: Ensemble, elapsed: int, busy: I8, transmitted: I8) -> int:
 
 
 @kernel
-def forecast(model: Ensemble, out: F64) -> None:
-    """Fill each row after the first."""
-    for row in range(1, out.shape[0]):
-        experts.ask_far(model.experts, model.scene, model.near.ahead + row, model.opinions)
+def forecast(model: Ensemble, first: int, out: F64) -> None:
+    """Fill the rows from `first` pulses after the decided one. That one's own is left as it is."""
+    for row in range(0 if first else 1, out.shape[0]):
+        experts.ask_far(model.experts, model.scene, model.near.ahead + first + row, model.opinions)
         blend.combine(model.far, model.opinions, out[row])
         _react_if_learning(model, out[row])
 

@@ -11,6 +11,7 @@ from notchcast_kernels.arrays import C64, F64, I8, I16, I64
 from notchcast_kernels.tracks import BEARING_DEG, ELEVATION_DEG, ID, SIGMA_DEG
 from notchcast_kernels.transmit.flags import FLAGS
 from notchcast_protocol import Observation
+from notchcast_protocol.standby import Choices
 
 if TYPE_CHECKING:
     from notchcast.engine.transmit import Transmission
@@ -30,6 +31,7 @@ class Decision:
     center_hz: float  # the carrier, the waveform and its (Q, N) that this was made for
     waveform_index: int
     shape: tuple[int, int]
+    made_for: Choices | None = None  # a standby decision's guess at what its observation will say
 
     def __init__(self, observation: Observation, elapsed: int, pulse: int, setup: str) -> None:
         self.observation = observation

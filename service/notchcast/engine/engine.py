@@ -15,6 +15,7 @@ from notchcast.engine.positions import PositionTracker
 from notchcast.engine.sensing import Sensor
 from notchcast.engine.snapshot import LiveArrays, Snapshot
 from notchcast.engine.stage import Forecast, Stage
+from notchcast.engine.standby import Standby, Upcoming
 from notchcast.engine.timeline import UNKNOWN, Timeline
 from notchcast.engine.timing import Clock, Timing
 from notchcast.engine.transmit import Transmitter
@@ -34,6 +35,7 @@ STAGES: dict[str, type[Stage]] = {
 FLAGS = {
     "restarted": "The pulse count started again, so patterns are being matched to it.",
     "held": "The notch is the one chosen for a whole coherent interval.",
+    "standby": "This was decided ahead, from a forecast, in case the pulse's own decision is late.",
 } | {name: meaning for stage in STAGES.values() for name, meaning in stage.FLAGS.meanings.items()}
 
 
@@ -57,6 +59,8 @@ class Engine:
         self._hold: Hold | None = None
         self._spare_sensor = Sensor(config)  # for `check`, which must teach the real one nothing
         self._unlearned: Decision | None = None
+        self._standby: Standby | None = None
+        self.keeps_standby = False  # whether the latest observation asked for standby decisions
         self._config_id = config_id(config)
         self.setup = self._name_setup()
 
@@ -136,6 +140,20 @@ class Engine:
         if decision is not None:
             for stage in self._stages.values():
                 stage.learn(decision)
+            if self._standby or decision.observation.standby_pulses:
+                self._standby = self._standby or Standby(
+                    self._predictors, self._bank, self._config_id
+                )
+                self._standby.follow(decision, self._hold)
+                self.keeps_standby = decision.observation.standby_pulses > 0
+
+    def standby(self, upcoming: Upcoming | None = None) -> Decision | None:
+        """The next standby decision that the last observation asked for, or None once all are made.
+
+        It changes nothing learned, and no fresh decision.
+        """
+        self.learn()
+        return self._standby.make(self.setup, upcoming) if self._standby else None
 
     def waveform(self, index: int = 0) -> Parcel:
         """The one in force, as `install` takes it."""
@@ -181,7 +199,7 @@ class Engine:
     def restore(self, snapshot: Snapshot) -> None:
         """Take the fields that `snapshot` has; any others return to their untrained values."""
         arrays = self._live.matched(snapshot.arrays)
-        self._unlearned = None
+        self._unlearned, self._standby, self.keeps_standby = None, None, False
         self._parcels = {kind: p for kind, p in self._parcels.items() if not p.learned}
         for stage in self._stages.values():
             stage.forget_parcels()
@@ -195,7 +213,7 @@ class Engine:
         self._timeline = Timeline(**timeline)
 
     def _begin_hold(self, decision: Decision, pulses: int, look: Look | None) -> Hold:
-        forecast = Forecast(pulses, timing=decision.timing)
+        forecast = Forecast(pulses, decision.timing, decision.center_hz)
         for stage in self._predictors:
             stage.forecast(forecast)
         covers = decision.pulse, (decision.pulse + pulses - 1) & PULSE_MASK

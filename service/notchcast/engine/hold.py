@@ -35,11 +35,18 @@ class Hold:
         if (index := decision.waveform_index) not in self.made:
             sent = transmitter.hold(self.p_busy, self.tracks, self.look)
             self.made[index] = decision.setup, sent
-        decision.setup, decision.transmission = self.made[index]
-        decision.covers = self.covers
-        decision.tracks, decision.positions_m = self.tracks[0], self.positions_m
+        self.preview(decision, transmitter)
         if look:
             self.next_look = None if look == self.look else look
+
+    def preview(self, decision: Decision, transmitter: Transmitter) -> None:
+        """`repeat`, with nothing kept."""
+        if made := self.made.get(decision.waveform_index):
+            decision.setup, decision.transmission = made
+        else:
+            decision.transmission = transmitter.hold(self.p_busy, self.tracks, self.look)
+        decision.covers = self.covers
+        decision.tracks, decision.positions_m = self.tracks[0], self.positions_m
 
     def as_map(self) -> dict[str, Any]:
         made = [(index, setup, _stored(sent)) for index, (setup, sent) in self.made.items()]

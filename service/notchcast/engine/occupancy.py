@@ -59,8 +59,8 @@ class Predictor(ABC):
         """
 
     @abstractmethod
-    def forecast(self, pulses: int) -> F64:
-        """A fresh row for each of `pulses` pulses. The first equals `p_busy`."""
+    def forecast(self, pulses: int, first: int = 0) -> F64:
+        """A fresh row for each of `pulses` pulses, from row `first`. Row 0 equals `p_busy`."""
 
     @abstractmethod
     def learn(self) -> None:
@@ -86,8 +86,8 @@ class React(Predictor):
     ) -> int:
         return react(self.p_busy, busy)
 
-    def forecast(self, pulses: int) -> F64:
-        return np.tile(self.p_busy, (pulses, 1))
+    def forecast(self, pulses: int, first: int = 0) -> F64:
+        return self.p_busy[np.newaxis].repeat(pulses - first, axis=0)
 
     def learn(self) -> None:
         """There is nothing to learn."""
@@ -114,10 +114,10 @@ class IdleIntervals(Predictor):
         idle.roll_out(self._model, self._lead, self._scratch, self._decided)
         return flags
 
-    def forecast(self, pulses: int) -> F64:
+    def forecast(self, pulses: int, first: int = 0) -> F64:
         rows = np.empty((pulses, self.p_busy.size))
         idle.roll_out(self._model, self._lead, self._scratch, rows)
-        return rows
+        return rows[first:]
 
     def learn(self) -> None:
         state = self._state
@@ -167,10 +167,10 @@ class Ensemble(Predictor):
         self.timetables.observe(elapsed, busy, timing)
         return flags
 
-    def forecast(self, pulses: int) -> F64:
-        rows = np.tile(self.p_busy, (pulses, 1))
-        ensemble.forecast(self._model, rows)
-        self.timetables.forecast(rows)
+    def forecast(self, pulses: int, first: int = 0) -> F64:
+        rows = self.p_busy[np.newaxis].repeat(pulses - first, axis=0)
+        ensemble.forecast(self._model, first, rows)
+        self.timetables.forecast(rows, first)
         return rows
 
     def learn(self) -> None:
@@ -215,7 +215,7 @@ class Occupancy(Stage):
             decision.p_busy_ahead = predictor.forecast(1 + seen.horizon)[1:]
 
     def forecast(self, forecast: Forecast) -> None:
-        forecast.p_busy = self._predictor.forecast(forecast.pulses)
+        forecast.p_busy = self._predictor.forecast(forecast.pulses, forecast.first)
 
     def learn(self, decision: Decision) -> None:
         held_pulses = (decision.covers[1] - decision.pulse) & PULSE_MASK

@@ -75,10 +75,10 @@ class PositionTracker(Stage):
 
     def forecast(self, forecast: Forecast) -> None:
         if self._seen[0]:
-            out = np.empty((forecast.pulses, SLOTS, COLUMNS))
-            ahead = forecast.timing.times_ahead(forecast.pulses) / forecast.timing.tick
-            tables = out[:, : emitters.tabulate(self._view, ahead, out), :X]
-            forecast.tracks = np.concatenate((forecast.tracks, tables), axis=1)
+            out = np.empty((len(ahead := forecast.ticks_ahead()), SLOTS, COLUMNS))
+            tables = out[:, : emitters.tabulate(self._view, ahead, out)]
+            forecast.tracks = np.concatenate((forecast.tracks, tables[..., :X]), axis=1)
+            forecast.positions_m = tables[0, :, X:]
 
     def learn(self, decision: Decision) -> None:
         if self._seen[0]:

@@ -19,13 +19,19 @@ class Forecast:
     """For the decided pulse and those after it. The stages fill it in turn."""
 
     pulses: int
-    p_busy: F64 = None  # type: ignore[assignment]  # (pulses, M)
+    timing: Timing  # of the decision that it is for
+    center_hz: float
+    first: int = 0  # so many are left out, at the start
+    p_busy: F64 = None  # type: ignore[assignment]  # (pulses − first, M)
     tracks: F64 = None  # type: ignore[assignment]  # a table of tracks for each pulse
-    timing: Timing = None  # type: ignore[assignment]  # of the decision that it is for
+    positions_m: F64 | None = None  # at the first of them
+
+    def ticks_ahead(self) -> F64:
+        return self.timing.times_ahead(self.pulses)[self.first :] / self.timing.tick
 
 
 class Stage(ABC):
-    """On each pulse: `observe`, perhaps `forecast`, and after the decision has left, `learn`."""
+    """On each pulse: `observe`, and after the decision has left, `learn`."""
 
     FLAGS: ClassVar[Flags] = Flags()
 
@@ -40,7 +46,7 @@ class Stage(ABC):
         """Add this stage's part to the decision, from the observation and the earlier parts."""
 
     def forecast(self, forecast: Forecast) -> None:
-        """Add this stage's part, and change nothing learned."""
+        """Add this stage's part, before or after `learn`, and change nothing learned."""
 
     def learn(self, decision: Decision) -> None:
         """Do what the decision need not wait for. `decision` is the one that was really made."""

@@ -52,15 +52,17 @@ class Timetables:
                 self._expert, self._p_busy, pulses, elapsed + timing.ahead, guessed, interval
             )
 
-    def forecast(self, rows: F64) -> None:
-        """Amend the rows after the first."""
+    def forecast(self, rows: F64, first: int) -> None:
+        """Amend the rows, which are from `first` pulses after the decided one, but not its own."""
         if self._any_locked:
             timing, unlearned = self._timing, self._unlearned
-            afters = timing.times_ahead(len(rows)) + (unlearned[2] if unlearned else 0.0)
+            afters = timing.times_ahead(first + len(rows)) + (unlearned[2] if unlearned else 0.0)
             planned = len(timing.planned_ns) or 1 - self._lead
-            for row, after in enumerate(afters[1:].tolist(), 1):
+            for row in range(first or 1, len(afters)):
                 guessed = max(row + 1 - planned, 0)
-                self._predict(self._expert, rows[row], 0, after, guessed, timing.interval)
+                self._predict(
+                    self._expert, rows[row - first], 0, afters.item(row), guessed, timing.interval
+                )
 
     def learn(self) -> None:
         if not self._unlearned:

@@ -46,7 +46,7 @@ def header(decision: Decision) -> dict[str, Any]:
     """The keys that every topic has, so that each can be checked alone."""
     observation, transmission = decision.observation, decision.transmission
     gain = transmission.look_gain
-    return {
+    keys = {
         "v": VERSION,
         "run": observation.run,
         "pulse": decision.pulse,
@@ -64,6 +64,9 @@ def header(decision: Decision) -> dict[str, Any]:
         "look_gain": (gain.real, gain.imag),
         "depth_db": transmission.depth_db,
     }
+    if decision.made_for:
+        keys["made_for"] = decision.made_for
+    return keys
 
 
 def state(decision: Decision) -> dict[str, Any]:
@@ -81,7 +84,8 @@ def state(decision: Decision) -> dict[str, Any]:
     }
     if decision.p_busy_ahead is not None:
         keys["p_busy_ahead"] = decision.p_busy_ahead.tolist()
-    if decision.observation.survey:  # a fixed carrier's range is its band
+    if decision.observation.survey and not decision.made_for:
+        # A fixed carrier's range is its band.
         cells = decision.p_busy if decision.p_busy_range is None else decision.p_busy_range
         keys["p_busy_range"] = cells.tolist()
     if decision.positions_m is not None:

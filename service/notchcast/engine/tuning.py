@@ -34,15 +34,18 @@ class TunedOccupancy(Occupancy):
         used = None if seen.transmitted is None else self._used(at, seen.transmitted)
         asked = SimpleNamespace(transmitted=used, horizon=seen.horizon)
         super().observe(wide := _in_cells(decision, observation=asked, busy=busy))
-        decision.flags, decision.p_busy = wide.flags, self._in_band(wide.p_busy[None])[0]
+        decision.flags, decision.p_busy = (
+            wide.flags,
+            self._in_band(wide.p_busy[None], self._decided_at)[0],
+        )
         if seen.horizon:
-            decision.p_busy_ahead = self._in_band(wide.p_busy_ahead)
+            decision.p_busy_ahead = self._in_band(wide.p_busy_ahead, self._decided_at)
         if seen.survey:
             decision.p_busy_range = wide.p_busy
 
     def forecast(self, forecast: Forecast) -> None:
         super().forecast(forecast)
-        forecast.p_busy = self._in_band(forecast.p_busy)
+        forecast.p_busy = self._in_band(forecast.p_busy, self._place(forecast.center_hz))
 
     def learn(self, decision: Decision) -> None:
         used = self._used(self._decided_at, (decision.notched == 0).view(np.int8))
@@ -58,9 +61,9 @@ class TunedOccupancy(Occupancy):
         tuning.used_cells(at, used, cells := np.empty(self._cells, np.int8))
         return cells
 
-    def _in_band(self, rows: F64) -> F64:
+    def _in_band(self, rows: F64, at: int) -> F64:
         p_busy = np.empty((len(rows), self._band.channels))
-        tuning.predict_channels(self._edges, self._decided_at, rows, p_busy)
+        tuning.predict_channels(self._edges, at, rows, p_busy)
         return p_busy
 
 

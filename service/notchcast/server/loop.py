@@ -77,6 +77,15 @@ class Loop:
             sequencer.published(decision, (sent_ns - read_ns) / 1e3)
             self._finished_ns = perf_counter_ns()
         sequencer.catch_up()
+        if self._engine.keeps_standby:
+            self._serve_standby(sequencer)
+
+    def _serve_standby(self, sequencer: Sequencer) -> None:
+        """One at a time, for as long as no observation waits."""
+        transport = self._transport
+        while not transport.wait(0) and (decision := sequencer.standby()):
+            transport.send(messages(decision, transport.wanted, transport.fill))
+            transport.make_ready()
 
     def warm_up(self) -> None:
         """Serve some pulses and forget them: code is slow at first, and memory not yet mapped."""
@@ -116,6 +125,7 @@ class Loop:
             self._control.serve(*self._commands.receive())
         if readable(self._worker.line.socket):
             self._sequencer.worker_said(*self._worker.line.fetch())
+            self._serve_standby(self._sequencer)  # for a new waveform
         if readable(self._endpoints.gate) and not self._endpoints.admit():
             self._unknown_peers += 1
         self._sequencer.start_engine_job()

@@ -6,17 +6,13 @@ from typing import NamedTuple
 
 from notchcast.engine.engine import Engine
 from notchcast.engine.parcel import Parcel
+from notchcast.engine.standby import Upcoming
 from notchcast.server.controllers import Claim, Controllers
 from notchcast_protocol import Observation, ObservationError
 
 
-class _Scheduled(NamedTuple):
-    first_pulse: int
-    waveform: Parcel
-
-
 class _Begun(NamedTuple):
-    scheduled: _Scheduled
+    scheduled: Upcoming
     replaced: Parcel
     claim_number: int
 
@@ -28,7 +24,7 @@ class WaveformSchedule:
         self._engine, self._controllers, self._install = engine, controllers, install
         self._lead = engine.config.prediction.lead
         self._begun: _Begun | None = None
-        self.waiting: _Scheduled | None = None
+        self.waiting: Upcoming | None = None
 
     def add(self, first_pulse: int | None, waveform: Parcel) -> str | None:
         """Returns why it cannot be."""
@@ -41,7 +37,7 @@ class WaveformSchedule:
         elif self.waiting:
             return f"another waveform waits for pulse {self.waiting.first_pulse}"
         else:
-            self.waiting = _Scheduled(first_pulse, waveform)
+            self.waiting = Upcoming(first_pulse, waveform)
         self._begun = None
         return None
 

@@ -51,6 +51,11 @@ class Sequencer:
         self._count(decision)
         self._statistics.published(latency_us)
 
+    def standby(self) -> Decision | None:
+        """The next standby decision to publish, while no observation waits. None is counted."""
+        trial = self._controllers.holder.trial  # which never begins a waveform
+        return self._engine.standby(None if trial else self._schedule.waiting)
+
     def catch_up(self) -> None:
         if self._recorder:
             self._recorder.catch_up()

@@ -11,6 +11,7 @@ from notchcast.config import Config
 from notchcast.engine.topics import Frames, notice
 from notchcast.server.endpoints import Endpoints
 from notchcast_protocol.decision import TOPICS
+from notchcast_protocol.limits import MAX_STANDBY_PULSES
 from notchcast_protocol.sockets import (
     NOBLOCK,
     SNDMORE,
@@ -27,6 +28,7 @@ _MAX_FRAME_BYTES = 32 * 2**20
 _QUEUE_OBSERVATIONS = 128  # from each sender: twice the longest lead
 _BACKLOG_BYTES = 64 * 2**20  # read at once: a dozen of the largest observations
 _QUEUE_BYTES = 32 * 2**20  # of matrices: what a stalled subscriber may cost, if that is enough
+_STANDBY_BYTES = 128 * 2**20  # the same, to hold a whole reach of standby decisions made at once
 _SPARE_PULSES = 12  # beyond the lead, for ZeroMQ's thread to be kept from its core
 _FIRST_OF_SEVERAL = SNDMORE | NOBLOCK
 
@@ -39,7 +41,8 @@ def queue_messages(config: Config) -> int:
     """
     # Doubled again, because libzmq hears of a reader's progress only at each half of the queue.
     needed = 2 * 2 * (config.prediction.lead + _SPARE_PULSES)
-    return max(needed, min(_QUEUE_BYTES // config.matrix_bytes, 512))
+    standby = min(needed + 2 * 2 * MAX_STANDBY_PULSES, _STANDBY_BYTES // config.matrix_bytes)
+    return max(needed, standby, min(_QUEUE_BYTES // config.matrix_bytes, 512))
 
 
 class ZeroMqTransport:

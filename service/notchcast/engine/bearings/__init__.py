@@ -36,6 +36,7 @@ class Tracker(Stage):
         self._associate = specialised(association.observe, self._tracks, True, *[_NOTHING] * 4)
         self._slide = specialised(uneven.slide, self._tracks, 1.0, 1.0, 1.0)
         self._lead, self._interval = float(lead), 1.0
+        self._moved_on = 0.0  # how far past the observed pulse `learn` has taken the tracks
         self.arrays = learned_arrays(tracks)
         baseline = BASELINES.get(config.bearings.model or config.prediction.model)
         self._baseline = baseline(tracks, config.prediction.seed) if baseline else None
@@ -44,6 +45,7 @@ class Tracker(Stage):
 
     def observe(self, decision: Decision) -> None:
         seen, elapsed, self._interval = decision.observation, decision.elapsed, 1.0
+        self._moved_on = 0.0
         if decision.timing.timed and not self._baseline:  # they count pulses, as the article does
             self._meet(decision.timing)
             elapsed = elapsed and 1
@@ -58,10 +60,12 @@ class Tracker(Stage):
             decision.flags += FLAGS.names(self._flags)
 
     def forecast(self, forecast: Forecast) -> None:
-        timing, ahead = forecast.timing, None
-        if timing.timed and not self._baseline:
-            ahead = np.minimum(timing.times_ahead(forecast.pulses) / timing.tick, _LONGEST_GAP)
-        forecast.tracks = self.tables(forecast.pulses, ahead)
+        if forecast.timing.timed and not self._baseline:
+            ahead = np.minimum(forecast.ticks_ahead() - self._moved_on, _LONGEST_GAP)
+        else:
+            start = self._lead - self._moved_on
+            ahead = np.arange(start + forecast.first, start + forecast.pulses)
+        forecast.tracks = self.tables(len(ahead), ahead)
 
     def _meet(self, timing: Timing) -> None:
         """Bring the tracks and their plans to this pulse's own times."""
@@ -115,7 +119,7 @@ class Tracker(Stage):
         table = self._table[: self._rows].copy()
         if self._baseline:
             self._baseline.observe()
-            self._baseline.predict(table[np.newaxis])
+            self._baseline.predict(table[np.newaxis], np.array([self._lead]))
         return table
 
     def tables(self, pulses: int, ahead: F64 | None = None) -> F64:
@@ -127,11 +131,12 @@ class Tracker(Stage):
             ahead = np.arange(self._lead, self._lead + pulses, dtype=np.float64)
         track.forecast(self._tracks, ahead, tables)
         if self._baseline:
-            self._baseline.predict(tables)
+            self._baseline.predict(tables, ahead)
         return tables
 
     def learn(self, decision: Decision) -> None:
         self.advance()
+        self._moved_on = self._interval
 
     def advance(self, pulses: float = 1.0) -> None:
         """Learn from the last bearings, and move every track on."""

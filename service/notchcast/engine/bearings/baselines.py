@@ -41,9 +41,8 @@ class React:
                 self._learn(slot, bearing_deg)
             self._last_deg[slot], self._last_clock[slot] = bearing_deg, track["clock"]
 
-    def predict(self, tables: F64) -> None:
-        """Replace the bearings in the table of each pulse. Elevations stay as last measured."""
-        pulses = self._tracks.lead + np.arange(len(tables))
+    def predict(self, tables: F64, pulses: F64) -> None:
+        """Replace the bearings in the tables for these `pulses` ahead. Elevations stay as seen."""
         for row, slot in enumerate(self._tracks.shown[: tables.shape[1]]):
             bearing_deg = self._coast(slot, self._rounds(slot, pulses))
             tables[:, row, BEARING_DEG] = (bearing_deg + 180) % 360 - 180

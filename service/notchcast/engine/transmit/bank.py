@@ -62,6 +62,13 @@ class Bank:
         self._state.keys[:] = self._state.totals[FILLED] = 0
         self.forget_misses()
 
+    def share(self, other: "Bank") -> None:
+        """Have the other's designs, now and as they come, and leave its counts alone."""
+        shared = {name: getattr(other._state, name) for name in ("keys", "crests", "samples")}
+        self.rows, self._state = other.rows, self._state._replace(**shared)
+        self._state.totals[FILLED] = len(self._state.keys)
+        self.view = view(self._state)
+
     def forget_misses(self) -> None:
         self._state.missed_counts[...] = self._state.totals[RIPE] = 0
         self._state.totals[WANTED_AT] = self._sightings

@@ -1,6 +1,7 @@
 """One waveform's pulses: a kernel plans the mask and weights, then samples are made to fit."""
 
 import dataclasses
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,7 @@ from notchcast_kernels.transmit.pulse import Planner, notch_pulse
 from notchcast_kernels.transmit.samples import fit_full_scale
 from notchcast_kernels.transmit.spectrum import RunTable, sum_runs
 from notchcast_protocol import Observation
+from notchcast_protocol.standby import Choices
 
 _U8, _C64 = np.dtype(np.uint8), np.dtype(np.complex64)  # np.empty takes these fastest
 _NO_TRACKS = np.zeros((0, TRACK_COLUMNS))
@@ -75,6 +77,20 @@ class Transmitter(Stage):
         self.install(self.first_waveform)
         self._warm_up()
 
+    def spare(self, waveform: Parcel | None = None) -> "Transmitter":
+        """Another, whose pulses leave no trace in this one. With this waveform and its designs,
+        unless it is given its own."""
+        spare, config = copy(self), self._config
+        spare._rules, spare._beams = mask_rules(config), _own_copy(self._beams)
+        spare._planner = view(Planner(spare._rules, spare._beams))
+        spare._method, spare.center_hz = type(self._method)(config), 0.0  # so it must be tuned
+        spare._load(waveform.arrays if waveform else self._waveform)
+        spare.forget_answer()
+        if not waveform:
+            spare._method.bank.share(self._method.bank)
+            spare._designs = spare._method.bank.view
+        return spare
+
     def observe(self, decision: Decision) -> None:
         self.tune(decision.center_hz)
         self.aim(decision, self.look_of(decision.observation))
@@ -85,7 +101,7 @@ class Transmitter(Stage):
         if self._protection and self._protection.retune(center_hz, self._rules.protected):
             self._method.protect(self._rules.protected)
 
-    def look_of(self, observation: Observation) -> Look | None:
+    def look_of(self, observation: Observation | Choices) -> Look | None:
         """Where it asks the beam to point, if it does."""
         look_deg, elevation_deg = observation.look_deg, observation.look_elevation_deg
         if look_deg is None:
@@ -148,6 +164,7 @@ class Transmitter(Stage):
             self._load(arrays)
 
     def _load(self, waveform: Arrays) -> None:
+        self._waveform = waveform
         self._method.load(waveform)
         self.waveform_id = waveform["digest"].tobytes().hex()
         rows, length = self._shape = waveform["samples"].shape
@@ -229,3 +246,9 @@ class Transmitter(Stage):
             self._renew_nulls(_NO_TRACKS)
         for array in self.arrays.values():
             array[...] = 0
+
+
+def _own_copy(state: Any) -> Any:
+    if isinstance(state, tuple):
+        return type(state)(*map(_own_copy, state))
+    return state.copy() if isinstance(state, np.ndarray) and state.flags.writeable else state

@@ -22,13 +22,20 @@ class Transmitters(Stage):
             except InputError as error:
                 raise InputError(f"waveform {index}: {error}") if count > 1 else error from None
         self.arrays = self.each[0].arrays  # the others share them
+        self.center_hz, self.shapes = config.band.center_hz, config.matrix_shapes
         self._turns = [*range(count)]
         self._note_mimo()
 
     @property
     def waveform_id(self) -> str:
         """Of all the waveforms in force."""
+        return self.id_with(None)
+
+    def id_with(self, waveform: Parcel | None) -> str:
+        """What `waveform_id` would be with this one installed."""
         ids = [transmitter.waveform_id for transmitter in self.each]
+        if waveform:
+            ids[waveform.waveform_index] = waveform.arrays["digest"].tobytes().hex()
         return ids[0] if len(ids) == 1 else hashlib.sha256("".join(ids).encode()).hexdigest()[:8]
 
     def observe(self, decision: Decision) -> None:

@@ -8,6 +8,7 @@ import msgpack
 
 from notchcast_protocol import Client
 from notchcast_protocol.limits import pulses_between
+from notchcast_protocol.standby import STANDBY
 
 FRAME_S = 0.25
 _KEPT = 256  # the tallest waterfall and the longest lead
@@ -37,7 +38,8 @@ class Sampler:
         end_s, taken = monotonic() + FRAME_S, 0
         self._listen(True)
         while (left_s := end_s - monotonic()) > 0 and self._socket.poll(int(1000 * left_s) + 1):
-            state = self._take()
+            if (state := self._take()) is None:
+                continue
             taken += 1
             # A row also needs the decision that was made for its pulse, `lead` pulses before.
             if taken >= rows + pulses_between(state["observed_pulse"], state["pulse"]):
@@ -56,8 +58,10 @@ class Sampler:
             self._socket.poll(0)
         self._subscribed = wanted
 
-    def _take(self) -> Fields:
+    def _take(self) -> Fields | None:
         state = msgpack.unpackb(self._socket.recv_multipart()[1])
+        if STANDBY in state["flags"]:
+            return None
         if self._states and any(state[key] != self._states[-1][key] for key in ("run", "setup")):
             self._states.clear()
         self._states.append(state)

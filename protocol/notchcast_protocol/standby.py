@@ -1,0 +1,119 @@
+"""Standby decisions are made before their pulse's observation. This says which still apply."""
+
+from typing import Any, NamedTuple
+
+from notchcast_protocol.decision import Decision
+from notchcast_protocol.limits import MAX_STANDBY_PULSES, PULSE_MASK, pulses_between
+from notchcast_protocol.messages import Observation
+
+STANDBY = "standby"  # the flag
+_KEPT_PULSES = 2 * MAX_STANDBY_PULSES + 16  # the longest lead and reach, and a few gone by
+_NO_LOOK = None, None
+
+
+class Choices(NamedTuple):
+    """What the controller chose for a pulse, under the observation's names."""
+
+    next_center_hz: float | None
+    waveform: int
+    look_deg: float | None
+    look_elevation_deg: float | None
+
+
+class ChoiceLog(dict[int, Choices]):
+    """By observed pulse. In a hold, the look is the one in force, and not one that waits."""
+
+    def __init__(self) -> None:
+        self._hold_ends: int | None = None
+        self._waiting_look: tuple[float | None, float | None] = _NO_LOOK
+        self.latest = Choices(None, 0, *_NO_LOOK)
+
+    def note(self, seen: Observation) -> Choices:
+        look, before = (seen.look_deg, seen.look_elevation_deg), self.latest
+        wanted = self._waiting_look if look == _NO_LOOK else look
+        if (
+            self._hold_ends is not None
+            and pulses_between(seen.pulse, self._hold_ends) >= 0
+            and seen.next_center_hz == before.next_center_hz
+            and not seen.hold_pulses
+        ):
+            look = before[2:]
+            self._waiting_look = _NO_LOOK if wanted == look else wanted
+        else:
+            look, self._waiting_look = wanted, _NO_LOOK
+            self._hold_ends = seen.pulse + seen.hold_pulses - 1 if seen.hold_pulses else None
+        self.latest = self[seen.pulse] = Choices(seen.next_center_hz, seen.waveform or 0, *look)
+        _trim(self)
+        return self.latest
+
+    def at(self, pulse: int) -> Choices | None:
+        """A pulse that was not observed is taken to be like the last one before it."""
+        earlier = (self[each] for each in reversed(self) if pulses_between(each, pulse) >= 0)
+        return self.get(pulse) or next(earlier, None)
+
+
+class Reserve:
+    """A client's standby decisions, for one count."""
+
+    def __init__(self, topics: int) -> None:
+        self.choices, self._topics = ChoiceLog(), topics
+        self._ready: dict[int, Decision] = {}
+        self._gathering = Decision()
+        self._fresh: dict[str, Any] | None = None
+        self._outdated: tuple[str, int] | None = None  # a setup, and from which pulse
+
+    def get(self, pulse: int) -> Decision | None:
+        decision, fresh = self._ready.get(pulse), self._fresh
+        if decision is None or fresh is None:
+            return None
+        if (old := self._outdated) and decision.setup == old[0]:
+            waits_for_hold = "held" in decision.flags
+            if pulses_between(old[1], pulse) >= 0 and not waits_for_hold:
+                return None
+        observed = (pulse - fresh["pulse"] + fresh["observed_pulse"]) & PULSE_MASK
+        return decision if decision.made_for == self.choices.at(observed) else None
+
+    def add(self, topic: str, fields: dict[str, Any], payloads: Any) -> None:
+        """One topic of a standby decision. The others come straight after it."""
+        decision, pulse = self._gathering, fields["pulse"]
+        same = all(decision.fields.get(key) == fields[key] for key in ("pulse", "observed_pulse"))
+        if not same or topic in decision.payloads:
+            decision = self._gathering = Decision()
+        decision.add(topic, fields, payloads)
+        if len(decision.payloads) == self._topics:
+            if replaced := self._ready.pop(pulse, None):
+                self._withdraw(replaced.fields, fields)
+            self._ready[pulse] = decision
+            _trim(self._ready)
+
+    def replace(self, fresh: dict[str, Any]) -> None:
+        """A fresh decision has come, whole."""
+        replaced = self._ready.pop(fresh["pulse"], None)
+        if expected := replaced.fields if replaced else self._fresh:
+            self._withdraw(expected, fresh)
+        if (old := self._outdated) and pulses_between(old[1], fresh["pulse"]) >= 0:
+            self._outdated = old if "held" in fresh["flags"] else None
+        self._fresh = fresh
+
+    def waveform_changes(self, first_pulse: int | None) -> None:
+        """The service will make them again, but could stall before it has."""
+        if fresh := self._fresh:
+            self._outdated = fresh["setup"], fresh["pulse"] if first_pulse is None else first_pulse
+
+    def _withdraw(self, expected: dict[str, Any], came: dict[str, Any]) -> None:
+        """Drop those for later pulses that a new setup, or a new hold, has proved wrong."""
+        pulse, covers = came["pulse"], came["covers"]
+        if expected["setup"] == came["setup"] and expected["covers"] == covers:
+            return
+        held_pulses = pulses_between(pulse, covers[1])
+        for later, decision in list(self._ready.items()):
+            ahead, fields = pulses_between(pulse, later), decision.fields
+            if (ahead > 0 and fields["setup"] == expected["setup"] != came["setup"]) or (
+                0 < ahead <= held_pulses and fields["covers"] != covers
+            ):
+                del self._ready[later]
+
+
+def _trim(by_pulse: dict[int, Any]) -> None:
+    if len(by_pulse) > _KEPT_PULSES:
+        del by_pulse[next(iter(by_pulse))]
