@@ -127,7 +127,7 @@ class _Lags:
         return []
 
 
-def _height(sums: F64, lags: F64) -> F64:
+def _height(sums: F64, lags: np.ndarray) -> F64:
     """The mean product at the lags of each row, as far as they are known."""
     products, pairs = sums
     below = np.minimum(lags, len(pairs) - 2).astype(int)
