@@ -14,7 +14,7 @@ import numpy as np
 import zmq
 
 from notchcast import Config
-from notchcast.config.service import Sockets
+from notchcast.config.service import ENDPOINTS
 from notchcast.tools.latency import RoundTrips, drive
 from notchcast.tools.launch import Service, write_config
 from notchcast.tools.traffic import traffic
@@ -44,9 +44,7 @@ def free_tcp_sockets():
     with ExitStack() as stack:
         probes = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(3)]
         ports = [probe.getsockname()[1] for probe in probes]
-    return {
-        name: f"tcp://127.0.0.1:{p}" for name, p in zip(Sockets.model_fields, ports, strict=True)
-    }
+    return {name: f"tcp://127.0.0.1:{p}" for name, p in zip(ENDPOINTS, ports, strict=True)}
 
 
 def unfinished_frames(fields):

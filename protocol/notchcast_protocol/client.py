@@ -14,6 +14,7 @@ from notchcast_protocol.errors import ServiceError
 from notchcast_protocol.heartbeats import Heartbeats
 from notchcast_protocol.limits import HEARTBEAT_INTERVAL_S, VERSION, pulses_between
 from notchcast_protocol.messages import Observation
+from notchcast_protocol.shared_memory import SharedMemoryLink
 from notchcast_protocol.sockets import waiting
 from notchcast_protocol.standby import Reserve
 from notchcast_protocol.zeromq import ZeroMqLink
@@ -47,7 +48,9 @@ class Client:
         *,
         topics: Iterable[str] = ("state", "matrix"),
         keys: Keys | None = None,
+        shared_memory: str | None = None,
     ) -> None:
+        """With `shared_memory`, the service's name for it, pulses come and go that way."""
         self._topics = set(topics)
         if not self._topics <= set(DECISION_TOPICS):
             raise ValueError(f"topics must be a list drawn from {DECISION_TOPICS}")
@@ -55,12 +58,14 @@ class Client:
         self._decisions_endpoint, self._control = decisions, control
         pulses = _QUEUE_MATRICES if self._topics & {"matrix", "int16"} else _QUEUE_SMALL_DECISIONS
         self._capacity = pulses * max(1, len(self._topics))
-        self._link = ZeroMqLink(
+        self._link: ZeroMqLink | SharedMemoryLink
+        if shared_memory is None:
             # IMMEDIATE: observations made during an outage are dropped, not delivered late.
-            self._connect(zmq.PUSH, observations, immediate=1),
-            self._connect(zmq.SUB, decisions, hwm=self._capacity),
-            self._topics,
-        )
+            sender = self._connect(zmq.PUSH, observations, immediate=1)
+            reader = self._connect(zmq.SUB, decisions, hwm=self._capacity)
+            self._link = ZeroMqLink(sender, reader, self._topics)
+        else:
+            self._link = SharedMemoryLink(shared_memory, self._topics)
         self._wait = self._link.wait
         # Sockets of their own, so that neither is queued behind something else.
         self._refusals = self.listen("refusal")
@@ -72,7 +77,10 @@ class Client:
         self._sent_pulse: int | None = None
 
     def wait_ready(self, timeout_s: float = 10.0) -> bool:
-        """Wait until an observation sent now would be answered here."""
+        """Wait until an observation sent now would be answered here.
+
+        A ServiceError says why the shared memory cannot be had, as when another controller has it.
+        """
         deadline_s = monotonic() + timeout_s
         while True:
             self._read_waiting_decisions()

@@ -44,7 +44,7 @@ def counts(result):
 
 
 def test_it_dodges_a_sweep_with_the_real_service(controller, service):
-    result = counts(controller(service.config.sockets, "-n", 400, "-i", 8000))
+    result = counts(controller(service.config.sockets.endpoints, "-n", 400, "-i", 8000))
     assert result["fresh"] > 300
     assert result["collisions"] < 60 + result["held"]  # reacting would collide on every pulse
     assert result["refused"] == 0

@@ -46,7 +46,7 @@ def test_ipc_sockets_are_private_and_one_left_by_a_crash_is_reused(bench):
     crashed.process.kill()
     crashed.stop()
     service = bench.start()
-    for name, _ in service.config.sockets:
+    for name in service.config.sockets.endpoints:
         assert stat.S_IMODE((bench.folder / name).stat().st_mode) == 0o600
     assert bench.teach(bench.client(service), [0]).valid
 

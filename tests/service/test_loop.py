@@ -27,7 +27,7 @@ def run_example(page, sockets):
 def test_the_examples_in_the_docs_print_what_the_docs_say(bench):
     service = bench.start(sockets=bench.tcp_sockets())
     for page in "protocol.md", "first-hour.md":
-        lines = run_example(page, service.config.sockets).splitlines()
+        lines = run_example(page, service.config.sockets.endpoints).splitlines()
         assert lines
         assert all(f"`{line}`" in (DOCS / page).read_text() for line in lines)
 

@@ -49,7 +49,7 @@ def test_a_stopped_service_is_not_alive_and_its_decisions_are_not_new(bench):
 
 def test_a_stopped_client_wakes_to_nothing_that_looks_new(bench):
     service = bench.start()
-    command = [sys.executable, "-c", PASSIVE, *dict(service.config.sockets).values()]
+    command = [sys.executable, "-c", PASSIVE, *service.config.sockets.endpoints.values()]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     passive = bench.enter_context(subprocess.Popen(command, **pipes))
     bench.callback(passive.kill)

@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from notchcast.config.base import LocalPath, Section
+from notchcast_protocol.shared_memory import socket_path
 
 
 def _shaped(pattern: str, expected: str) -> AfterValidator:
@@ -24,6 +25,12 @@ def _has_a_real_port(endpoint: str) -> str:
     return endpoint
 
 
+def _names_shared_memory(name: str) -> str:
+    socket_path(name)
+    return name
+
+
+ENDPOINTS = "observations", "decisions", "control"
 Endpoint = Annotated[
     str,
     _shaped(r"tcp://[^\0\n]+:([0-9]+|\*)|ipc://[^\0\n]+", "tcp://HOST:PORT or ipc://PATH"),
@@ -44,6 +51,14 @@ class Sockets(Section):
     control: Endpoint = Field(
         default="tcp://127.0.0.1:5552", description="The service binds ROUTER."
     )
+    shared_memory: Annotated[str, AfterValidator(_names_shared_memory)] | None = Field(
+        default=None, description="A name. Pulses may then also come and go through shared memory."
+    )
+
+    @property
+    def endpoints(self) -> dict[str, str]:
+        """ZeroMQ's."""
+        return {name: getattr(self, name) for name in ENDPOINTS}
 
 
 class Security(Section):

@@ -4,9 +4,11 @@ import errno
 import ipaddress
 import os
 import socket
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from socket import socket as PlainSocket
+from typing import Any
 
 import zmq
 from zmq.utils import z85
@@ -33,7 +35,7 @@ def check_exposure(config: Config) -> None:
         return
     if config.metrics.port and not _is_loopback(config.metrics.host):
         raise InputError("metrics.host is beyond loopback: that needs security.isolated_network")
-    for name, endpoint in config.sockets:
+    for name, endpoint in config.sockets.endpoints.items():
         if not _is_private(endpoint) and not (security.key_file and security.client_keys):
             raise InputError(
                 f"sockets.{name} = {endpoint!r} is open to others: set security.key_file and "
@@ -95,19 +97,20 @@ class Endpoints(ExitStack):
     def bind(self, made: zmq.Socket, endpoint: str) -> str:
         """Returns the endpoint with any wildcard port filled in."""
         path = endpoint.removeprefix("ipc://")
-        try:
+        with _binding(endpoint):
             if path != endpoint and not path.startswith("@"):
                 made.use_fd = self._listen(Path(path))
             made.ipv6 = endpoint.startswith("tcp://[")
             made.bind(endpoint.replace("tcp://localhost:", "tcp://127.0.0.1:"))
-        except (OSError, zmq.ZMQError) as error:
-            in_use = error.errno == errno.EADDRINUSE
-            cause = "the address is in use; is another service running?" if in_use else error
-            raise BindError(f"cannot bind {endpoint}: {cause}") from None
         return made.get_string(zmq.LAST_ENDPOINT)
 
-    def sleep(self, sockets: list[zmq.Socket], timeout_ms: int) -> None:
-        """Until any of them, or the gate, has a message."""
+    def listen(self, path: str, purpose: str) -> PlainSocket:
+        """A plain socket that only this user can reach."""
+        with _binding(f"{purpose} at {path}"):
+            return self.enter_context(socket.socket(fileno=self._listen(Path(path))))
+
+    def sleep(self, sockets: list[Any], timeout_ms: int) -> None:
+        """Until any of these sockets or descriptors, or the gate, has a message."""
         zmq.zmq_poll([(each, zmq.POLLIN) for each in (*sockets, self.gate)], timeout_ms)
 
     def admit(self) -> bool:
@@ -154,6 +157,16 @@ class ControlSocket:
         body = frames.index(b"") + 1 if b"" in frames[:-1] else 1
         envelope = frames[:body]
         return frames[body:], lambda answer: self.socket.send_multipart([*envelope, answer])
+
+
+@contextmanager
+def _binding(address: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, zmq.ZMQError) as error:
+        in_use = error.errno == errno.EADDRINUSE
+        cause = "the address is in use; is another service running?" if in_use else error
+        raise BindError(f"cannot bind {address}: {cause}") from None
 
 
 def _is_abandoned(path: Path) -> bool:

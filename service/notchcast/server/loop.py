@@ -5,6 +5,7 @@ from contextlib import suppress
 from time import perf_counter_ns
 from typing import Any
 
+from notchcast.engine.decision import Decision
 from notchcast.engine.engine import Engine
 from notchcast.engine.snapshot import Snapshot
 from notchcast.engine.topics import messages
@@ -14,6 +15,7 @@ from notchcast.server.endpoints import ControlSocket, Endpoints
 from notchcast.server.link import WorkerLink
 from notchcast.server.machine import notify_systemd
 from notchcast.server.sequencer import Sequencer
+from notchcast.server.shared_memory import SharedMemoryTransport
 from notchcast.server.zeromq import ZeroMqTransport
 from notchcast_protocol import ObservationError
 from notchcast_protocol.limits import HEARTBEAT_INTERVAL_S
@@ -22,9 +24,12 @@ from notchcast_protocol.sockets import readable
 _ONE_YIELD_NS = 2000  # lets ZeroMQ's thread run, if it shares the core
 _DELIVERY_NS = 300_000  # by when it has delivered the decision
 _CHORES_INTERVAL_NS = 1_000_000  # prompt for a command, and rare beside fast pulses
+_SWITCH_NS = 20_000_000  # of silence from the polled transport, before the other may take its place
 _HEARTBEAT_INTERVAL_NS = int(HEARTBEAT_INTERVAL_S * 1e9)
 _BEATS_PER_REPORT = 5  # to the worker and to systemd, which need no more than two a second
 _LOG_INTERVAL_NS = 10**9  # for each reason of refusal, so that a flood cannot fill the log
+
+Transport = ZeroMqTransport | SharedMemoryTransport
 
 
 class Loop:
@@ -32,6 +37,8 @@ class Loop:
         self._engine, self._endpoints, self._worker = engine, endpoints, worker
         self._config = engine.config
         self._transport = ZeroMqTransport(endpoints, engine.config)
+        name = engine.config.sockets.shared_memory
+        self._shared = SharedMemoryTransport(endpoints, engine.config, name) if name else None
         self._sequencer = Sequencer(engine, worker, self._report_refusal)
         self._control = Control(engine, self._sequencer, self._status)
         self._commands = ControlSocket(endpoints, engine.config)
@@ -47,57 +54,77 @@ class Loop:
         self._started_ns, self._stopping = perf_counter_ns(), False
 
     def run(self) -> None:
-        wait, spin_ns = self._transport.wait, int(self._config.realtime.spin_ms * 1e6)
-        awake_until_ns = chores_due_ns = 0
+        """Only the transport that pulses come by is polled. Any other is a chore."""
+        spin_ns = int(self._config.realtime.spin_ms * 1e6)
+        polled: Transport = self._transport
+        other: Transport | None = self._shared
+        awake_until_ns = chores_due_ns = heard_ns = 0
         while not self._stopping:
             # Chores are best done just after a pulse, so the wait for one may run over their time.
-            if wait(min(awake_until_ns, chores_due_ns + _CHORES_INTERVAL_NS)):
-                self._serve_pulses(self._sequencer)
-                now_ns = perf_counter_ns()
+            if polled.wait(min(awake_until_ns, chores_due_ns + _CHORES_INTERVAL_NS)):
+                self._serve_pulses(self._sequencer, polled)
+                now_ns = heard_ns = perf_counter_ns()
                 awake_until_ns = now_ns + spin_ns
             elif (now_ns := perf_counter_ns()) >= awake_until_ns:
                 self._sleep(now_ns)
                 now_ns = chores_due_ns = perf_counter_ns()
             if now_ns >= chores_due_ns:
-                if self._transport.read_subscriptions():  # a controller is about to start
+                if self._welcome():  # a controller is about to start
                     awake_until_ns = now_ns + spin_ns
-                self._do_chores(now_ns)
+                if other and other.wait(0):
+                    self._serve_pulses(self._sequencer, other)
+                    now_ns = perf_counter_ns()
+                    awake_until_ns = now_ns + spin_ns
+                    if now_ns - heard_ns > _SWITCH_NS:
+                        polled, other, heard_ns = other, polled, now_ns
+                self._do_chores(now_ns, polled)
                 chores_due_ns = now_ns + _CHORES_INTERVAL_NS
 
-    def _serve_pulses(self, sequencer: Sequencer) -> None:
+    def _serve_pulses(self, sequencer: Sequencer, source: Transport) -> None:
         """The pulse path: receive, decide, publish, and only then learn and count."""
-        transport, read_ns = self._transport, perf_counter_ns()
-        for decision in sequencer.decide(transport.receive(), read_ns):
-            transport.send(messages(decision, transport.wanted, transport.fill))
+        read_ns = perf_counter_ns()
+        for decision in sequencer.decide(source.receive(), read_ns):
+            in_transit = self._publish(decision)
             sent_ns = perf_counter_ns()
-            # Learning can wait, if pulses leave time, while the decision is delivered.
-            spare_ns = (read_ns - self._finished_ns) // 4
-            transport.wait(sent_ns + min(_ONE_YIELD_NS + spare_ns, _DELIVERY_NS))
-            transport.make_ready()  # first, since a large frame sweeps the models from the cache
+            if in_transit:
+                # Learning can wait, if pulses leave time, while the decision is delivered.
+                spare_ns = (read_ns - self._finished_ns) // 4
+                source.wait(sent_ns + min(_ONE_YIELD_NS + spare_ns, _DELIVERY_NS))
+                self._transport.make_ready()  # first: a large frame sweeps the cache
             sequencer.published(decision, (sent_ns - read_ns) / 1e3)
             self._finished_ns = perf_counter_ns()
         sequencer.catch_up()
         if self._engine.keeps_standby:
-            self._serve_standby(sequencer)
+            self._serve_standby(sequencer, source)
 
-    def _serve_standby(self, sequencer: Sequencer) -> None:
+    def _serve_standby(self, sequencer: Sequencer, source: Transport) -> None:
         """One at a time, for as long as no observation waits."""
-        transport = self._transport
-        while not transport.wait(0) and (decision := sequencer.standby()):
-            transport.send(messages(decision, transport.wanted, transport.fill))
-            transport.make_ready()
+        while not source.wait(0) and (decision := sequencer.standby()):
+            if self._publish(decision):
+                self._transport.make_ready()
+
+    def _publish(self, decision: Decision) -> bool:
+        """Returns whether ZeroMQ has it to deliver."""
+        transport, shared = self._transport, self._shared
+        if shared and (wanted := shared.wanted):
+            shared.send(messages(decision, wanted, shared.fill))
+            if not transport.wants_decisions:
+                return False
+        transport.send(messages(decision, transport.wanted, transport.fill))
+        return True
 
     def warm_up(self) -> None:
         """Serve some pulses and forget them: code is slow at first, and memory not yet mapped."""
         before = self._engine.snapshot()
         scratch = Sequencer(self._engine, self._worker, self._report_refusal)
         frames = warmup_frames(self._config.band.channels)
-        self._transport.warm_up(frames, lambda: self._serve_pulses(scratch))
+        self._transport.warm_up(frames, lambda: self._serve_pulses(scratch, self._transport))
         self._engine.restore(before)
 
     def bind(self) -> dict[str, str]:
         named, bind = self._config.sockets, self._endpoints.bind
-        return {name: bind(socket, getattr(named, name)) for name, socket in self._sockets.items()}
+        bound = {"shared_memory": self._shared.bind()} if self._shared else {}
+        return bound | {key: bind(each, getattr(named, key)) for key, each in self._sockets.items()}
 
     def stop(self) -> None:
         self._stopping = True
@@ -112,20 +139,31 @@ class Loop:
         return self._sequencer.learned()
 
     def _status(self) -> dict[str, Any]:
-        return self._sequencer.status() | {"overflows": dict(self._transport.overflows)}
+        overflows = self._transport.overflows
+        if self._shared:
+            overflows = overflows + self._shared.overflows
+        return self._sequencer.status() | {"overflows": dict(overflows)}
+
+    def _welcome(self) -> bool:
+        attached = self._shared is not None and self._shared.admit()
+        return self._transport.read_subscriptions() or attached
 
     def _sleep(self, now_ns: int) -> None:
         due_ns = min(self._heartbeat_due_ns, self._checkpoint_due_ns)
         timeout_ms = max(0, math.ceil((due_ns - now_ns) / 1e6))
-        self._endpoints.sleep([*self._sockets.values(), self._worker.line.socket], timeout_ms)
+        sockets, sleep = [*self._sockets.values(), self._worker.line.socket], self._endpoints.sleep
+        if self._shared:
+            self._shared.sleep(lambda descriptors: sleep([*sockets, *descriptors], timeout_ms))
+        else:
+            sleep(sockets, timeout_ms)
 
-    def _do_chores(self, now_ns: int) -> None:
+    def _do_chores(self, now_ns: int, polled: Transport) -> None:
         self._sequencer.tick(now_ns)
         if readable(self._commands.socket):
             self._control.serve(*self._commands.receive())
         if readable(self._worker.line.socket):
             self._sequencer.worker_said(*self._worker.line.fetch())
-            self._serve_standby(self._sequencer)  # for a new waveform
+            self._serve_standby(self._sequencer, polled)  # for a new waveform
         if readable(self._endpoints.gate) and not self._endpoints.admit():
             self._unknown_peers += 1
         self._sequencer.start_engine_job()
@@ -153,6 +191,9 @@ class Loop:
         if count := self._unknown_peers:
             self._worker.log("warning", "peers with unknown keys refused", count=count)
             self._unknown_peers = 0
+        if self._shared and (count := self._shared.turned_away):
+            self._worker.log("warning", "second controller on shared memory refused", count=count)
+            self._shared.turned_away = 0
 
     def _report_refusal(self, error: ObservationError, count: int) -> None:
         keys = {

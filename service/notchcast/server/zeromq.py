@@ -10,7 +10,7 @@ import zmq
 from notchcast.config import Config
 from notchcast.engine.topics import Frames, notice
 from notchcast.server.endpoints import Endpoints
-from notchcast_protocol.decision import TOPICS
+from notchcast_protocol.decision import DECISION_TOPICS, TOPICS
 from notchcast_protocol.limits import MAX_STANDBY_PULSES
 from notchcast_protocol.sockets import (
     NOBLOCK,
@@ -56,6 +56,7 @@ class ZeroMqTransport:
         self.overflows: Counter[str] = Counter()  # by topic: times that a subscriber began to miss
         self.wait = socket_waiter(self.observations).wait
         self.wanted: set[str] = set()  # the topics that anyone listens to
+        self.wants_decisions = False
         self._prefixes: set[bytes] = set()
         self._blanks: dict[tuple[str, int], np.ndarray] = {}  # by topic and length
         for shape in config.matrix_shapes:
@@ -116,6 +117,7 @@ class ZeroMqTransport:
             elif event[:1] == b"\x00":
                 self._prefixes.discard(prefix)
             self.wanted = {t for t in TOPICS if t.encode().startswith(tuple(self._prefixes))}
+            self.wants_decisions = not self.wanted.isdisjoint(DECISION_TOPICS)
             if subscribed and prefix == b"welcome":
                 self.announce("welcome", {})
                 welcomed = True

@@ -12,26 +12,38 @@ from typing import Any
 import tomli_w
 
 from notchcast.config import Config
-from notchcast.config.service import Sockets
+from notchcast.config.service import ENDPOINTS
 from notchcast.errors import InputError
 from notchcast.server.keys import load_keys
 from notchcast.server.machine import socket_folder
-from notchcast_protocol import Client, Keys
+from notchcast_protocol import Client, Keys, ServiceError
 
 _WATCH_S = 0.2  # enough to see another command's test traffic
 
 
 def connect(
-    config: Config, topics: Iterable[str] = ("state", "matrix"), timeout_s: float = 5.0
+    config: Config,
+    topics: Iterable[str] = ("state", "matrix"),
+    timeout_s: float = 5.0,
+    shared_memory: bool = False,
 ) -> Client:
-    """A ready client of the service that `config` names, with that service's own key if any."""
+    """A ready client of the service that `config` names, with that service's own key if any.
+
+    It leaves the config's shared memory to the radar's controller, unless asked to use it.
+    """
     keys = None
     if config.security.key_file:
         public, secret = load_keys(config.security.key_file)
         keys = Keys(public, public, secret)
-    endpoints = {name: _reachable(endpoint) for name, endpoint in config.sockets}
-    client = Client(**endpoints, topics=topics, keys=keys)
-    if not client.wait_ready(timeout_s):
+    endpoints = {name: _reachable(at) for name, at in config.sockets.endpoints.items()}
+    name = config.sockets.shared_memory if shared_memory else None
+    client = Client(**endpoints, topics=topics, keys=keys, shared_memory=name)
+    try:
+        ready = client.wait_ready(timeout_s)
+    except ServiceError as error:
+        client.close()
+        raise InputError(str(error)) from None
+    if not ready:
         client.close()
         raise InputError(
             f"no service answers at {config.sockets.decisions}; "
@@ -90,8 +102,10 @@ class Service:
         )
         self._reader.start()
 
-    def client(self, topics: Iterable[str] = ("state", "matrix")) -> Client:
-        return connect(self.config, topics)
+    def client(
+        self, topics: Iterable[str] = ("state", "matrix"), shared_memory: bool = False
+    ) -> Client:
+        return connect(self.config, topics, shared_memory=shared_memory)
 
     def stop(self) -> int:
         self.process.terminate()
@@ -105,8 +119,8 @@ class Service:
 def write_config(config: Config, folder: Path) -> Path:
     """Save `config`, with ipc sockets in `folder` unless it names sockets of its own."""
     table = config.model_dump(mode="json", exclude_none=True)
-    if not config.sockets.model_fields_set:
-        table["sockets"] = {name: f"ipc://{folder}/{name}" for name in Sockets.model_fields}
+    if config.sockets.model_fields_set.isdisjoint(ENDPOINTS):
+        table["sockets"] |= {name: f"ipc://{folder}/{name}" for name in ENDPOINTS}
     path = folder / "notchcast.toml"
     path.write_text(tomli_w.dumps(table), encoding="utf-8")
     return path

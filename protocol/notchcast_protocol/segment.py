@@ -1,0 +1,146 @@
+"""The layout of a shared segment, and its two queues. docs/shared-memory.md describes both.
+
+Semaphores hand every byte from one side to the other, so memory is ordered on any CPU.
+"""
+
+import ctypes
+import struct
+from collections import deque
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from mmap import mmap
+from typing import Any, Protocol
+
+MAGIC = b"notchsh1"
+TOPICS_AT = 8  # a byte, with a bit for each of DECISION_TOPICS
+DEPTH = 512  # messages in a queue
+_LINE = 64  # bytes of a cache line, on which each frame and each semaphore starts
+_AREA = struct.Struct("=2Q")  # where a queue's frames lie, and their room
+_FILLED_AT, _FREED_AT, _AWAKE_AT, _ENTRIES_AT = range(_LINE, 5 * _LINE, _LINE)
+_ENTRY = struct.Struct("=Q5I4x")  # where the first frame lies, how many there are, and their sizes
+_PADDING = [(0,) * (4 - frames) for frames in range(5)]
+OBSERVATIONS_AT = _LINE
+DECISIONS_AT = OBSERVATIONS_AT + _ENTRIES_AT + DEPTH * _ENTRY.size
+HEADER_BYTES = DECISIONS_AT + _ENTRIES_AT + DEPTH * _ENTRY.size
+
+
+class Unrendered(Protocol):
+    """A frame that is made where it will be read."""
+
+    nbytes: int
+
+    def render(self, memory: mmap, at: int) -> None: ...
+
+
+@cache
+def _libc() -> ctypes.PyDLL:
+    return ctypes.PyDLL(None)  # keeps the GIL, since none of these calls waits
+
+
+def _semaphore(function: str, memory: mmap, at: int) -> Callable[..., int]:
+    """The call returns 0 for success. It holds on to the mapping."""
+    return partial(getattr(_libc(), function), ctypes.byref(ctypes.c_char.from_buffer(memory, at)))
+
+
+def lay_out(memory: mmap, observation_bytes: int) -> None:
+    """Empty both queues. The decisions get the rest of the room."""
+    memory[:_LINE] = MAGIC.ljust(_LINE, b"\0")
+    split = HEADER_BYTES + observation_bytes
+    for queue, start, end in (
+        (OBSERVATIONS_AT, HEADER_BYTES, split),
+        (DECISIONS_AT, split, len(memory)),
+    ):
+        _AREA.pack_into(memory, queue, start, end - start)
+        for at, count in (_FILLED_AT, 0), (_FREED_AT, 0), (_AWAKE_AT, 1):
+            _semaphore("sem_init", memory, queue + at)(1, count)
+
+
+class _End:
+    def __init__(self, memory: mmap, queue: int) -> None:
+        self._memory, self._entries_at, self._count = memory, queue + _ENTRIES_AT, 0
+        self._take_awake = _semaphore("sem_trywait", memory, queue + _AWAKE_AT)
+        self._give_awake = _semaphore("sem_post", memory, queue + _AWAKE_AT)
+
+
+class Writer(_End):
+    def __init__(self, memory: mmap, queue: int) -> None:
+        super().__init__(memory, queue)
+        self._start, room = _AREA.unpack_from(memory, queue)
+        self._end, self._head = self._start + room, self._start
+        self._lent: deque[int] = deque()  # where each message starts that the reader may yet use
+        self._fill = _semaphore("sem_post", memory, queue + _FILLED_AT)
+        self._take_freed = _semaphore("sem_trywait", memory, queue + _FREED_AT)
+
+    def write(self, frames: Sequence[Any]) -> bool:
+        """Frames are bytes, contiguous arrays or `Unrendered`. False if there is no room."""
+        sizes = [len(frame) if type(frame) is bytes else frame.nbytes for frame in frames]
+        if not (start := self._place(sum(sizes) + _LINE * len(sizes))):
+            return False
+        memory, at = self._memory, start
+        for frame, size in zip(frames, sizes, strict=False):
+            if hasattr(frame, "render"):
+                frame.render(memory, at)
+            else:
+                memory[at : at + size] = frame
+            at += size + -size % _LINE
+        entry = self._entries_at + self._count % DEPTH * _ENTRY.size
+        _ENTRY.pack_into(memory, entry, start, len(sizes), *sizes, *_PADDING[len(sizes)])
+        self._fill()
+        self._lent.append(start)
+        self._head, self._count = at, self._count + 1
+        return True
+
+    def reader_sleeps(self) -> bool:
+        """If not, the reader will see what has been written before it does sleep."""
+        if self._take_awake():
+            return True
+        self._give_awake()
+        return False
+
+    def _place(self, size: int) -> int:
+        """A ring that starts over whenever it is empty, to stay in the cache. 0 for no room."""
+        lent, head = self._lent, self._head
+        while lent and not self._take_freed():
+            lent.popleft()
+        if not lent:
+            return self._start if self._start + size <= self._end else 0
+        if len(lent) == DEPTH:
+            return 0
+        if head > lent[0]:
+            if head + size <= self._end:
+                return head
+            head = self._start
+        return head if head + size <= lent[0] else 0
+
+
+class Reader(_End):
+    def __init__(self, memory: mmap, queue: int) -> None:
+        super().__init__(memory, queue)
+        self._take_filled = _semaphore("sem_trywait", memory, queue + _FILLED_AT)
+        self._free = _semaphore("sem_post", memory, queue + _FREED_AT)
+        self._taken = False
+
+    def ready(self) -> bool:
+        self._taken = taken = self._taken or not self._take_filled()
+        return taken
+
+    def read(self) -> list[bytes]:
+        """Copies of the frames of the message that is `ready`."""
+        memory, frames = self._memory, []
+        entry = _ENTRY.unpack_from(memory, self._entries_at + self._count % DEPTH * _ENTRY.size)
+        at = entry[0]
+        for size in entry[2 : 2 + entry[1]]:
+            frames.append(memory[at : at + size])
+            at += size + -size % _LINE
+        self._free()
+        self._taken, self._count = False, self._count + 1
+        return frames
+
+    def sleep(self, until_rung: Callable[[], object]) -> None:
+        """Unless a message waits. Meanwhile, the writer knows to ring."""
+        if not self._take_awake():
+            try:
+                if not self.ready():
+                    until_rung()
+            finally:
+                self._give_awake()
