@@ -2,6 +2,6 @@
 MSGPACK := $(shell pkg-config --exists msgpack-c && echo msgpack-c || echo msgpack)
 CFLAGS ?= -O2 -Wall -Wextra
 
-controller: controller.c link.c radio.c link.h radio.h
+controller: controller.c link.c radio.c link.h notchcast_shm.h radio.h
 	$(CC) -std=c11 -D_POSIX_C_SOURCE=200809L $(CFLAGS) -o $@ $(filter %.c,$^) \
-		$(shell pkg-config --cflags --libs libzmq $(MSGPACK)) -lm
+		$(shell pkg-config --cflags --libs libzmq $(MSGPACK)) -lm -pthread

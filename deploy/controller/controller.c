@@ -11,6 +11,7 @@
 static const char USAGE[] =
     "usage: controller [options]\n"
     "  -o, -d, -c ENDPOINT  observations, decisions, control (the service's defaults)\n"
+    "  -s NAME              carry the pulses through the service's shared memory\n"
     "  -n PULSES            how many to run (1000)\n"
     "  -i MICROSECONDS      between pulses (2000)\n"
     "  -u MICROSECONDS      before its pulse that a matrix must be here, for the upload (100)\n"
@@ -45,14 +46,15 @@ static long number(const char *text, long most) {
 
 static Options parse(int argc, char **argv) {
     Options options = {
-        .endpoints = {"tcp://127.0.0.1:5550", "tcp://127.0.0.1:5551", "tcp://127.0.0.1:5552"},
+        .endpoints = {"tcp://127.0.0.1:5550", "tcp://127.0.0.1:5551", "tcp://127.0.0.1:5552", NULL},
         .pulses = 1000, .interval_us = 2000, .upload_us = 100, .max_age = 2, .wait_ms = 5000,
     };
-    for (int letter; (letter = getopt(argc, argv, "o:d:c:n:i:u:a:w:vh")) != -1;) {
+    for (int letter; (letter = getopt(argc, argv, "o:d:c:s:n:i:u:a:w:vh")) != -1;) {
         switch (letter) {
             case 'o': options.endpoints.observations = optarg; break;
             case 'd': options.endpoints.decisions = optarg; break;
             case 'c': options.endpoints.control = optarg; break;
+            case 's': options.endpoints.shared_memory = optarg; break;
             case 'n': options.pulses = number(optarg, INT32_MAX); break;
             case 'i': options.interval_us = number(optarg, INT32_MAX); break;
             case 'u': options.upload_us = number(optarg, INT32_MAX); break;

@@ -96,7 +96,7 @@ static void file_decision(Link *link, zmq_msg_t *header, zmq_msg_t *samples) {
 }
 
 /* Read one whole message if there is one. Its frames arrive together. */
-static bool receive(Link *link) {
+static bool receive_from_socket(Link *link) {
     zmq_msg_t frames[FRAMES];
     for (int i = 0; i < FRAMES; i++) zmq_msg_init(&frames[i]);
     int count = 0;
@@ -115,6 +115,24 @@ static bool receive(Link *link) {
     return count > 0;
 }
 
+/* The samples are copied out, since decisions are kept for longer than the segment lends them. */
+static bool receive_from_memory(Link *link) {
+    NotchcastMessage message;
+    if (!notchcast_receive(&link->shared, &message)) return false;
+    zmq_msg_t header, samples;
+    zmq_msg_init_data(&header, (void *)message.data[1], message.sizes[1], NULL, NULL);
+    if (zmq_msg_init_size(&samples, message.sizes[2]) == 0) {
+        memcpy(zmq_msg_data(&samples), message.data[2], message.sizes[2]);
+        file_decision(link, &header, &samples);
+        zmq_msg_close(&samples);
+    }
+    zmq_msg_close(&header);
+    notchcast_release(&link->shared);
+    return true;
+}
+
+static bool receive(Link *link) { return receive_from_memory(link) || receive_from_socket(link); }
+
 static bool ready(void *socket, short event, long timeout_ms) {
     return zmq_poll(&(zmq_pollitem_t){.socket = socket, .events = event}, 1, timeout_ms) > 0;
 }
@@ -126,7 +144,9 @@ void link_receive_until(Link *link, int64_t deadline_ns) {
         if (receive(link)) continue;
         /* ZeroMQ sleeps in whole milliseconds and may oversleep, so spin through the last. */
         long sleep_ms = left_ns / NS_PER_MS - 1;
-        if (sleep_ms > 0)
+        if (sleep_ms > 0 && link->shared.name)
+            notchcast_sleep(&link->shared, sleep_ms);
+        else if (sleep_ms > 0)
             ready(link->decisions, ZMQ_POLLIN, sleep_ms);
         else
             sched_yield();
@@ -162,7 +182,10 @@ bool link_send(Link *link, uint64_t pulse, Times times, size_t waveform, const f
     msgpack_pack_bin_with_body(&packer, spectrum, bins * sizeof *spectrum);
     pack_text(&packer, "noise_power");
     msgpack_pack_float(&packer, noise_power);
-    return send_message(link->observations, &buffer);
+    if (!link->shared.name) return send_message(link->observations, &buffer);
+    bool sent = notchcast_send(&link->shared, buffer.data, buffer.size);
+    msgpack_sbuffer_destroy(&buffer);
+    return sent;
 }
 
 /* ---- Start and end ---- */
@@ -209,11 +232,21 @@ static Layout describe(void *control, int timeout_ms) {
     return layout;
 }
 
+static const char *attach(Notchcast *shared, int64_t deadline_ns) {
+    while (!notchcast_attached(shared)) {
+        if (shared->refusal) return shared->refusal;
+        if (now_ns() >= deadline_ns) return "no service has shared memory of that name";
+        notchcast_sleep(shared, 1);
+    }
+    return NULL;
+}
+
 const char *link_open(Link *link, Endpoints endpoints, int timeout_ms) {
     struct timespec start;
     clock_gettime(CLOCK_REALTIME, &start);
     *link = (Link){.context = zmq_ctx_new(), .run = start.tv_sec * 1000000 + start.tv_nsec / 1000};
     for (int i = 0; i < LINK_SLOTS; i++) zmq_msg_init(&link->slots[i].samples);
+    link->shared = notchcast_open(endpoints.shared_memory, NOTCHCAST_MATRIX);
 
     link->observations = connect_to(link, ZMQ_PUSH, endpoints.observations);
     link->decisions = connect_to(link, ZMQ_SUB, endpoints.decisions);
@@ -227,12 +260,13 @@ const char *link_open(Link *link, Endpoints endpoints, int timeout_ms) {
     if (!link->layout.channels) return "no service answers at the control endpoint";
 
     const char *topics[] = {"matrix", "refusal", "welcome"}; /* welcome last: it proves the rest */
-    for (int i = 0; i < 3; i++)
+    for (int i = link->shared.name ? 1 : 0; i < 3; i++)
         zmq_setsockopt(link->decisions, ZMQ_SUBSCRIBE, topics[i], strlen(topics[i]));
     int64_t deadline_ns = now_ns() + (int64_t)timeout_ms * NS_PER_MS;
     while (!link->welcomed && now_ns() < deadline_ns)
         if (ready(link->decisions, ZMQ_POLLIN, 10)) receive(link);
     if (!link->welcomed) return "no service answers at the decisions endpoint";
+    if (link->shared.name) return attach(&link->shared, deadline_ns);
     if (!ready(link->observations, ZMQ_POLLOUT, timeout_ms))
         return "no service answers at the observations endpoint";
     return NULL;
@@ -240,6 +274,7 @@ const char *link_open(Link *link, Endpoints endpoints, int timeout_ms) {
 
 void link_close(Link *link) {
     for (int i = 0; i < LINK_SLOTS; i++) zmq_msg_close(&link->slots[i].samples);
+    notchcast_close(&link->shared);
     zmq_close(link->observations);
     zmq_close(link->decisions);
     zmq_ctx_term(link->context);

@@ -8,12 +8,15 @@
 #include <stdint.h>
 #include <zmq.h>
 
+#include "notchcast_shm.h"
+
 /* Decisions kept: the longest lead, and as many again to fall back on. */
 enum { LINK_SLOTS = 128 };
 enum { LINK_WAVEFORMS = 64 }; /* the largest bank */
 
 typedef struct {
     const char *observations, *decisions, *control;
+    const char *shared_memory; /* its name, or NULL for pulses over ZeroMQ */
 } Endpoints;
 
 typedef struct {
@@ -36,6 +39,7 @@ typedef struct {
 
 typedef struct {
     void *context, *observations, *decisions;
+    Notchcast shared; /* in use if it has a name */
     Layout layout;
     uint64_t run;
     bool welcomed;

@@ -81,12 +81,12 @@ class Client:
 
         A ServiceError says why the shared memory cannot be had, as when another controller has it.
         """
-        deadline_s = monotonic() + timeout_s
+        start_s = monotonic()
         while True:
             self._read_waiting_decisions()
-            if self._heard(_SILENCE_S) and self._link.ready():
+            if self._heard(_SILENCE_S) and self._link.ready(start_s):
                 return True
-            if monotonic() >= deadline_s:
+            if monotonic() >= start_s + timeout_s:
                 return False
             sleep(0.002)
 

@@ -4,7 +4,6 @@ import os
 import re
 import select
 import socket
-import struct
 import sys
 from collections import deque
 from collections.abc import Collection
@@ -28,7 +27,6 @@ from notchcast_protocol.zeromq import Message
 FOLDER = "/dev/shm"
 GRANTED, TAKEN = b"+", b"-"  # the service's answer to a connection
 _RETRY_S = 0.02  # as for the ZeroMQ sockets
-_CREDENTIALS = struct.Struct("iII")  # process, user and group
 
 
 def socket_path(name: str) -> str:
@@ -80,16 +78,15 @@ class SharedMemoryLink:
         self._reader: Reader | None = None
         self._left: deque[list[bytes]] = deque()  # unread when the service went away
         self._refusal: str | None = None
-        self._retry_s = 0.0
+        self._asked_s = self._retry_s = 0.0
         self._wait = Waiter(self._has_message, self._sleep).wait
         self._keep_up()
 
-    def ready(self) -> bool:
-        """Whether an observation sent now would be answered here."""
+    def ready(self, since_s: float) -> bool:
+        """Whether an observation sent now would be answered here. An older refusal may be stale."""
         attached = self._keep_up()
-        if refusal := self._refusal:
-            self._refusal = None
-            raise ServiceError(refusal)
+        if self._refusal and self._asked_s >= since_s:
+            raise ServiceError(self._refusal)
         return attached
 
     def send(self, frame: bytes) -> bool:
@@ -149,21 +146,19 @@ class SharedMemoryLink:
         except BlockingIOError:  # no answer yet
             return False
         except (FileNotFoundError, ConnectionError):  # no service
-            self._refusal = None
+            pass
         except (OSError, ServiceError) as error:
             self._refusal = f"cannot use the shared memory {self._name!r}: {error}"
         self._detach()
         return False
 
     def _connect(self) -> Bell:
+        self._refusal, self._asked_s = None, monotonic()
         self._bell = bell = Bell(socket.socket(socket.AF_UNIX))
         try:
             bell.socket.connect(self._path)
         except BlockingIOError:  # its queue of connections is full, and this one is not in it
             raise ConnectionError from None
-        peer = bell.socket.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
-        if _CREDENTIALS.unpack(peer)[1] != os.geteuid():
-            raise ServiceError("it is another user's")
         return bell
 
     def _attach(self, bell: Bell) -> None:
@@ -173,12 +168,13 @@ class SharedMemoryLink:
         if not files:
             raise ConnectionError
         with os.fdopen(files[0], "rb", 0) as file:
+            if os.fstat(file.fileno()).st_uid != os.geteuid():
+                raise ServiceError("it is another user's")
             memory = mmap(file.fileno(), 0)
         if memory[: len(MAGIC)] != MAGIC:
             raise ServiceError("it has another version's layout")
         memory[TOPICS_AT] = self._topic_bits
         self._writer, self._reader = Writer(memory, OBSERVATIONS_AT), Reader(memory, DECISIONS_AT)
-        self._refusal = None
 
     def _detach(self) -> None:
         if self._bell:

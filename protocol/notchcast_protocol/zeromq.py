@@ -22,7 +22,7 @@ class ZeroMqLink:
         self.wait = socket_waiter(decisions).wait
         self._welcomed = False
 
-    def ready(self) -> bool:
+    def ready(self, since_s: float) -> bool:
         """Whether an observation sent now would be answered here."""
         return self._welcomed and bool(self._observations.poll(0, zmq.POLLOUT))
 

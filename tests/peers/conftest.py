@@ -1,3 +1,5 @@
+import secrets
+import sys
 import threading
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,7 +20,8 @@ def deploy():
 
 @pytest.fixture(scope="package")
 def service():
-    with running_service(Config.parse({"prediction": {"lead": 4}})) as running:
+    sockets = {"shared_memory": f"test-{secrets.token_hex(6)}"} if sys.platform == "linux" else {}
+    with running_service(Config.parse({"prediction": {"lead": 4}, "sockets": sockets})) as running:
         yield running
 
 

@@ -1,3 +1,4 @@
+import secrets
 import shutil
 import signal
 import subprocess
@@ -5,6 +6,9 @@ import time
 
 import msgpack
 import pytest
+
+from notchcast import Config
+from notchcast.tools.launch import Service, running_service
 
 LEAD = 40  # 200 ms of slack, so that only the scripted decisions are missing
 SIZES = {"channels": 4, "elements": 1, "samples": 8, "lead": LEAD}
@@ -43,11 +47,49 @@ def counts(result):
     return {name: int(count) for name, count in pairs}
 
 
-def test_it_dodges_a_sweep_with_the_real_service(controller, service):
-    result = counts(controller(service.config.sockets.endpoints, "-n", 400, "-i", 8000))
+@pytest.mark.parametrize("shared", [False, True], ids=["zeromq", "shared memory"])
+def test_it_dodges_a_sweep_with_the_real_service(controller, service, shared):
+    sockets = service.config.sockets
+    result = counts(controller(sockets if shared else sockets.endpoints, "-n", 400, "-i", 8000))
     assert result["fresh"] > 300
     assert result["collisions"] < 60 + result["held"]  # reacting would collide on every pulse
     assert result["refused"] == 0
+
+
+def test_it_says_when_another_controller_has_the_shared_memory(controller, service):
+    with service.client(shared_memory=True):
+        result = controller(service.config.sockets)
+    assert result.returncode == 1
+    assert "another controller has the shared memory" in result.stderr
+
+
+def test_it_finds_the_shared_memory_again_after_the_service_is_killed(controller):
+    config = Config.parse(
+        {"prediction": {"lead": 16}, "sockets": {"shared_memory": f"test-{secrets.token_hex(6)}"}}
+    )
+
+    def wait_for_pulses(serving):
+        with serving.client([]) as client:
+            deadline_s = time.monotonic() + 30
+            while client.command("status")["pulses"]["decided"] < 60:
+                assert time.monotonic() < deadline_s
+                time.sleep(0.05)
+
+    def restart(process):
+        wait_for_pulses(first)
+        first.process.kill()
+        first.stop()
+        second = Service(first.config_file)
+        try:
+            wait_for_pulses(second)
+            process.send_signal(signal.SIGINT)
+        finally:
+            second.stop()
+
+    with running_service(config) as first:
+        result = counts(controller(first.config.sockets, "-n", 10**6, meanwhile=restart))
+    assert result["unsent"] > 0
+    assert result["fresh"] > 40
 
 
 def test_it_holds_a_late_decision_briefly_and_then_falls_silent(controller, scripted_service):

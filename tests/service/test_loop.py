@@ -19,7 +19,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 
 def run_example(page, sockets):
     program = re.search(r"```python\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)[1]
-    for port, (_, endpoint) in enumerate(sockets, 5550):
+    for port, endpoint in enumerate(sockets.values(), 5550):
         program = program.replace(f"tcp://127.0.0.1:{port}", endpoint)
     return subprocess.check_output([sys.executable, "-c", program], text=True, timeout=60)
 
