@@ -9,6 +9,7 @@ from bench.pages import main
 from bench.speed.calls import calls
 from bench.speed.commands import commands, start
 from bench.speed.round_trips import features, rates, round_trips, tail
+from bench.speed.shared_memory import shared_memory_c, shared_memory_python, shared_memory_rate
 
 
 def versions():
@@ -16,4 +17,17 @@ def versions():
     return f"Python {platform.python_version()}, {libraries} and libzmq {zmq.zmq_version()}."
 
 
-main("speed", versions, calls, round_trips, tail, rates, features, start, commands)
+main(
+    "speed",
+    versions,
+    calls,
+    round_trips,
+    tail,
+    rates,
+    features,
+    shared_memory_c,
+    shared_memory_python,
+    shared_memory_rate,
+    start,
+    commands,
+)
