@@ -128,3 +128,12 @@ def test_too_little_memory_is_refused_at_the_start(bench, name):
     with pytest.raises(InputError, match=r"shared_memory needs \d+ MiB in /dev/shm"):
         Service(bench.config_file(sockets={"shared_memory": name}), preexec_fn=limit)
     assert not list(Path("/dev/shm").glob(f"*{name}*"))
+
+
+def test_standby_decisions_come_through_it_too(bench, name):
+    service = bench.start(sockets={"shared_memory": name})
+    controller = attach(bench, service, ["matrix"])
+    bench.teach(controller, range(50), standby_pulses=8)
+    ahead = bench.eventually(lambda: controller.decision(58))
+    assert "standby" in ahead.flags
+    assert ahead.matrix.any()
