@@ -20,6 +20,7 @@ from notchcast import Config
 from notchcast.errors import InputError
 from notchcast.tools.launch import connect
 from notchcast_protocol import Client, Observation, ObservationError, ServiceError
+from notchcast_protocol.limits import MAX_STANDBY_PULSES
 
 ITEM_TYPES = {"power": np.dtype("<f4"), "db": np.dtype("<f4"), "iq": np.dtype("<c8")}
 SOCKET_TYPES = {"pub": (zmq.SUB, zmq.XPUB), "push": (zmq.PULL, zmq.PUSH)}
@@ -37,7 +38,10 @@ def parse_options() -> argparse.Namespace:
     add("--bins", type=int, default=1024, help="the sink's vector length")
     add("--format", choices=ITEM_TYPES, default="power", help="what the sink's vectors hold")
     add("--deadline-ms", type=float, default=20.0, help="the longest wait for a decision")
+    add("--standby-pulses", type=int, default=16, help="decided ahead, in case of a stall")
     options = parser.parse_args()
+    if not 0 <= options.standby_pulses <= MAX_STANDBY_PULSES:
+        parser.error(f"--standby-pulses is from 0 to {MAX_STANDBY_PULSES}")
     if options.bins < 1:
         parser.error("--bins must be at least 1")
     if options.key and options.sockets == "push":
@@ -89,19 +93,24 @@ def relay(client: Client, options: argparse.Namespace, counts: Counter[str]) -> 
         transmit(silence)
     run = secrets.randbits(52)
     for pulse, spectrum in enumerate(incoming(source, options)):
-        client.send(Observation(pulse=pulse, run=run, spectrum=spectrum))
+        client.send(
+            Observation(pulse, run, spectrum=spectrum, standby_pulses=options.standby_pulses)
+        )
         decision = client.decision(pulse + layout["lead"], options.deadline_ms / 1000)
         for refusal in client.refusals():
             if refusal["run"] == run:  # the topic also has other controllers' refusals
                 raise InputError("the service refused vector {pulse}: {detail}".format(**refusal))
         usable = decision and decision.valid and decision.matrix.shape == silence.shape
-        counts["decided" if usable else "invalid" if decision else "late"] += 1
+        if usable:
+            counts["standby" if "standby" in decision.flags else "decided"] += 1
+        else:
+            counts["invalid" if decision else "late"] += 1
         transmit(decision.matrix if usable else silence)
 
 
 def main() -> None:
     options = parse_options()
-    counts = Counter(decided=0, late=0, invalid=0)
+    counts = Counter(decided=0, late=0, invalid=0, standby=0)
     try:
         config = Config.load(options.config) if options.config else Config()
         with connect(config, topics=["matrix"]) as client, suppress(KeyboardInterrupt):

@@ -8,6 +8,7 @@ MAX_BINS = 2**20
 MAX_OBSERVATION_BYTES = 5 * 2**20  # the largest spectrum, and room for everything else
 MAX_LIST_ITEMS = 4096  # anywhere in a message, so that a huge list is refused before it is built
 MAX_ITEMS = 2**16  # in all of a message's lists and maps: an item of one byte may take 70 to hold
+MAX_LEAD = 64
 MAX_BEARINGS = 64
 MAX_POSITIONS = 8
 MAX_HORIZON_PULSES = 64

@@ -3,11 +3,11 @@
 from typing import Any, NamedTuple
 
 from notchcast_protocol.decision import Decision
-from notchcast_protocol.limits import MAX_STANDBY_PULSES, PULSE_MASK, pulses_between
+from notchcast_protocol.limits import MAX_LEAD, MAX_STANDBY_PULSES, PULSE_MASK, pulses_between
 from notchcast_protocol.messages import Observation
 
 STANDBY = "standby"  # the flag
-_KEPT_PULSES = 2 * MAX_STANDBY_PULSES + 16  # the longest lead and reach, and a few gone by
+_KEPT_PULSES = MAX_LEAD + MAX_STANDBY_PULSES + 16  # and a few that have gone by
 _NO_LOOK = None, None
 
 

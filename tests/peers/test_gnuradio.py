@@ -2,6 +2,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 
 import numpy as np
@@ -74,7 +75,7 @@ def test_each_vector_in_gives_a_notched_pulse_out(bridge, blocks, pattern, key, 
             sink.send_multipart([*prefix, part.tobytes()])
         messages = [source.recv_multipart() for _ in range(LEAD + 60)]
         process.send_signal(signal.SIGINT)
-        assert process.communicate(timeout=20)[0].split() == ["decided=60", "late=0", "invalid=0"]
+        assert process.communicate(timeout=20)[0] == "decided=60 late=0 invalid=0 standby=0\n"
 
     assert all(message[:-1] == prefix for message in messages)
     pulses = np.frombuffer(b"".join(m[-1] for m in messages), "<c8").reshape(-1, SAMPLES, ELEMENTS)
@@ -82,6 +83,25 @@ def test_each_vector_in_gives_a_notched_pulse_out(bridge, blocks, pattern, key, 
     power = np.abs(np.fft.fft(pulses[-1, :, 0])) ** 2
     assert power[round(CYCLES * SAMPLES)] < 1e-3 * power.mean()
     assert power[round(-CYCLES * SAMPLES)] > 0.1 * power.mean()
+
+
+def test_standby_decisions_carry_it_through_a_stall(bridge, blocks, service):
+    with bridge("--sockets=push", "--bins=256", "--deadline-ms=300") as process:
+        sink, source = blocks("push")
+        sink.send(vectors("power", 40).tobytes())
+        for _ in range(LEAD + 40):
+            source.recv()
+        time.sleep(0.5)  # the service makes them only when no observation waits
+        service.process.send_signal(signal.SIGSTOP)
+        try:
+            sink.send(vectors("power", 5).tobytes())
+            pulses = np.array([np.frombuffer(source.recv(), "<c8")[::ELEMENTS] for _ in range(5)])
+        finally:
+            service.process.send_signal(signal.SIGCONT)
+        process.send_signal(signal.SIGINT)
+        assert int(process.communicate(timeout=20)[0].split("standby=")[1]) >= 5
+    power = np.abs(np.fft.fft(pulses)) ** 2
+    assert (power[:, round(CYCLES * SAMPLES)] < 1e-3 * power.mean(axis=1)).all()
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,12 @@ from typing import Literal
 from pydantic import Field
 
 from notchcast.config.base import Section
+from notchcast_protocol.limits import MAX_LEAD
 
 
 class Prediction(Section):
     lead: int = Field(
-        default=1, ge=1, le=64, description="Observing pulse n decides pulse n + lead."
+        default=1, ge=1, le=MAX_LEAD, description="Observing pulse n decides pulse n + lead."
     )
     model: Literal["ensemble", "oselm", "article", "react"] = Field(
         default="ensemble",

@@ -33,7 +33,8 @@ class Standby:
 
     def __init__(self, predictors: Sequence[Stage], bank: Transmitters, config_id: str) -> None:
         self._predictors, self._bank, self._config_id = predictors, bank, config_id
-        self._spares: dict[tuple[int, bool], Transmitter] = {}  # by index, and whether upcoming
+        for transmitter in bank.each:  # now, and not when some pulse first needs one
+            transmitter.spare()
         self._setup = self._upcoming_setup = ""
         self._upcoming: Upcoming | None = None
         self._hold: Hold | None = None
@@ -91,7 +92,10 @@ class Standby:
         decision.positions_m = forecast.positions_m
         decision.flags = (STANDBY, *(flag for flag in fresh.flags if flag not in _OWN_FLAGS))
 
-        spare = self._spare(index, upcoming.waveform if upcoming and begun else None)
+        waveform = upcoming.waveform if upcoming and begun else None
+        spare = bank.each[index].spare(
+            waveform if waveform and waveform.waveform_index == index else None
+        )
         if decision.center_hz != spare.center_hz:
             spare.tune(decision.center_hz)
         look = spare.look_of(choices)
@@ -107,16 +111,8 @@ class Standby:
         decision.made_for = choices
         return decision
 
-    def _spare(self, index: int, upcoming: Parcel | None) -> Transmitter:
-        if upcoming and upcoming.waveform_index != index:
-            upcoming = None
-        if (key := (index, upcoming is not None)) not in self._spares:
-            self._spares[key] = self._bank.each[index].spare(upcoming)
-        return self._spares[key]
-
     def _change_waveforms(self, setup: str, upcoming: Upcoming | None) -> None:
         foreseen = self._upcoming and not upcoming and setup == self._upcoming_setup
-        self._spares.clear()
         self._setup, self._upcoming = setup, upcoming
         if upcoming:
             self._upcoming_setup = f"{self._config_id}-{self._bank.id_with(upcoming.waveform)}"

@@ -29,4 +29,6 @@ def warmup_frames(channels: int) -> Iterator[bytes]:
     """Ordinary pulses, as they come from the wire."""
     seen = next(o for o in warmup_observations(channels) if o.spectrum is not None)
     for pulse in range(_WARMUP_PULSES):
-        yield encode_observation(seen._replace(pulse=pulse, doa_deg=[30.0]))
+        yield encode_observation(
+            seen._replace(pulse=pulse, doa_deg=[30.0], standby_pulses=pulse % 2)
+        )

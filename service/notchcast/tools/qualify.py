@@ -40,7 +40,7 @@ def qualify(
     progress(f"sending {rate_hz:,.0f} pulses a second for {seconds:g} s")
     trips = measure(client, fields, rate_hz, seconds)
     deadline_us = due_us(rate_hz) if deadline_us is None else deadline_us
-    lead_needed = trips.lead_needed(overhead_us)
+    lead_needed = trips.intervals("p99.9", overhead_us)
     return {
         "rate_hz": rate_hz,
         "pulses": len(trips.times_us),

@@ -54,20 +54,22 @@ class Bank:
             totals=np.array([0, 0, self._sightings, 0], np.int64),
         )
         self.view = view(self._state)
+        self._own = self.rows, self.view
 
     def load(self, waveform: Arrays) -> None:
         """Start again, for this prepared waveform."""
+        self.rows, self.view = self._own
         self._waveform = {name: waveform[name] for name in ("digest", "samples", "built_in")}
         self._state.margins[:] = waveform["margins"]
         self._state.keys[:] = self._state.totals[FILLED] = 0
         self.forget_misses()
 
     def share(self, other: "Bank") -> None:
-        """Have the other's designs, now and as they come, and leave its counts alone."""
-        shared = {name: getattr(other._state, name) for name in ("keys", "crests", "samples")}
-        self.rows, self._state = other.rows, self._state._replace(**shared)
-        self._state.totals[FILLED] = len(self._state.keys)
-        self.view = view(self._state)
+        """Until `load`, have the other's designs, and those to come, but leave its counts alone."""
+        theirs = {name: getattr(other._state, name) for name in ("keys", "crests", "samples")}
+        totals = self._state.totals.copy()
+        totals[FILLED] = len(self._state.keys)
+        self.rows, self.view = other.rows, view(self._state._replace(totals=totals, **theirs))
 
     def forget_misses(self) -> None:
         self._state.missed_counts[...] = self._state.totals[RIPE] = 0

@@ -72,23 +72,27 @@ class Transmitter(Stage):
             notch_pulse, self._planner, self._no_table, Bank(config, None).view, chances, chances,
             _NO_TRACKS, 0.0, 0.0, 1.0, 1.0, bits, bits, samples, samples,
         )  # fmt: skip
+        self._spare: Transmitter | None = None
         self.first_samples = configured_waveform(config)
         self.first_waveform = prepare(config, Parcel(WAVEFORM, {"samples": self.first_samples}))
         self.install(self.first_waveform)
         self._warm_up()
 
-    def spare(self, waveform: Parcel | None = None) -> "Transmitter":
-        """Another, whose pulses leave no trace in this one. With this waveform and its designs,
-        unless it is given its own."""
-        spare, config = copy(self), self._config
-        spare._rules, spare._beams = mask_rules(config), _own_copy(self._beams)
-        spare._planner = view(Planner(spare._rules, spare._beams))
-        spare._method, spare.center_hz = type(self._method)(config), 0.0  # so it must be tuned
-        spare._load(waveform.arrays if waveform else self._waveform)
-        spare.forget_answer()
-        if not waveform:
-            spare._method.bank.share(self._method.bank)
-            spare._designs = spare._method.bank.view
+    def spare(self, upcoming: Parcel | None = None) -> "Transmitter":
+        """Another, whose pulses leave no trace in this one. It has this waveform and its designs,
+        unless it is given an `upcoming` one. The first call takes a few milliseconds."""
+        if (spare := self._spare) is None:
+            spare, config = copy(self), self._config
+            spare._rules, spare._beams = mask_rules(config), _own_copy(self._beams)
+            spare._planner = view(Planner(spare._rules, spare._beams))
+            spare._method, self._spare = type(self._method)(config), spare
+            spare.tune(config.band.center_hz)
+        if self._lent is not (wanted := upcoming.arrays if upcoming else self._waveform):
+            spare._load(wanted)
+            spare.forget_answer()
+            if not upcoming:
+                spare._method.bank.share(self._method.bank)
+            spare._designs, self._lent = spare._method.bank.view, wanted
         return spare
 
     def observe(self, decision: Decision) -> None:
@@ -165,6 +169,7 @@ class Transmitter(Stage):
 
     def _load(self, waveform: Arrays) -> None:
         self._waveform = waveform
+        self._lent: Arrays | None = None  # the waveform that the spare has
         self._method.load(waveform)
         self.waveform_id = waveform["digest"].tobytes().hex()
         rows, length = self._shape = waveform["samples"].shape
