@@ -15,18 +15,19 @@ static const char USAGE[] =
     "  -n PULSES            how many to run (1000)\n"
     "  -i MICROSECONDS      between pulses (2000)\n"
     "  -u MICROSECONDS      before its pulse that a matrix must be here, for the upload (100)\n"
+    "  -b PULSES            how far ahead to keep standby decisions (32, at most 64)\n"
     "  -a PULSES            the oldest decision that may stand in for a late one (2, at most 63)\n"
     "  -w MILLISECONDS      to wait for the service at the start (5000)\n"
     "  -v                   print what each pulse did\n";
 
 typedef struct {
     Endpoints endpoints;
-    long pulses, interval_us, upload_us, max_age, wait_ms;
+    long pulses, interval_us, upload_us, standby, max_age, wait_ms;
     bool verbose;
 } Options;
 
-typedef enum { FRESH, HELD, SILENT, OUTCOMES } Outcome;
-static const char *const OUTCOME_NAMES[OUTCOMES] = {"fresh", "held", "silent"};
+typedef enum { FRESH, STANDBY, HELD, SILENT, OUTCOMES } Outcome;
+static const char *const OUTCOME_NAMES[OUTCOMES] = {"fresh", "standby", "held", "silent"};
 
 static volatile sig_atomic_t stopping;
 
@@ -47,9 +48,10 @@ static long number(const char *text, long most) {
 static Options parse(int argc, char **argv) {
     Options options = {
         .endpoints = {"tcp://127.0.0.1:5550", "tcp://127.0.0.1:5551", "tcp://127.0.0.1:5552", NULL},
-        .pulses = 1000, .interval_us = 2000, .upload_us = 100, .max_age = 2, .wait_ms = 5000,
+        .pulses = 1000, .interval_us = 2000, .upload_us = 100, .standby = 32, .max_age = 2,
+        .wait_ms = 5000,
     };
-    for (int letter; (letter = getopt(argc, argv, "o:d:c:s:n:i:u:a:w:vh")) != -1;) {
+    for (int letter; (letter = getopt(argc, argv, "o:d:c:s:n:i:u:b:a:w:vh")) != -1;) {
         switch (letter) {
             case 'o': options.endpoints.observations = optarg; break;
             case 'd': options.endpoints.decisions = optarg; break;
@@ -58,7 +60,8 @@ static Options parse(int argc, char **argv) {
             case 'n': options.pulses = number(optarg, INT32_MAX); break;
             case 'i': options.interval_us = number(optarg, INT32_MAX); break;
             case 'u': options.upload_us = number(optarg, INT32_MAX); break;
-            case 'a': options.max_age = number(optarg, LINK_SLOTS / 2 - 1); break;
+            case 'b': options.standby = number(optarg, LINK_MOST_STANDBY); break;
+            case 'a': options.max_age = number(optarg, LINK_MOST_AGE); break;
             case 'w': options.wait_ms = number(optarg, INT32_MAX); break;
             case 'v': options.verbose = true; break;
             default: usage();
@@ -73,15 +76,23 @@ static size_t waveform_of(const Link *link, uint64_t pulse) {
     return pulse % link->layout.waveforms;
 }
 
-/* The pulse's own decision, else the newest recent one for its waveform. NULL means stay silent. */
+/* The pulse's own decision, fresh or standby, else the newest recent one for its waveform.
+   NULL means stay silent. */
 static Decision *choose(Link *link, uint64_t pulse, uint64_t max_age) {
     for (uint64_t age = 0; age <= max_age && age <= pulse; age++) {
         Decision *decision = link_decision(link, pulse - age);
+        if (!decision) continue;
+        bool fits = decision->waveform == waveform_of(link, pulse);
         /* An invalid decision is the service's word not to transmit: look no further back. */
-        if (decision && !decision->valid) return NULL;
-        if (decision && decision->waveform == waveform_of(link, pulse)) return decision;
+        if (!decision->valid && (fits || !decision->standby)) return NULL;
+        if (fits) return decision;
     }
     return NULL;
+}
+
+static Outcome outcome_of(const Decision *decision, uint64_t pulse) {
+    if (!decision) return SILENT;
+    return decision->pulse != pulse ? HELD : decision->standby ? STANDBY : FRESH;
 }
 
 static void run(Link *link, const Options *options) {
@@ -95,7 +106,7 @@ static void run(Link *link, const Options *options) {
         /* After a stall here, a pulse's number still matches a decision that time has overtaken. */
         bool missed = interval_ns && now_ns() - pulse_ns > overdue_ns;
         Decision *decision = missed ? NULL : choose(link, pulse, options->max_age);
-        Outcome outcome = !decision ? SILENT : decision->pulse == pulse ? FRESH : HELD;
+        Outcome outcome = outcome_of(decision, pulse);
         outcomes[outcome]++;
         if (decision)
             collisions += radio_transmit(&link->layout, pulse, zmq_msg_data(&decision->samples),
@@ -123,6 +134,7 @@ int main(int argc, char **argv) {
     if (error) {
         fprintf(stderr, "controller: %s\n", error);
     } else {
+        link.standby_pulses = options.standby;
         signal(SIGINT, stop);
         run(&link, &options);
     }

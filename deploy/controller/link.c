@@ -78,6 +78,15 @@ static bool is_true(msgpack_object map, const char *name) {
 
 /* ---- Decisions ---- */
 
+/* A new waveform outdates the standby decisions from its pulse on, until they are made again. */
+static void withdraw(Link *link, const Decision *replaced) {
+    for (uint64_t ahead = 1; ahead <= LINK_MOST_STANDBY; ahead++) {
+        Decision *later = link_decision(link, replaced->pulse + ahead);
+        if (later && later->standby && !strcmp(later->setup, replaced->setup))
+            later->present = false;
+    }
+}
+
 static void file_decision(Link *link, zmq_msg_t *header, zmq_msg_t *samples) {
     msgpack_unpacked map = unpack(header);
     if (whole(map.data, "v") == 1 && whole(map.data, "run") == link->run) {
@@ -85,6 +94,13 @@ static void file_decision(Link *link, zmq_msg_t *header, zmq_msg_t *samples) {
         size_t length = waveform < link->layout.waveforms ? link->layout.lengths[waveform] : 0;
         size_t bytes = link->layout.elements * length * sizeof(float complex);
         Decision *slot = &link->slots[pulse % LINK_SLOTS];
+        char setup[sizeof slot->setup] = "";
+        msgpack_object id = field(map.data, "setup");
+        if (id.type == MSGPACK_OBJECT_STR && id.via.str.size < sizeof setup)
+            memcpy(setup, id.via.str.ptr, id.via.str.size);
+        if (link_decision(link, pulse) && strcmp(slot->setup, setup)) withdraw(link, slot);
+        memcpy(slot->setup, setup, sizeof setup);
+        slot->standby = field(map.data, "made_for").type == MSGPACK_OBJECT_ARRAY;
         slot->present = true;
         slot->pulse = pulse;
         slot->waveform = waveform;
@@ -164,7 +180,9 @@ bool link_send(Link *link, uint64_t pulse, Times times, size_t waveform, const f
                size_t bins, float noise_power) {
     bool timed = times.decided_ns > times.sensed_ns;
     msgpack_sbuffer buffer;
-    msgpack_packer packer = begin_message(&buffer, timed ? 7 : 5);
+    msgpack_packer packer = begin_message(&buffer, timed ? 8 : 6);
+    pack_text(&packer, "standby_pulses");
+    msgpack_pack_uint64(&packer, link->standby_pulses);
     pack_text(&packer, "run");
     msgpack_pack_uint64(&packer, link->run);
     pack_text(&packer, "pulse");

@@ -10,8 +10,8 @@
 
 #include "notchcast_shm.h"
 
-/* Decisions kept: the longest lead, and as many again to fall back on. */
-enum { LINK_SLOTS = 128 };
+/* Decisions kept: the longest lead, the furthest standby, and the oldest to fall back on. */
+enum { LINK_SLOTS = 256, LINK_MOST_STANDBY = 64, LINK_MOST_AGE = 63 };
 enum { LINK_WAVEFORMS = 64 }; /* the largest bank */
 
 typedef struct {
@@ -31,7 +31,8 @@ typedef struct {
 } Times;
 
 typedef struct {
-    bool present, valid;
+    bool present, valid, standby;
+    char setup[32]; /* the id of the config and waveforms that it was made with */
     uint64_t pulse;
     size_t waveform;
     zmq_msg_t samples; /* elements × lengths[waveform] complex64, row-major */
@@ -42,6 +43,7 @@ typedef struct {
     Notchcast shared; /* in use if it has a name */
     Layout layout;
     uint64_t run;
+    size_t standby_pulses; /* to ask for; set it after link_open */
     bool welcomed;
     uint64_t refusals;
     Decision slots[LINK_SLOTS];
@@ -60,7 +62,8 @@ bool link_send(Link *link, uint64_t pulse, Times times, size_t waveform, const f
 /* File the decisions that arrive until the deadline. */
 void link_receive_until(Link *link, int64_t deadline_ns);
 
-/* The decision for exactly this pulse of this run, or NULL. */
+/* The decision for exactly this pulse of this run, or NULL. It is a standby one until the fresh
+   one comes: check that it has your waveform. */
 Decision *link_decision(Link *link, uint64_t pulse);
 
 void link_close(Link *link);

@@ -124,6 +124,46 @@ def test_only_the_same_waveform_stands_in_for_a_late_decision(controller, script
     assert result.stdout.splitlines()[LEAD:-1] == [f"{n} {did}" for n, did in expected.items()]
 
 
+def test_a_standby_decision_serves_only_its_own_waveform_and_setup(controller, scripted_service):
+    def answer(observation):
+        def message(pulse, **keys):
+            header = {"v": 1, "run": observation["run"], "pulse": pulse, "valid": True}
+            header |= {"waveform_index": pulse % 2, "setup": "old"} | keys
+            return [b"matrix", msgpack.packb(header), bytes(64)]
+
+        pulse, made_for = observation["pulse"] + LEAD, [None, 0, None, None]
+        if pulse not in (50, 51, 57, 58):
+            yield message(pulse, setup="old" if pulse < 55 else "new")
+        if pulse == 45:
+            assert observation["standby_pulses"] == 32
+            yield from (message(each, made_for=made_for) for each in (49, 50, 55, 57))
+            yield message(51, made_for=made_for, waveform_index=0)
+            yield message(58, made_for=made_for, setup="new")
+
+    with scripted_service(SIZES | {"lengths": [8, 8]}, answer) as endpoints:
+        result = controller(endpoints, "-n", 60, "-i", 5000, "-a", 0, "-v")
+    expected = dict.fromkeys(range(LEAD, 60), "fresh")
+    expected |= {50: "standby", 51: "silent", 57: "silent", 58: "standby"}
+    assert result.stdout.splitlines()[LEAD:-1] == [f"{n} {did}" for n, did in expected.items()]
+
+
+def test_standby_decisions_carry_it_through_a_stall_of_the_service(controller, service):
+    def stall(process):
+        with service.client(["state"]) as watcher:
+            while process.poll() is None and getattr(watcher.next_decision(1), "pulse", 0) < 300:
+                pass
+        service.process.send_signal(signal.SIGSTOP)
+        time.sleep(20 * 0.008)
+        service.process.send_signal(signal.SIGCONT)
+
+    options = "-n", 380, "-i", 8000, "-b", 64, "-v"
+    result = controller(service.config.sockets.endpoints, *options, meanwhile=stall)
+    did = [line.split()[1] for line in result.stdout.splitlines()[300:-1]]
+    assert did.count("standby") >= 14
+    assert "held" not in did
+    assert did.count("silent") <= counts(result)["unsent"]  # only for a stall of its own
+
+
 def test_after_a_stall_it_transmits_nothing_decided_before_it(controller, scripted_service):
     observed = []
 

@@ -149,11 +149,22 @@ def test_a_signal_stops_it_cleanly(bench, number):
 
 
 def test_latency_reports_and_judges(bench):
-    bench.start()
+    bench.start(sockets={"shared_memory": bench.folder.name})
     quick = "latency", "--json", "--no-search", "--rate-hz", "500", "--seconds", "0.2"
     passed = bench.command(*quick, "--budget", "1")
     result = json.loads(passed.stdout)
     assert (passed.returncode, result["pulses"], result["deadline_us"]) == (0, 100, 2000)
     assert 0 < result["round_trip_us"]["p50"] <= result["round_trip_us"]["max"]
-    assert result["recommended_lead"] == np.ceil(result["round_trip_us"]["p99.9"] / 2000)
-    assert bench.command(*quick, "--deadline-us", "1").returncode == 1
+    assert (result["transport"], *result["transports"]) == (
+        "shared_memory",
+        "zeromq",
+        "shared_memory",
+    )
+    for each in result["transports"].values():
+        assert sum(each["standby"]["shares"].values()) == pytest.approx(1)
+        assert each["standby"]["shares"]["none"] < 1
+        if not each["sender_is_bottleneck"]:
+            lead = np.ceil(each["round_trip_us"]["p99.9"] / 2000)
+            assert each["recommended_lead"] == (lead if lead <= 64 else None)
+    failed = bench.command(*quick[:1], *quick[2:], "--deadline-us", "1")
+    assert (failed.returncode, "FAILED" in failed.stdout) == (1, True)

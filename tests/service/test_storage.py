@@ -57,10 +57,10 @@ def test_what_was_learned_survives_being_killed_during_a_checkpoint(bench):
 def test_a_reset_is_saved_and_a_latency_test_is_not(bench):
     service = bench.start(storage=STATE | {"checkpoint_interval_s": 0.1})
     bench.teach(bench.client(service), range(200))
-    bench.command("latency", "--no-search", "--seconds", "2", "--budget", "1").check_returncode()
+    bench.command("latency", "--no-search", "--seconds", "1", "--budget", "1").check_returncode()
     service.stop()
     service = bench.start(storage=STATE | {"checkpoint_interval_s": 0.1})
-    bench.command("latency", "--no-search", "--seconds", "2", "--budget", "1").check_returncode()
+    bench.command("latency", "--no-search", "--seconds", "1", "--budget", "1").check_returncode()
     assert knows_the_pattern(bench, service)
 
     def saved_state_is_untrained():
