@@ -12,6 +12,7 @@ CHANNELS, BANDWIDTH_HZ, CENTER_HZ = 16, 100e6, 10e9
 RETUNE = 0.3  # of the band, each way
 PULSES, SEEDS, DWELLS = 1500, range(201, 207), (1, 16, 128)
 LEARNING_PULSES = 200  # of a pattern; a fixed emitter is scored from when it is first seen
+BINS = 1024
 LENGTHS = (256, 1024, 4096)
 PROTECTED_HZ = (10.021e9, 10.0275e9)
 
@@ -94,6 +95,42 @@ def emitters() -> str:
     return table(["Emitters", "Pulses a dwell", *ways], rows)
 
 
+def heard(low_hz: float, high_hz: float, center_hz: float, inr_db: float, rng) -> np.ndarray:
+    """One Hann periodogram of a noise-like emitter, in noise."""
+    hz = center_hz + np.fft.fftfreq(2 * BINS, 1 / BANDWIDTH_HZ)
+    power = 1 + 10 ** (inr_db / 10) * ((hz >= low_hz) & (hz <= high_hz))
+    samples = np.fft.ifft(np.sqrt(power) * (rng.standard_normal((2 * BINS, 2)) @ [1, 1j]))
+    return np.fft.fftshift(np.abs(np.fft.fft(samples[:BINS] * np.hanning(BINS))) ** 2)
+
+
+def spectra() -> str:
+    engine, rows = Engine(configure(waveform={"redesign": False})), []
+    for inr_db in 15, 25, 40:
+        cells = []
+        for dwell in DWELLS:
+            totals, scored = np.zeros(2), 0
+            for seed in SEEDS:
+                rng = np.random.default_rng([seed, dwell, inr_db])
+                hz = carriers_hz(PULSES + 1, dwell, rng)
+                low_hz = CENTER_HZ + BANDWIDTH_HZ * rng.uniform(-0.6, 0.4)
+                high_hz = low_hz + BANDWIDTH_HZ / CHANNELS * rng.uniform(0.05, 5)
+                due = touched(np.array([[low_hz]]), np.array([[high_hz]]), hz)[:, 0]
+                engine.reset()
+                known = False
+                for n in range(PULSES):
+                    spectrum = heard(low_hz, high_hz, hz[n], inr_db, rng)
+                    decision = engine.step(
+                        Observation(n, spectrum=spectrum, center_hz=hz[n], next_center_hz=hz[n + 1])
+                    )
+                    if known := known or (due[n] & (decision.busy == 1)).any():
+                        notched = decision.notched == 1
+                        totals += (due[n + 1] & ~notched).any(), (notched & ~due[n + 1]).sum()
+                        scored += 1
+            cells.append("{:.2%}, {:.2f}".format(*totals / scored))
+        rows.append([inr_db, *cells])
+    return table(["Over the noise, dB", *(f"Dwells of {dwell}" for dwell in DWELLS)], rows)
+
+
 def protected_db(decision, matrix: np.ndarray, sample_rate_hz: float) -> float:
     """The protected band's worst point, under the mean of the free sub-channels."""
     power = (np.abs(np.fft.fft(matrix[:2], 16 * matrix.shape[1])) ** 2).sum(axis=0)
@@ -171,4 +208,4 @@ def cost() -> str:
 
 
 if __name__ == "__main__":
-    main("tuning", emitters, protection, lengths, cost)
+    main("tuning", emitters, spectra, protection, lengths, cost)

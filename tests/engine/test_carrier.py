@@ -58,9 +58,35 @@ def test_a_fixed_emitter_is_notched_with_little_waste(engine, span, dwell):
     assert (notched & ~busy[1:])[seen:].sum(axis=1).mean() < 0.2
 
 
-def test_off_the_grid_a_steady_carrier_loses_nothing_on_hops(engine):
-    busy = np.eye(8, dtype=bool)[np.resize([0, 3, 4, 7, 1], 301)]
-    decisions = list(drive(engine, np.full(301, CENTER + 0.37 * WIDTH), busy.__getitem__))
+def drive_by_spectra(engine, carriers, spans_hz, inr=100):
+    rng, baseband_hz = np.random.default_rng(0), (np.arange(512) + 0.5 - 256) * WIDTH / 64
+    for n, (low_hz, high_hz) in enumerate(spans_hz):
+        hz = carriers[n] + baseband_hz
+        power = rng.exponential(1 + inr * ((hz > low_hz) & (hz < high_hz)))
+        told = {"center_hz": carriers[n], "next_center_hz": carriers[n + 1]}
+        yield engine.step(Observation(n, spectrum=power, **told))
+
+
+@pytest.mark.parametrize("span", [(-9e6, 14e6), (33e6, 61e6), (-58e6, -41e6)])
+def test_a_sliver_that_the_detector_misses_is_notched(engine, span):
+    carriers, span = retunes(900, 6), np.add(CENTER, span)
+    due = np.array([touched(hz, *span) for hz in carriers])
+    decisions = list(drive_by_spectra(engine, carriers, [span] * 900))[90:]
+    assert (due[90:-1] & np.array([d.busy == 0 for d in decisions])).any(axis=1).mean() > 0.02
+    notched = np.array([d.notched for d in decisions], bool)
+    assert (due[91:] & ~notched).any(axis=1).mean() <= 0.005
+    assert (notched & ~due[91:]).sum(axis=1).mean() < 0.5
+
+
+@pytest.mark.parametrize("by_spectra", [False, True])
+@pytest.mark.parametrize("offset", [0, 0.37])
+def test_a_steady_carrier_loses_nothing_on_hops(engine, offset, by_spectra):
+    hops, carriers = np.resize([0, 3, 4, 7, 1], 301), np.full(301, CENTER + offset * WIDTH)
+    busy, spans_hz = np.eye(8, dtype=bool)[hops], carriers[0] + WIDTH * (hops[:, None] - [4, 3])
+    if by_spectra:
+        decisions = list(drive_by_spectra(engine, carriers, spans_hz[:-1]))
+    else:
+        decisions = list(drive(engine, carriers, busy.__getitem__))
     np.testing.assert_array_equal([d.notched for d in decisions[200:]], busy[201:])
 
 

@@ -18,6 +18,8 @@ from notchcast_kernels.jit import kernel
 UNIT = 1 << 16  # to a cell; a carrier is rounded far more finely than any spectrum resolves it
 _STEPS = 32  # to a cell, at which edges are told apart
 _STEP = UNIT // _STEPS
+SLIVER = 7 * _STEP  # an emitter 15 dB over the noise can reach this far into a sub-channel unheard
+_LIKELY = 0.2  # that it does, to be worth a notch at the default cost of a collision
 _REFUTED_CARRIERS = 32  # an edge may be at a place again once this many carriers have agreed
 _LOW, _HIGH = range(2)  # a run's two edges
 _NEVER = -1
@@ -34,6 +36,7 @@ class Edges(NamedTuple):
     seen_at: I64  # (cells,) the band's place when it was last busy
     gaps: I64  # (M,) pulses on which a sub-channel was idle between two busy cells
     gaps_at: I64  # (1,) the band's place, for which they were counted
+    was_busy: U8  # (M + 2,) on the last pulse, with an idle sub-channel beyond each end
 
 
 def new_edges(cells: int, channels: int) -> Edges:
@@ -44,23 +47,27 @@ def new_edges(cells: int, channels: int) -> Edges:
         np.full(cells, _NEVER),
         np.zeros(channels, np.int64),
         np.full(1, _NEVER),
+        np.zeros(channels + 2, np.uint8),
     )
 
 
 @kernel
-def sense_cells(edges: Edges, at: int, busy: I8, cells: I8) -> None:
-    """Fill `cells` with 1, 0, or -1 for not sensed."""
+def sense_cells(edges: Edges, at: int, busy: I8, sliver: int, cells: I8) -> None:
+    """Fill `cells` with 1, 0, or -1 for not sensed. Idle says nothing of a `sliver` at each end."""
     cells[:] = -1
     first, cut = divmod(at, UNIT)
+    sliver *= cut > 0  # on the grid every carrier cuts alike, and none can tell what another missed
     for m in range(len(busy) + (cut > 0)):
         above = busy[m] if m < len(busy) else -1
         below = above if not cut else busy[m - 1] if m else -1
         if above >= 0 and below >= 0:
             cells[first + m] = 0
         elif above == 0:
-            cells[first + m] = _half_seen(edges, at, first + m, _LOW, cut)
+            cells[first + m] = _half_seen(edges, at, first + m, _LOW, cut, sliver)
         elif below == 0:
-            cells[first + m] = _half_seen(edges, at, first + m, _HIGH, UNIT - cut)
+            cells[first + m] = _half_seen(edges, at, first + m, _HIGH, UNIT - cut, sliver)
+    _doubt_sliver(edges, first + 1, _LOW, cut + sliver - UNIT, cells)
+    _doubt_sliver(edges, first + len(busy) - 1, _HIGH, sliver - cut if cut else 0, cells)
     start = 0
     for m in range(len(busy)):
         if busy[m] <= 0:
@@ -68,8 +75,12 @@ def sense_cells(edges: Edges, at: int, busy: I8, cells: I8) -> None:
         elif m + 1 == len(busy) or busy[m + 1] <= 0:
             low_seen = start > 0 and busy[start - 1] == 0
             high_seen = m + 1 < len(busy) and busy[m + 1] == 0
-            _mark_run(edges, at, at + start * UNIT, at + (m + 1) * UNIT, low_seen, high_seen, cells)
+            low, high = at + start * UNIT, at + (m + 1) * UNIT
+            doubt = 0 if _has_hopped(edges, at, start, m + 1) else sliver
+            _mark_run(edges, at, low, high, low_seen, high_seen, doubt, cells)
     _count_gaps(edges, at, busy, cells)
+    for m in range(len(busy)):
+        edges.was_busy[m + 1] = busy[m] > 0
 
 
 @kernel
@@ -119,23 +130,44 @@ def _is_clear(edges: Edges, cell: int, end: int, width: int) -> bool:
 
 
 @kernel
-def _half_seen(edges: Edges, at: int, cell: int, hidden_end: int, hidden: int) -> int:
+def _half_seen(edges: Edges, at: int, cell: int, hidden_end: int, hidden: int, sliver: int) -> int:
     """Idle as far as it is in view. Is it 0, or -1 since what was heard there may be hidden?"""
     if edges.seen_at[cell] in (at, _NEVER) or _is_clear(edges, cell, hidden_end, hidden):
         return 0
-    if not _is_clear(edges, cell, 1 - hidden_end, UNIT - hidden):
+    if not _is_clear(edges, cell, 1 - hidden_end, UNIT - hidden - sliver):
         edges.margins[1 - hidden_end, cell] = UNIT - hidden
         edges.pinned[1 - hidden_end, cell] = False
     return -1
 
 
 @kernel
+def _doubt_sliver(edges: Edges, cell: int, hidden_end: int, hidden: int, cells: I8) -> None:
+    """Not sensed, if all that was heard in the cell lies in the sliver at the band's end."""
+    if hidden > 0 and cells[cell] == 0 and _is_clear(edges, cell, 1 - hidden_end, UNIT - hidden):
+        cells[cell] = -1
+
+
+@kernel
+def _has_hopped(edges: Edges, at: int, start: int, stop: int) -> bool:
+    """Both ends of the run are new at this carrier. A sliver that comes and goes moves one."""
+    was = edges.was_busy
+    return at == edges.gaps_at[0] and was[start + 1] <= was[start] and was[stop] <= was[stop + 1]
+
+
+@kernel
 def _mark_run(
-    edges: Edges, at: int, low: int, high: int, low_seen: bool, high_seen: bool, cells: I8
+    edges: Edges,
+    at: int,
+    low: int,
+    high: int,
+    low_seen: bool,
+    high_seen: bool,
+    sliver: int,
+    cells: I8,
 ) -> None:
     """An edge was seen if the sub-channel beyond it is idle."""
-    rise = _find_edge(edges, at, _LOW, low) if low_seen else _NEVER
-    fall = _find_edge(edges, at, _HIGH, high - UNIT) if high_seen else _NEVER
+    rise = _find_edge(edges, at, _LOW, low, sliver) if low_seen else _NEVER
+    fall = _find_edge(edges, at, _HIGH, high - UNIT, sliver) if high_seen else _NEVER
     if fall != _NEVER and rise >= fall:  # they are the edges of two emitters
         rise = fall = _NEVER
     low, high = (low if rise == _NEVER else rise), (high if fall == _NEVER else fall)
@@ -148,24 +180,27 @@ def _mark_run(
 
 
 @kernel
-def _find_edge(edges: Edges, at: int, end: int, low: int) -> int:
-    """The outermost place for it, in the sub-channel from `low`, that every recent carrier allows.
+def _find_edge(edges: Edges, at: int, end: int, low: int, sliver: int) -> int:
+    """The outermost place for it that every recent carrier allows: in the sub-channel from `low`,
+    or in the sliver beyond if that is likely.
 
     There is none if emitters nearby take turns, or one has moved.
     """
     refuted, high = edges.refuted[end], low + UNIT
-    first, stop = low // _STEP, (high - 1) // _STEP + 1
+    least, most = (low - sliver, high) if end == _LOW else (low, high + sliver)
+    first, stop = least // _STEP, (most - 1) // _STEP + 1
     refuted[max(0, first - _STEPS) : first] = refuted[stop : stop + _STEPS] = _REFUTED_CARRIERS
     is_news = at not in (edges.seen_at[low // UNIT], edges.seen_at[(high - 1) // UNIT])
-    place, has_room = _NEVER, False
+    lowest, highest, has_room = most, least, False
     for step in range(first, stop):
         if refuted[step]:
             refuted[step] -= is_news
             continue
         # A step that is cut in two is spared by both sub-channels, so alone it proves nothing.
-        has_room |= low <= step * _STEP <= high - _STEP
-        if end == _HIGH:
-            place = min(high, (step + 1) * _STEP)
-        elif place == _NEVER:
-            place = max(low, step * _STEP)
-    return place if has_room else _NEVER
+        has_room |= least <= step * _STEP <= most - _STEP
+        lowest, highest = min(lowest, max(least, step * _STEP)), min(most, (step + 1) * _STEP)
+    if not has_room:
+        return _NEVER
+    if max(low - lowest, highest - high) < _LIKELY * (highest - lowest):
+        lowest, highest = max(lowest, low), min(highest, high)
+    return lowest if end == _LOW else highest

@@ -30,7 +30,10 @@ class TunedOccupancy(Occupancy):
         seen, busy = decision.observation, np.empty(self._cells, np.int8)
         at = self._place(seen.center_hz or self._band.center_hz)
         self._decided_at = self._place(decision.center_hz)
-        tuning.sense_cells(self._edges, at, decision.busy, busy)
+        sliver = (
+            0 if seen.spectrum is None else tuning.SLIVER
+        )  # a controller's own bits are believed
+        tuning.sense_cells(self._edges, at, decision.busy, sliver, busy)
         used = None if seen.transmitted is None else self._used(at, seen.transmitted)
         asked = SimpleNamespace(transmitted=used, horizon=seen.horizon)
         super().observe(wide := _in_cells(decision, observation=asked, busy=busy))
