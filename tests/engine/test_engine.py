@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -149,7 +150,7 @@ def test_a_new_waveform_changes_the_setup_and_survives_a_reset():
 
 
 NO_LATE_COMPILE = """
-import gc, itertools, numba
+import gc, itertools, json, sys, numba
 from notchcast import Config, Observation
 from notchcast.server.warmup import warm_engine
 
@@ -157,20 +158,39 @@ def signatures():
     kernels = [k for k in gc.get_objects() if isinstance(k, numba.core.registry.CPUDispatcher)]
     return {(k.__name__, str(s)) for k in kernels for s in k.signatures}
 
-engine = warm_engine(Config(), lambda done: None)
+config = Config.parse(json.loads(sys.argv[1]))
+engine = warm_engine(config, lambda done: None)
 warm = signatures()
-sensed = [{}, {"busy": [None, 1] * 8}, {"spectrum": [1] * 100}]
-sensed += [{"spectrum": [0] * 16, "noise_power": 1}]
+sensed = [{}, {"busy": [None, 1] * 8}, {"spectrum": [1] * 100}, {"spectrum": [9] * 200}]
+sensed += [{"spectrum": [1] * 400}, {"spectrum": [0] * 16, "noise_power": 1}]
 seen = [{}, {"doa_deg": []}, {"doa_deg": [9], "doa_power": [1]}]
-seen += [{"doa_deg": [9], "doa_sigma_deg": [1]}]
+seen += [{"doa_deg": [9], "doa_sigma_deg": [1], "doa_elevation_deg": [2]}]
 asked = [{}, {"look_deg": 3}, {"horizon": 1}, {"hold_pulses": 1}, {"transmitted": [1] * 16}]
+lowest_hz, highest_hz = config.band.carriers_hz
+asked += [{"center_hz": lowest_hz, "next_center_hz": highest_hz, "survey": True, "waveform": 0}]
+asked += [{"look_elevation_deg": 3}, {"standby_pulses": 2}]
 placed = [{}, {"positions_m": []}, {"positions_m": [[1, 2, 3]], "position_ids": [5]}]
-for n, (a, b, c, d) in enumerate(itertools.product(placed, sensed, seen, asked)):
-    decision = engine.step(Observation(n + (n > 200) * 2**63, **a, **b, **c, **d))
-    decision.matrix, decision.matrix_int16, engine.request()
-print(signatures() - warm)
+given = set()
+for n, (timed, a, b, c, d) in enumerate(itertools.product([0, 1], placed, sensed, seen, asked)):
+    now_ns = n * 1000 + n % 7 * 100
+    times = {"time_ns": now_ns, "pulse_times_ns": [now_ns + 900], "t_ns": n, "run": 1}
+    fields = a | b | c | d | (times if timed else {}) | {"pulse": n + (n > 200) * 2**63}
+    decision = engine.step(Observation(**fields))
+    decision.matrix, decision.matrix_int16, engine.request(), engine.standby()
+    given |= set(fields)
+print(signatures() - warm, set(Observation._fields) - given)
 """
 
 
-def test_no_pulse_compiles_anything_after_the_warm_up():
-    assert subprocess.check_output([sys.executable, "-c", NO_LATE_COMPILE], text=True) == "set()\n"
+@pytest.mark.parametrize(
+    "tables",
+    [
+        {},
+        {"sensing": {"noise_spectrum": [1.0] * 64}},
+        {"band": {"center_hz": 3e9, "bandwidth_hz": 1e8, "tuning_range_hz": [2.9e9, 3.1e9]}},
+    ],
+    ids=["default", "given floor", "tuned"],
+)
+def test_no_pulse_compiles_anything_after_the_warm_up(tables):
+    command = [sys.executable, "-c", NO_LATE_COMPILE, json.dumps(tables)]
+    assert subprocess.check_output(command, text=True) == "set() set()\n"

@@ -39,14 +39,17 @@ FLAGS = {
 } | {name: meaning for stage in STAGES.values() for name, meaning in stage.FLAGS.meanings.items()}
 
 
+def stage_types(config: Config) -> dict[str, type[Stage]]:
+    return STAGES | {"occupancy": TunedOccupancy} if config.band.tuning_range_hz else STAGES
+
+
 class Engine:
     """A function of ordered events: an observation, a reset, or an installed parcel."""
 
     def __init__(self, config: Config | None = None) -> None:
         self.config = config = config or Config()
         self._lead = config.prediction.lead
-        stages = STAGES | {"occupancy": TunedOccupancy} if config.band.tuning_range_hz else STAGES
-        self._stages = {name: stage(config) for name, stage in stages.items()}
+        self._stages = {name: stage(config) for name, stage in stage_types(config).items()}
         *self._predictors, bank = self._stages.values()
         assert isinstance(bank, Transmitters)
         self._bank, self._transmitters, self._shapes = bank, bank.each, config.matrix_shapes
