@@ -108,7 +108,7 @@ int main(int argc, char **argv) {
                 int64_t answered = receive() - first;
                 if (answered >= 0)
                     arrived_ns[answered] = now_ns() - start_ns;
-                else
+                else if (now_ns() - start_ns < until_ns)
                     sched_yield();
             } while (now_ns() - start_ns < until_ns && isinf(arrived_ns[pulses - 1]));
         }
