@@ -15,6 +15,7 @@ from notchcast_protocol.decision import DECISION_TOPICS
 from notchcast_protocol.errors import ServiceError
 from notchcast_protocol.segment import (
     DECISIONS_AT,
+    DEPTH,
     MAGIC,
     OBSERVATIONS_AT,
     TOPICS_AT,
@@ -76,7 +77,7 @@ class SharedMemoryLink:
         self._bell: Bell | None = None
         self._writer: Writer | None = None
         self._reader: Reader | None = None
-        self._left: deque[list[bytes]] = deque()  # unread when the service went away
+        self._left: deque[list[bytes]] = deque(maxlen=DEPTH)  # unread when the service went away
         self._refusal: str | None = None
         self._asked_s = self._retry_s = 0.0
         self._wait = Waiter(self._has_message, self._sleep).wait

@@ -117,7 +117,10 @@ def test_either_side_may_be_killed_and_a_second_of_either_is_refused(bench, name
     service = bench.start(sockets={"shared_memory": name})
     assert client.wait_ready(30)
     bench.teach(client, range(7, 12))
+    assert client.send(Observation(12))
+    bench.eventually(lambda: client.command("status")["observed_pulse"] == 12)
     assert service.stop() == 0
+    assert client.decision(13).observed_pulse == 12
     assert not meeting_place.exists()
 
 

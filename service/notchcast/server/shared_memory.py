@@ -64,7 +64,7 @@ class SharedMemoryTransport:
         self._callers = select.poll()
         self._bell: Bell | None = None
         self._detach()
-        endpoints.callback(self._detach)
+        endpoints.callback(self._hang_up)
 
     @property
     def wanted(self) -> set[str]:
@@ -121,11 +121,14 @@ class SharedMemoryTransport:
         if (bell := self._bell) and not bell.hung_up():
             self._reader.sleep(partial(bell.wait, timeout_s))
 
-    def _detach(self) -> None:
-        """Whatever state a controller died in, the next starts from nothing."""
+    def _hang_up(self) -> None:
         if self._bell:
             self._bell.socket.close()
         self._bell = None
+
+    def _detach(self) -> None:
+        """Whatever state a controller died in, the next starts from nothing."""
+        self._hang_up()
         self._overflowing.clear()
         segment.lay_out(self._memory, _OBSERVATION_BYTES)
         self._reader = segment.Reader(self._memory, segment.OBSERVATIONS_AT)
