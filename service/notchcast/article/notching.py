@@ -5,7 +5,7 @@ import numpy as np
 from notchcast.article.forecasters import CHANNELS, DEFAULT, config_of, new_forecaster
 from notchcast.engine.engine import Engine
 from notchcast.engine.geometry import steering
-from notchcast.engine.transmit import Transmitter
+from notchcast.engine.transmit import Transmission, Transmitter
 from notchcast.rig.scenarios import SCENARIOS
 from notchcast.rig.scenarios.paths import Ship
 from notchcast.rig.signals import NOISE_POWER, Receiver, draw_carriers
@@ -50,12 +50,15 @@ def sweep_figures(model: str | None, notch: str, centred: bool) -> Figures:
         scorer.add(pulse, matrix)
         seen = Observation(pulse, spectrum=receiver.spectrum(busy), noise_power=NOISE_POWER)
         if model and (decision := engine.step(seen)):
-            matrix = decision.matrix
+            matrix = _unscaled(decision.transmission)
     return scorer.figures(slice(_PULSES // 2, None))
 
 
 def _matrix(nulls_deg: list[float]) -> C64:
-    """Before it is scaled to fit the converter."""
     tracks = np.array([(0, null_deg, 0, 1) for null_deg in nulls_deg], float).reshape(-1, 4)
-    sent = Transmitter(config_of(DEFAULT)).decide(np.zeros(CHANNELS), tracks, None)
+    return _unscaled(Transmitter(config_of(DEFAULT)).decide(np.zeros(CHANNELS), tracks, None))
+
+
+def _unscaled(sent: Transmission) -> C64:
+    """The article has no full scale, so no pulse pays for fitting it."""
     return sent.matrix() / np.float32(sent.scale)
