@@ -5,6 +5,7 @@ from bench import receiver as bench
 from bench.receiver import found, ghost_db, losses_db, transmit
 from notchcast import InputError
 from notchcast.receiver import range_doppler
+from notchcast.receiver.spectra import Grid
 from notchcast.rig.echoes import Scene, Target, amplified, noise, quantised
 
 GHOST_DB = 13.0  # noise alone passes it in one map of 2500
@@ -176,3 +177,49 @@ def test_silence_gives_zeros(rng):
 def test_bad_input_is_named(change, message):
     with pytest.raises(InputError, match=message):
         range_doppler(**{"echoes": np.ones((4, 64)), "sent": np.ones((4, 16))} | change)
+
+
+def test_a_strong_target_at_the_windows_start_does_not_hide_itself(rng):
+    pulses = transmit("Paired", designed=True)
+    pair = [pulses.target(10.4, 19.2, 75), pulses.target(30.4, 19.2, 35)]
+    seen, ghosts = found(range_doppler(pulses.echoes(pair, rng), pulses.sent, pulses.busy), pair)
+    assert seen.all()
+    assert ghosts <= 3
+
+
+def test_a_target_is_not_taken_for_interference_and_its_neighbour_mirrored(rng):
+    sent = transmit("Static").sent
+    narrow = np.fft.ifft(np.fft.fft(sent) * (np.fft.fftfreq(1024) > 0))
+    pulses = transmit("Static")._replace(sent=narrow)
+    pair = [pulses.target(1500, 20, 57), pulses.target(1520, 20, 27)]
+    cells = range_doppler(pulses.echoes(pair, rng), pulses.sent, pulses.busy)
+    assert abs(cells[20, 1520]) == pytest.approx(10 ** (pair[1].snr_db / 20), rel=0.15)
+    assert abs(cells[20, 1480]) < 0.2 * abs(cells[20, 1520])
+
+
+def test_a_receiver_that_is_blanked_while_it_transmits(rng):
+    pulses = transmit("Hopping")
+    targets = [pulses.target(1200, 16, 22), pulses.target(2500, -20, 22)]
+    echoes = pulses.echoes(targets, rng)
+    echoes[:, :1024] = 0
+    cells = range_doppler(echoes, pulses.sent, pulses.busy)
+    assert cells.shape == (64, 3073)
+    assert not cells[:, :1024].any()
+    seen, ghosts = found(cells, targets)
+    assert (seen.all(), ghosts) == (True, 0)
+
+
+def test_what_is_left_of_patchy_clutter_is_no_target(rng):
+    pulses = transmit("Hopping")
+    targets = [pulses.target(900, 16, 22)]
+    hill = Scene().clutter_modes(np.arange(64.0))
+    hill = hill @ noise((hill.shape[1], 300), rng) * 20
+    echoes = pulses.echoes(targets, rng, clutter_db=20)
+    echoes[:, 1200:2523] += [np.convolve(*each) for each in zip(hill, pulses.sent, strict=True)]
+    seen, ghosts = found(range_doppler(echoes, pulses.sent, pulses.busy), targets)
+    assert (seen.all(), ghosts) == (True, 0)
+
+
+@pytest.mark.parametrize(("window", "samples"), [(4096, 256), (4096, 1100), (40960, 1024)])
+def test_the_unheard_gap_is_barely_longer_than_a_pulse(window, samples):
+    assert samples <= Grid.of(window, samples).bins - window < 1.25 * samples

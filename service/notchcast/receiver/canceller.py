@@ -15,6 +15,7 @@ _SURVEYS = 6  # at most; each tells interference from clutter about 12 dB better
 _SETTLED = 0.5  # of `_excess`, since the fit adds only a seventh to the noise
 _LEAKY = 100.0  # a mode's power over the noise, below which the window's edges do no harm
 _DESIGN_RANGE = 1e7  # the first mode over the noise, for clutter of 55 dB
+_MOST_LEAK = 16.0  # over the noise; allowing for more overfits weak clutter across the gap
 _FILTER_SHARE = 0.375  # of the cells: the whitening filters' order
 _FILTER_LENGTH = 0.1  # of a pulse, at most: the window's start is lost while they fill
 _SHORT_TAPER = 16  # samples: keeps interference from splashing where no clutter needs more
@@ -40,8 +41,8 @@ class Canceller:
         nominal = Modes.gaussian(times, clutter_spread)
         modes, level, noise, unfitted = _survey(heard, sent, gains, nominal, suspected, grid)
         if modes.powers.max(initial=0) > _LEAKY * noise:
-            # The survey's noise includes what the edges leak, so it may be far too high.
-            least = min(noise, modes.powers.max() / _DESIGN_RANGE)
+            # The survey's noise includes what the edges leak, so it may be too high.
+            least = float(np.clip(modes.powers.max() / _DESIGN_RANGE, noise / _MOST_LEAK, noise))
             clutter, self._taper = _clutter(heard, sent, modes.over(least), level, least, grid)
             residual = fft.ifft(heard - clutter, overwrite_x=True)
         else:

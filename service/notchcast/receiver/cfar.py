@@ -3,17 +3,18 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy import fft, ndimage
+from numpy.typing import ArrayLike, NDArray
+from scipy import fft
 
 from notchcast.errors import InputError
 from notchcast.receiver import inputs
 from notchcast.receiver.spectra import power
-from notchcast_kernels.arrays import F32
+from notchcast_kernels.arrays import F32, F64, I64
 
 _GUARD = 3  # cells on each side, which a target's own main lobe may reach
 _TRAINING = 128  # cells on each side: the threshold then costs 0.1 dB
 _LEAST_NOISE = 1e-10  # of the strongest cell: rounding errors are no targets
+_CANCELLED = 0.01  # of the usual row's noise: in a quieter one, what stands out is leftover clutter
 
 
 class Detection(NamedTuple):
@@ -34,31 +35,39 @@ def detect(cells: ArrayLike, false_alarms: float = 1e-7) -> list[Detection]:
     cells = inputs.table("the map", cells, "delays")
     if not np.iscomplexobj(cells):
         raise InputError("the map must be complex, as range_doppler gives it, not its power")
-    powers = power(inputs.normalised(cells, cells.size)[0])
-    quiet = powers <= np.median(powers, axis=1, keepdims=True) * -np.log2(false_alarms / 1e3)
-    for _ in range(2):
-        count = _beside(quiet.astype(np.float32)).round()
-        noise = _beside(powers * quiet) / np.maximum(count, 1)
-        noise = np.maximum(noise, _LEAST_NOISE * powers.max())
-        factor = count * (false_alarms ** (-1 / np.maximum(count, 1)) - 1)  # cell-averaging CFAR
-        quiet = (powers <= factor * noise) | (count == 0)
-    tops = powers == ndimage.maximum_filter(powers, 3, mode=("wrap", "nearest"))
-    dopplers = fft.fftfreq(len(powers))
-    found = [
-        Detection(row, delay, float(dopplers[row]), float(10 * np.log10(ratio)))
-        for (row, delay), ratio in zip(
-            np.argwhere(tops & ~quiet).tolist(),
-            powers[tops & ~quiet] / noise[tops & ~quiet],
-            strict=True,
-        )
-    ]
+    start = int(cells.any(axis=0).argmax())  # blanked delays have no noise to average
+    powers = power(inputs.normalised(cells[:, start:], cells.size)[0])
+    by_row = np.partition(powers, middle := powers.shape[1] // 2)[:, middle]
+    least_noise = max(_LEAST_NOISE * powers.max(), _CANCELLED * np.median(by_row))
+    found = []
+    for row, doppler in enumerate(fft.fftfreq(len(powers)).tolist()):
+        delays, noises = _passing(powers[row], by_row[row], least_noise, false_alarms)
+        around = np.arange(row - 1, row + 2) % len(powers)
+        for delay, noise in zip(delays.tolist(), noises, strict=True):
+            if (peak := powers[row, delay]) == powers[around, max(delay - 1, 0) : delay + 2].max():
+                snr_db = float(10 * np.log10(peak / noise))
+                found.append(Detection(row, start + delay, doppler, snr_db))
     return sorted(found, key=lambda detection: -detection.snr_db)
 
 
-def _beside(values: F32) -> F32:
+def _passing(row: F32, median: float, least_noise: float, false_alarms: float) -> tuple[I64, F64]:
+    """The cells over their thresholds, and the noise beside each."""
+    counts = np.arange(2 * _TRAINING + 1)
+    factors = counts * (false_alarms ** (-1 / counts.clip(1)) - 1)  # cell-averaging CFAR
+    quiet = row <= median * -np.log2(false_alarms / 1e3)
+    for _ in range(2):
+        count = _beside(quiet)
+        noise = np.maximum(_beside(row * quiet.astype(float)) / np.maximum(count, 1), least_noise)
+        quiet, before = (row <= factors[count] * noise) | (count == 0), quiet
+        if np.array_equal(quiet, before):
+            break
+    return np.flatnonzero(~quiet), noise[~quiet]
+
+
+def _beside(values: NDArray) -> NDArray:
     """The sum over each cell's training cells."""
-    wide, narrow = (
-        size * ndimage.uniform_filter1d(values, size, output=float, mode="constant")
-        for size in (2 * (_GUARD + _TRAINING) + 1, 2 * _GUARD + 1)
-    )
-    return wide - narrow
+    reach = _GUARD + _TRAINING
+    zeros = np.zeros(reach + 1, values.dtype)
+    sums = np.concatenate([zeros, values, zeros]).cumsum()
+    sides = sums[_TRAINING:] - sums[:-_TRAINING]
+    return sides[: len(values)] + sides[reach + _GUARD + 1 :][: len(values)]

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import fft
 
-from notchcast.receiver.spectra import Grid, mixed, power, spread
+from notchcast.receiver.spectra import Grid, middles, mixed, power, spread
 from notchcast_kernels.arrays import C64, F32, F64
 from notchcast_kernels.receiver.bins import factorise, solve
 
@@ -83,7 +83,7 @@ class BinFit:
 
     def covariance(self, cells: int) -> F32:
         """(K, K, cells): of the profiles' errors at the middle of each, for noise of power 1."""
-        factor = _middles(self._factor, cells)
+        factor = middles(self._factor, cells)
         columns = np.eye(len(self.modes.powers), dtype=np.float32)[..., None].repeat(cells, axis=2)
         for column in columns:
             solve(factor, column)
@@ -93,7 +93,7 @@ class BinFit:
         """The share of each cell's noise that stays in the residual."""
         shapes = self.modes.shapes
         errors = (shapes.T[..., None] * (shapes @ self.covariance(cells))).sum(axis=0)
-        return np.maximum(1 - _middles(self.gains, cells) * errors, 0.1)
+        return np.maximum(1 - middles(self.gains, cells) * errors, 0.1)
 
 
 def measured(nominal: Modes, fit: BinFit, profiles: C64, noise: float, grid: Grid) -> Modes:
@@ -107,13 +107,9 @@ def measured(nominal: Modes, fit: BinFit, profiles: C64, noise: float, grid: Gri
     total = np.sort(by_delay.sum(axis=0))
     if total[-_POINTS:].sum() > total[:-_POINTS].sum():  # targets, whose sidelobes are no clutter
         return nominal.first(0)
-    strongest = np.median(by_delay[0].reshape(-1, np.gcd(_PATCH, grid.bins)), axis=1).max()
+    patches = np.resize(by_delay[0], (-(-grid.bins // _PATCH), _PATCH))  # the last wraps around
+    strongest = np.median(patches, axis=1).max()
     middle = np.median(by_delay[:, grid.delays // 4 : 3 * grid.delays // 4 + 1], axis=1)
     units = noise * precision.mean(axis=1) / np.mean(precision**2, axis=1)
     assumed = nominal.powers * strongest * units[0] * (strongest > _EVIDENT**2)
     return Modes(nominal.shapes, np.maximum(assumed, middle * units * (middle > _EVIDENT)))
-
-
-def _middles(by_bin: F32, cells: int) -> F32:
-    width = by_bin.shape[1] // cells
-    return np.ascontiguousarray(by_bin[:, width // 2 :: width])

@@ -12,7 +12,8 @@ def table(name: str, value: ArrayLike, columns: str, pulses: int | None = None) 
     try:
         array = np.asarray(value)
     except ValueError:
-        raise InputError(f"the rows of {name} differ in length; pad them with zeros") from None
+        cure = "cut them to the shortest" if name == "echoes" else "pad them with zeros"
+        raise InputError(f"the rows of {name} differ in length; {cure}") from None
     if array.dtype.kind not in "biufc":
         raise InputError(f"{name} must hold numbers, not {array.dtype}")
     if array.ndim != 2 or not array.size:
@@ -37,6 +38,14 @@ def normalised(samples: NDArray, count: int) -> tuple[C64, float]:
     rms = (float(np.vecdot(scaled, scaled).sum()) / count) ** 0.5
     scaled /= rms
     return scaled.view(np.complex64), peak * rms
+
+
+def blanked(echoes: NDArray, samples: int) -> int:
+    """The zeros that begin the rows, from a receiver that is off while it transmits."""
+    if not echoes[:, -1].any():  # echoes without noise, whose zeros were heard
+        return 0
+    zeros = int((echoes != 0).argmax(axis=1).max())
+    return zeros if echoes.shape[1] - zeros > samples else 0
 
 
 def busy_bits(busy: ArrayLike, pulses: int) -> NDArray[np.bool_]:

@@ -14,6 +14,7 @@ from notchcast_kernels.arrays import C64, F32, F64, I64
 
 _MOST_POINTS = 64
 _LEAST_SHARE = 0.1  # of its energy: a point that the clutter or the edges hide more is left alone
+_LEAST_OF_FIRST = 1e-3  # in the map: near an end, a strong target hides itself as clutter
 _CLEARANCE = 2.0  # times a stronger peak's sidelobe, for another to be taken in the same round
 _SAME, _COUPLED = 0.4, 1.2  # resolution cells between two points
 _OFFSETS = np.linspace(-0.6, 0.6, 7)  # cells searched about a peak
@@ -39,7 +40,7 @@ class PointFitter:
         self._form = block_diag(*(group.slow_time_form() for group in groups))
         self._sidelobes = _sidelobes(gains, slow_time)
 
-    def add(self, peaks: I64, cells: C64, residual: C64) -> float:
+    def add(self, peaks: I64, cells: C64, residual: C64, delays: int) -> float:
         """Take the peaks that no stronger one explains. Gives the greatest's power."""
         spare, greatest = np.abs(cells[*peaks.T]), 0.0
         for index, (row, column) in enumerate(peaks):
@@ -47,8 +48,11 @@ class PointFitter:
                 continue
             apart = (peaks - (row, column)) % cells.shape
             spare -= _CLEARANCE * abs(cells[row, column]) * self._sidelobes[*apart.T]
+            least = _LEAST_OF_FIRST if not index and column < delays else _LEAST_SHARE
+            if self._share(Point(column, row / len(cells))) < least / 4:
+                continue  # too far inside what is hidden to be worth locating
             point = self._located(row, column, residual)
-            if self._share(point) > _LEAST_SHARE and not self._near(point, _SAME):
+            if self._share(point) > least and not self._near(point, _SAME):
                 self.points.append(point)
                 greatest = max(greatest, self._correct(point, residual))
         return greatest

@@ -34,7 +34,8 @@ def range_doppler(
     """The range-Doppler map, without clutter, interference or strong targets' sidelobes.
 
     Args:
-        echoes: (pulses, W) samples, each row from the moment that its pulse began.
+        echoes: (pulses, W) samples, each row from the moment that its pulse began. If they
+            begin with zeros, from a blanked receiver, those delays are zeros in the map.
         sent: (pulses, N), the field toward the look direction or a loop-back replica. Shorter
             pulses end in zeros.
         busy: (pulses, M), as sensed on those pulses: 1, 0, or -1 for not sensed. It is only a
@@ -59,7 +60,9 @@ def range_doppler(
         raise InputError("oversampling is the sample rate over the bandwidth, so at least 1")
     if not 0 <= clutter_spread <= _WIDEST_SPREAD:
         raise InputError(f"clutter_spread is a share of the pulse rate, 0 to {_WIDEST_SPREAD}")
-    grid, times = Grid.of(window, sent.shape[1]), inputs.intervals(pulse_times, pulses)
+    samples, times = sent.shape[1], inputs.intervals(pulse_times, pulses)
+    start = inputs.blanked(echoes, samples)
+    echoes, grid = echoes[:, start:], Grid.of(window - start, samples)
     bits = np.zeros((pulses, 1), bool) if busy is None else inputs.busy_bits(busy, pulses)
     suspected = _suspected(bits, oversampling, grid.cells)
 
@@ -69,13 +72,13 @@ def range_doppler(
     # A silent pulse, or one whose echoes were lost and left as zeros, says nothing.
     live = np.flatnonzero(sent.any(axis=1) & echoes.any(axis=1))
     if not live.size:
-        return np.zeros((pulses, grid.delays), np.complex64)
+        return np.zeros((pulses, start + grid.delays), np.complex64)
     echoes, sent, times, suspected = echoes[live], sent[live], times[live], suspected[live]
 
     def cancel(targets: C64 | None) -> list[Canceller]:
         rest = echoes
         if targets is not None:
-            rest = echoes - fft.ifft(targets * fft.fft(sent, grid.bins))[:, :window]
+            rest = echoes - fft.ifft(targets * fft.fft(sent, grid.bins))[:, : grid.window]
         return [
             Canceller(rest[rows], sent[rows], times[rows], suspected[rows], clutter_spread, grid)
             for rows in np.array_split(np.arange(len(live)), max(round(len(live) / _GROUP), 1))
@@ -83,7 +86,9 @@ def range_doppler(
 
     with _LIBRARIES.limit(limits=1, user_api="blas"):  # on matrices this small, threads only wait
         cells = clean_map(cancel, SlowTime(times, pulses), grid)
-    return cells[:, : grid.delays] * np.float32(echo_unit / sent_unit)
+    cells = np.pad(cells[:, : grid.delays], ((0, 0), (start, 0)))
+    cells *= np.float32(echo_unit / sent_unit)
+    return cells
 
 
 def _suspected(busy: NDArray[np.bool_], oversampling: float, cells: int) -> F32:

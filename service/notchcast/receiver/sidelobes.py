@@ -18,9 +18,12 @@ from notchcast_kernels.arrays import C64, I64
 
 _PEAK = 30.0  # times the noise, 15 dB: a weaker target's sidelobes are under the noise's peaks
 _SETTLED = 100.0  # times the noise: a smaller correction leaves an error that is under it
-_LOUD = 3.0  # times the noise in a sample: targets with more hide interference from its measurement
+_LOUD = 0.25  # of the noise in a sample: with more, targets pass for interference in some bins
 _OUTER = 3e4  # times the noise, 45 dB: near an edge, the clutter's fit spreads a stronger target
-_ROUNDS = 10
+_MOVED = 1e4  # times the noise: after a greater correction, the last refit still held a target
+_CERTAIN = 0.1  # of the strongest amplitude: before a refit, weaker points may be its ghosts
+_REFITS = 4
+_ROUNDS = 12
 _MOST_CANDIDATES = 1024
 _DEPTH = 1e-10  # of the strongest peak: rounding errors are no targets
 
@@ -35,12 +38,18 @@ def clean_map(cancel: Cancel, slow_time: SlowTime, grid: Grid) -> C64:
     peaks, noise = _peaks(cells)
     if len(peaks):
         fitter, residual = PointFitter(groups, slow_time), spectra
-        least_noise, redone = _DEPTH * float(power(cells[*peaks[0]])), False
+        least_noise, refits, moved = _DEPTH * float(power(cells[*peaks[0]])), 0, np.inf
         for done in range(_ROUNDS):
             correction = fitter.refine(residual)
-            added = fitter.add(peaks[power(cells[*peaks.T]) > correction], cells, residual)
-            if done and not redone and _disturbing(fitter, noise, grid):
-                groups, redone = cancel(fitter.channel()), True
+            fresh = peaks[power(cells[*peaks.T]) > correction]
+            added = fitter.add(fresh, cells, residual, grid.delays)
+            moved = max(moved, correction, added)
+            stale = done and refits < _REFITS and moved > _MOVED * noise
+            if stale and _disturbing(fitter, noise, grid):
+                if not refits:
+                    least = _CERTAIN * max(abs(point.amplitude) for point in fitter.points)
+                    fitter.points = [p for p in fitter.points if abs(p.amplitude) >= least]
+                groups, refits, moved = cancel(fitter.channel()), refits + 1, 0
                 fitter = PointFitter(groups, slow_time, fitter.points)
                 residual = np.concatenate([group.spectra for group in groups])
                 spectra = residual + fitter.response()

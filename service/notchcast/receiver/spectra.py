@@ -1,4 +1,4 @@
-"""Spectra on a circle long enough for no echo to wrap, and the equal cells that divide them."""
+"""Spectra on a circle long enough for no echo to wrap, and the cells that divide them."""
 
 from typing import NamedTuple, Self
 
@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from notchcast_kernels.arrays import F32
+from notchcast_kernels.arrays import F32, I64
 
 _MOST_CELLS = 128  # eight to each of the default sub-channels
 _FRAMES = 32  # in a window: half of them give a cell's power to 1 dB
@@ -16,13 +16,12 @@ class Grid(NamedTuple):
     window: int  # W
     samples: int  # N
     cells: int
-    bins: int  # at least W + N, and a whole number for each half of a cell
+    bins: int  # barely over W + N: the longer the unheard gap, the more the window's ends lose
 
     @classmethod
     def of(cls, window: int, samples: int) -> Self:
         cells = min(_MOST_CELLS, 1 << max(window // _FRAMES, 1).bit_length() - 1)
-        halves = 2 * cells
-        return cls(window, samples, cells, halves * fast_length(-(-(window + samples) // halves)))
+        return cls(window, samples, cells, 16 * fft.next_fast_len(-(-(window + samples) // 16)))
 
     @property
     def delays(self) -> int:
@@ -40,12 +39,20 @@ def power(samples: NDArray) -> F32:
 
 def pooled(by_bin: F32, cells: int) -> F32:
     """Each cell's mean."""
-    width = by_bin.shape[1] // cells
-    return (by_bin.reshape(-1, width) @ np.full(width, 1 / width, np.float32)).reshape(-1, cells)
+    edges = _edges(by_bin.shape[1], cells)
+    return np.add.reduceat(by_bin, edges[:-1], axis=1) / np.diff(edges).astype(np.float32)
+
+
+def middles(by_bin: F32, cells: int) -> F32:
+    return by_bin.take(_edges(by_bin.shape[1], 2 * cells)[1::2], axis=1)
 
 
 def spread(by_cell: F32, bins: int) -> F32:
-    return np.repeat(by_cell, bins // by_cell.shape[1], axis=1)
+    return np.repeat(by_cell, np.diff(_edges(bins, by_cell.shape[1])), axis=1)
+
+
+def _edges(bins: int, cells: int) -> I64:
+    return (np.arange(cells + 1) * bins + cells // 2) // cells
 
 
 def mixed(matrix: F32, rows: NDArray) -> NDArray:
