@@ -19,7 +19,7 @@ ARRAYS = {
     "16 × 16": {"rows": 16, "columns": 16},
     "Triangular": {"positions_wavelengths": TRIANGULAR},
 }
-SEEDS, PULSES, SETTLING = range(301, 306), 300, 20
+SEEDS, PULSES, SETTLING = range(401, 406), 300, 20
 TIMED_PULSES, TURN_PULSES = 2000, 100
 
 

@@ -70,6 +70,43 @@ def test_a_line_nulls_the_cone_of_an_elevated_emitter():
     assert depth_db(grid(1, 16), decision, 60, 0) < 40
 
 
+def test_a_short_budget_goes_to_every_tracks_squint_first():
+    places, ways = grid(8, 8), 2 * np.pi * (np.arange(8) + 0.3) / 8
+    u, v = np.array([0.36, 0.62] * 4) * [np.cos(ways), np.sin(ways)]
+    true = np.degrees([np.arcsin(u / np.sqrt(1 - v * v)), np.arcsin(v)])
+    engine = engine_for(places, notch={"max_look_loss_db": 4})
+    for pulse in range(40):
+        decision = engine.step(Observation(pulse, doa_deg=true[0], doa_elevation_deg=true[1]))
+    assert "null_narrowed" in decision.flags
+    for edge in 0.995, 1.005:
+        assert depth_db(np.multiply(places, edge), decision, *true) >= 60
+
+
+def test_a_scanning_beam_keeps_its_nulls_and_its_budget_through_a_restore():
+    places = grid(12, 12)
+    first, second = engine_for(places), engine_for(places)
+    episode, kept = ring(4).draw(161, 4), 0
+    plan = first.snapshot(copy=False).arrays["transmit.centres"]
+    for pulse in range(160):
+        if pulse % 7 == 0:
+            second.restore(first.snapshot())
+        true = episode.true_deg[pulse + 1], episode.true_elevation_deg[pulse + 1]
+        look = (true[0][0], true[1][0]) if pulse % 50 == 49 else (pulse // 2 % 3 * 4, pulse % 2)
+        seen = Observation(
+            pulse, look_deg=look[0], look_elevation_deg=look[1], **episode.bearings(pulse)
+        )
+        planned, decision = plan.copy(), first.decide(seen)
+        kept += (plan == planned).all()
+        first.learn()
+        np.testing.assert_array_equal(decision.weights, second.step(seen).weights)
+        assert 20 * np.log10(field(places, decision, *look)[0]) >= -3.001
+        if pulse % 50 == 49:
+            assert "main_beam" in decision.flags
+        elif pulse > 10:
+            assert depth_db(places, decision, *true, look=look) >= 60
+    assert kept > 120
+
+
 def test_weights_are_renewed_between_pulses_and_survive_a_restore():
     first, second = engine_for(grid(8, 8)), engine_for(grid(8, 8))
     episode, changes, waits = ring(3).draw(120, 4), 0, 0

@@ -22,7 +22,7 @@ class Ladder(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """What the nulls were last asked to be. With the waveform, it alone decides the weights."""
+    """What the nulls were last asked to be. With the waveform and look, it fixes the weights."""
 
     tracks: I64  # (1,) how many; the other arrays of tracks have room for MAX_TRACKS
     ids: F64
@@ -41,6 +41,7 @@ class Answer(NamedTuple):
     """What came of the plan, besides the aperture's basis and weights."""
 
     solved: NDArray[np.bool_]  # (1,) clear it whenever the plan or the covariance is replaced
+    look: C128  # (1,) the plan's, until a plane's beam is turned under the same nulls
     flags: I64  # (1,)
     rows: I64  # (1,) of the basis; that row of the weights is the answer
     nulled: U8  # (MAX_TRACKS,)
@@ -76,7 +77,8 @@ def new_plan() -> Plan:
 
 def new_answer() -> Answer:
     nulled, widths = np.zeros(MAX_TRACKS, np.uint8), np.zeros(MAX_TRACKS)
-    return Answer(np.zeros(1, np.bool_), np.zeros(1, int), np.zeros(1, int), nulled, widths)
+    solved, look = np.zeros(1, np.bool_), np.zeros(1, complex)
+    return Answer(solved, look, np.zeros(1, int), np.zeros(1, int), nulled, widths)
 
 
 @kernel

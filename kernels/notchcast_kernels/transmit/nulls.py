@@ -49,9 +49,24 @@ def place_nulls(
         if stale or not solved[0]:
             _solve(beams)
             solved[0] = True
-        if stale or still_serves(beams, tracks, look, carrier_ratio, share):
+        if stale or (still_serves(beams, tracks, carrier_ratio, share) and _turn(beams, look)):
             return
         stale = True
+
+
+@kernel
+def _turn(beams: Beams, look: complex) -> bool:
+    """Point the beam under the nulls in hand, if they were all granted freely and still fit."""
+    aperture, plan, answer = beams.aperture, beams.plan, beams.answer
+    if look == answer.look[0]:
+        return True
+    if answer.flags[0] or aperture.phase_only or beams.mimo[0]:
+        return False
+    for k in range(plan.tracks[0]):
+        if plan.recalled[k] != UNLIMITED:
+            return False
+    _aim_beam(beams, look)
+    return not answer.rows[0] or fill_peak(aperture, answer.rows[0], beams.floor)
 
 
 @kernel
@@ -62,7 +77,7 @@ def _solve(beams: Beams) -> None:
     dear, so where it is short, every track gets its slopes nulled before any gets more.
     """
     aperture, plan, floor, slopes_first = beams.aperture, beams.plan, beams.floor, _NO
-    _aim_beam(beams, complex(plan.look_u[0], plan.look_v[0]) * plan.carrier_ratio[0])
+    _aim_beam(beams, complex(plan.look_u[0], plan.look_v[0]))
     while True:
         for k in range(plan.tracks[0]):
             plan.limits[k], beams.answer.nulled[k] = plan.recalled[k], False
@@ -110,16 +125,41 @@ def _choose(beams: Beams, floor: float, slopes_first: bool) -> tuple[int, int, f
             costly_alone = after * after < gain * gain * beams.floor  # over half of the budget
             raised |= flags.MAIN_BEAM if costly_alone or count == 1 else flags.TOO_MANY_BEARINGS
             limits[k] = LEFT_OUT
+    if slopes_first:
+        rows, gain = _flatten_squint(beams, rows, gain, floor)
     for turn in range(2 if slopes_first else 1):
         most = _SLOPE_RUNG if slopes_first and not turn else UNLIMITED
+        if turn and not limits[:count].all():  # one still lacks its slopes
+            break
         for place in range(count):
             k, before = plan.order[place], rows
             if nulled[k] and (not turn or limits[k] == _SLOPE_RUNG):
                 rows, gain = _widen(beams, k, turn * _SLOPE_RUNG, most, rows, gain, floor)
-                returned |= rows > before and limits[k] > max(plan.recalled[k], 0)
+                grew = rows > before and limits[k] > max(plan.recalled[k], 0)
+                returned |= grew and most != _SLOPE_RUNG
     for k in range(count):
         raised |= flags.NULL_NARROWED if nulled[k] and beams.answer.widths[k] < plan.radii[k] else 0
     return raised, rows, gain, returned
+
+
+@kernel
+def _flatten_squint(beams: Beams, rows: int, gain: float, floor: float) -> tuple[int, float]:
+    """Null each track's outward slope, along which the band's edges move it. Returns rows, gain."""
+    aperture, ladder, plan = beams.aperture, beams.ladder, beams.plan
+    step = ladder.nodes[_SLOPE_RUNG, 1] * ladder.reach[_SLOPE_RUNG]
+    for k in plan.order[: plan.tracks[0]]:
+        if beams.answer.nulled[k]:
+            toward = plan.centres[k] + step * _outward(plan.centres[k])
+            more = add_null(aperture, rows, toward, ladder.slack[_SLOPE_RUNG])
+            after = solve_weights(aperture, rows, more, floor)
+            if after >= floor:
+                rows, gain = more, after
+    return rows, gain
+
+
+@kernel
+def _outward(centre: complex) -> complex:
+    return centre / magnitude(centre) if centre else 1 + 0j
 
 
 @kernel
@@ -136,11 +176,14 @@ def _widen(
         more, width = rows, ladder.reach[rung] if beams.planar else min(wanted, ladder.reach[rung])
         if rung == held:
             break
+        facing = _outward(plan.centres[k]) if beams.planar and rung == _SLOPE_RUNG else 1 + 0j
         for node in ladder.nodes[rung]:
             if node != 0:
-                more = add_null(aperture, more, plan.centres[k] + node * width, ladder.slack[rung])
+                toward = plan.centres[k] + node * width * facing
+                more = add_null(aperture, more, toward, ladder.slack[rung])
         after = solve_weights(aperture, rows, more, floor)
-        if more == rows or _affordable(gain, after, floor, rung > plan.recalled[k]):
+        refused = rung > plan.recalled[k] and most != _SLOPE_RUNG  # slopes are worth a flap
+        if more == rows or _affordable(gain, after, floor, refused):
             rows, gain = more, after
             break
         rung -= 1
@@ -162,7 +205,8 @@ def _aim_beam(beams: Beams, toward: complex) -> None:
     """
     aperture, covariance = beams.aperture, beams.covariance
     look, plain = aperture.look, aperture.weights[0]
-    steer(aperture, toward, look)
+    beams.answer.look[0] = toward
+    steer(aperture, toward * beams.plan.carrier_ratio[0], look)
     for q in range(len(look)):
         plain[q] = look[q] * (aperture.taper[q] / magnitude(look[q]))
     for q in range(len(look) if beams.mimo[0] else 0):

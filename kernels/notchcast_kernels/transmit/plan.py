@@ -40,14 +40,10 @@ def make_plan(beams: Beams, tracks: F64, look: complex, carrier_ratio: float) ->
 
 
 @kernel
-def still_serves(
-    beams: Beams, tracks: F64, look: complex, carrier_ratio: float, share: float
-) -> bool:
-    """Whether the solved plan is for this beam, and no track has used over `share` of its room."""
+def still_serves(beams: Beams, tracks: F64, carrier_ratio: float, share: float) -> bool:
+    """Whether the solved plan is for this carrier, and no track is past `share` of its room."""
     plan, answer = beams.plan, beams.answer
-    if look != complex(plan.look_u[0], plan.look_v[0]) or carrier_ratio != plan.carrier_ratio[0]:
-        return False
-    if len(tracks) != plan.tracks[0]:
+    if carrier_ratio != plan.carrier_ratio[0] or len(tracks) != plan.tracks[0]:
         return False
     for k in range(len(tracks)):
         centre, radius = _disc(beams, tracks, k, carrier_ratio)

@@ -152,11 +152,13 @@ def fill_peak(aperture: Aperture, rows: int, wanted: float) -> bool:
     """As `lower_peak`, for a plane, where many more nulls leave clipping alone a decibel short.
 
     ADMM for the most look gain under the nulls, with each element bounded by its taper, or by
-    what the nulls first asked of it up to full scale.
+    what the nulls first asked of it up to full scale. It starts again from the plain beam.
     """
     w, plain = aperture.weights[rows], aperture.weights[0]
     excess, bounds = aperture.weights[-1], aperture.weights[-2]
-    gain = now = magnitude(inner(aperture.look, w))
+    gain = now = solve_weights(aperture, FIRST_ROW, rows, wanted)
+    if not gain > 0:  # the beam is in a null
+        return False
     for q in range(len(w)):
         excess[q], bounds[q] = 0.0, max(aperture.taper[q], min(magnitude(w[q]), 1.0))
     fits = False

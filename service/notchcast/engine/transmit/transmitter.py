@@ -143,8 +143,7 @@ class Transmitter(Stage):
             self._renew_nulls(decision.tracks)
 
     def _renew_nulls(self, tracks: F64) -> None:
-        plan = self._beams.plan
-        look, carrier_ratio = complex(plan.look_u[0], plan.look_v[0]), plan.carrier_ratio[0]
+        look, carrier_ratio = self._beams.answer.look[0], self._beams.plan.carrier_ratio[0]
         place_nulls(self._planner.beams, tracks, look, carrier_ratio, _RENEWAL_SHARE)
 
     def forget_answer(self) -> None:
