@@ -149,3 +149,17 @@ def test_a_scheduled_waveform_is_used_from_its_pulse():
     assert [standby.setup for standby in made] == [fresh.setup] * 3 + [later.setup] * 5
     np.testing.assert_array_equal(made[2].matrix, fresh.matrix)
     np.testing.assert_array_equal(made[3].matrix, later.matrix)
+
+
+@pytest.mark.parametrize("notch", [{}, {"method": "article"}])
+def test_each_waveform_of_a_bank_gets_its_own(tmp_path, notch):
+    chirp = np.exp(1j * np.linspace(-20, 20, 256) ** 2)
+    np.save(tmp_path / "0.npy", chirp)
+    np.save(tmp_path / "1.npy", [np.roll(chirp[:224], 5 * row) for row in range(16)])
+    tables = {"waveform": {"files": ["0.npy", "1.npy"]}, "notch": notch}
+    engine, latest = Engine(Config.parse(tables, tmp_path)), {}
+    for pulse in range(40):
+        fresh, made = step(engine, pulse, busy=hop(0), waveform=pulse % 2)
+        latest |= {standby.pulse: standby for standby in made}
+        if pulse > 30:
+            np.testing.assert_array_equal(latest[fresh.pulse].matrix, fresh.matrix)

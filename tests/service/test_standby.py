@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from notchcast import Observation
+from notchcast.tools.monitor.sampler import Sampler
 
 REACH = 24
 
@@ -59,6 +60,16 @@ def test_only_decision_hands_them_out_and_only_to_the_one_who_asked(bench):
     assert passive.decision(6, 0.05) is None
     assert [each.pulse for each in iter(lambda: logger.next_decision(0.3), None)] == [1, 2, 3, 4, 5]
     assert client.command("status")["pulses"]["decided"] == 5
+
+
+def test_the_monitor_shows_none(bench):
+    service = bench.start()
+    client, sampler = bench.client(service), Sampler(bench.client(service, []))
+    for first in range(0, 9000, 3):
+        supplied(bench, client, range(first, first + 3))
+        if len(states := sampler.frame(100).states) > 3:
+            break
+    assert {state["pulse"] - state["observed_pulse"] for state in states} == {1}
 
 
 def test_one_made_for_something_else_is_never_handed_out(bench):

@@ -47,6 +47,7 @@ def test_a_sender_that_falls_behind_is_named_and_not_charged_to_the_lead():
     behind = trips(sent_late_us=np.linspace(0, 37_000, PULSES))
     assert recommend(behind, 0)["recommended_lead"] == 2
     assert "own sender is the bottleneck" in advice(behind)
+    assert trips(stall_us=90_000, sent_late_us=np.full(PULSES, 500.0)).sender_is_bottleneck
 
 
 def test_a_slow_sender_is_found_out():

@@ -46,7 +46,7 @@ def header(decision: Decision) -> dict[str, Any]:
     """The keys that every topic has, so that each can be checked alone."""
     observation, transmission = decision.observation, decision.transmission
     gain = transmission.look_gain
-    keys = {
+    keys: dict[str, Any] = {
         "v": VERSION,
         "run": observation.run,
         "pulse": decision.pulse,

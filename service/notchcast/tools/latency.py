@@ -54,10 +54,10 @@ class RoundTrips:
 
     @property
     def sender_is_bottleneck(self) -> bool:
-        """It was often behind, and that is most of the slow round trips."""
+        """It was mostly behind; or often, and that is most of the slow round trips."""
         own_us = np.percentile(self.sent_late_us, 99, method="higher")
-        often = self.sender_behind_share > _BEHIND_SHARE
-        return often and bool(own_us > self.percentiles_us()["p99"] / 2)
+        mostly_own = own_us > self.percentiles_us()["p99"] / 2
+        return self.sender_behind_share > (_BEHIND_SHARE if mostly_own else 0.5)
 
     def from_real_sends(self) -> "RoundTrips":
         return RoundTrips(self.rate_hz, self.times_us - self.sent_late_us, self.answered)

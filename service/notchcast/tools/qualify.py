@@ -122,7 +122,7 @@ def _advice(transports: dict[str, Result], in_use: str) -> Iterator[str]:
         stalls = "every stall seen" if backed["covers_all"] else "all but the longest stalls"
         yield (
             "With prediction.lead = {lead} and standby_pulses = {standby_pulses}, 90% are fresh, "
-            "and standby decisions cover {stalls}.".format(**backed, stalls=stalls)
+            "and standby decisions reach past {stalls}.".format(**backed, stalls=stalls)
         )
     if not (backed and backed["covers_all"]):
         yield "To leave no pulse without a decision, lower the rate or tune the machine."

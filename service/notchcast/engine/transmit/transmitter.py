@@ -28,7 +28,7 @@ from notchcast_kernels.jit import specialised
 from notchcast_kernels.state import learned_arrays, view
 from notchcast_kernels.tracks import BEARING_DEG, ELEVATION_DEG, SIGMA_DEG, TRACK_COLUMNS
 from notchcast_kernels.transmit import flags
-from notchcast_kernels.transmit.bank import find_design
+from notchcast_kernels.transmit.bank import Designs, find_design
 from notchcast_kernels.transmit.beams import MAX_TRACKS, Beams
 from notchcast_kernels.transmit.nulls import place_nulls
 from notchcast_kernels.transmit.pulse import Planner, notch_pulse
@@ -46,6 +46,9 @@ Look = tuple[float, float]  # a bearing and an elevation, in degrees
 
 class Transmitter(Stage):
     FLAGS = flags.FLAGS
+    _waveform: Arrays
+    _lent: Arrays | None  # the waveform that the spare has
+    _designs: Designs
 
     def __init__(self, config: Config, beside: "Transmitter | None" = None) -> None:
         """For the config's first waveform. It shares the array, and the memory of its nulls, with
@@ -168,7 +171,7 @@ class Transmitter(Stage):
 
     def _load(self, waveform: Arrays) -> None:
         self._waveform = waveform
-        self._lent: Arrays | None = None  # the waveform that the spare has
+        self._lent = None
         self._method.load(waveform)
         self.waveform_id = waveform["digest"].tobytes().hex()
         rows, length = self._shape = waveform["samples"].shape
