@@ -16,6 +16,7 @@ from notchcast.recordings import Hints, open_recording
 from notchcast.rig.scenarios import Episode, Scenario
 from notchcast.rig.scoring import Score, score
 from notchcast_kernels.arrays import F64, I8
+from notchcast_kernels.occupancy import traffic
 from notchcast_kernels.occupancy.experts import NAMES as EXPERTS
 
 SIZES, SEEDS, PULSES = (5, 16, 64), (31001, 31002, 31003), 6000
@@ -216,7 +217,7 @@ def fits(name: str, channels: int) -> bool:
 
 def muting(predictor: Predictor, name: str) -> Callable[[], None]:
     """Takes an expert's weight away after each pulse."""
-    arrays = predictor.arrays
+    arrays, heard = predictor.arrays, traffic.HEARD.split()[1:]
 
     def mute() -> None:
         if name == "cycles":  # other experts lean on the templates, so remove those themselves
@@ -227,6 +228,9 @@ def muting(predictor: Predictor, name: str) -> Callable[[], None]:
             for other in gram.dtype.names:
                 gram[other][name] = 0
             shares /= shares.sum()
+            if name in heard:  # or the network would pass its opinion on
+                column = traffic.OPINIONS + heard.index(name)
+                arrays["experts.traffic.network.weights"][:, column] = 0
 
     return mute
 

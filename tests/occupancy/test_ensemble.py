@@ -128,6 +128,21 @@ def test_a_faint_fractional_period_in_random_traffic(driver, draw):
     assert brier(driver(1).run(busy)[20_000:], busy[20_000:]) <= 0.9 * busy.var()
 
 
+@pytest.mark.parametrize("channels", [1, 40])
+def test_a_packet_that_came_early_is_not_expected_again(driver, channels):
+    """Two beacons in one sub-channel, each on one of two pulses at random."""
+    random, pulses = np.random.default_rng(8), 30_000
+    busy, chance = np.zeros((pulses, channels), np.int8), np.zeros(pulses)
+    for period in 131, 173:
+        due = np.arange(0, pulses - 1, period)
+        late = random.integers(2, size=due.size)
+        busy[due + late, -1] = 1
+        chance[due], chance[due + 1] = 0.5, late
+    p_busy = driver(channels).run(busy)[20_000:, -1]
+    truth = busy[20_000:, -1]
+    assert brier(p_busy, truth) <= 1.7 * brier(chance[20_000:], truth)  # 2 with the periods alone
+
+
 def test_the_first_full_band_spike_is_not_expected_to_last(driver):
     busy = np.zeros((40, 16), np.int8)
     busy[30] = 1

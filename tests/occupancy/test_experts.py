@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from notchcast.engine.snapshot import split_records
-from notchcast_kernels.occupancy import blend, experts
+from notchcast_kernels.occupancy import blend, experts, network, traffic
 from notchcast_kernels.state import learned_arrays
 
 
@@ -22,6 +22,10 @@ def test_stored_weights_follow_their_experts_into_another_order():
     np.testing.assert_array_equal(reordered.weights, stored.weights[order])
     np.testing.assert_array_equal(reordered.shares, stored.shares[[*order, 3]])
     np.testing.assert_array_equal(reordered.losses, stored.losses[:, [*order, 3]])
+
+
+def test_the_traffic_expert_fills_the_inputs_of_its_network():
+    assert traffic.OPINIONS + len(traffic.HEARD.split()[1:]) == network.INPUTS
 
 
 def test_an_expert_cannot_come_before_its_prior():

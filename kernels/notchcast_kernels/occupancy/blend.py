@@ -23,6 +23,8 @@ from notchcast_kernels.occupancy import SETTLING_PULSES, TINY
 from notchcast_kernels.state import Fixed, Scratch
 
 MEMORY_PULSES = 1024  # of the stack and the pull: long, since the shares do the quick changes
+MEMORY_CELLS = 16384  # and longer in a band of few sub-channels, where a pulse says little
+MEMORY_SHARE = 1 / 4  # of all pulses so far, at most: the experts were worse on the earlier ones
 RIDGE = 1.0  # one wrong cell's worth, so that an expert that never differs gets no weight
 PULL_RIDGE = 8.0  # a few lucky cells must not start the pull
 LEARNING_RATE = 3.0  # η₀: one wrong cell divides a share by e³ = 20
@@ -119,8 +121,9 @@ def learn(blend: Blend, now: int, restarted_at: int, runs: I8) -> bool:
     settled = restarted_at == 1 or now - blend.ahead - restarted_at >= SETTLING_PULSES
     floor = SHARE_FLOOR if settled else UNSETTLED_FLOOR
     _reshare(blend.shares, blend.losses, floor, blend.opinions[slot], runs)
-    _restack(blend, blend.opinions[slot], runs)
-    _repull(blend.pull, blend.opinions[slot], runs)
+    kept = 1.0 - 1.0 / max(MEMORY_PULSES, min(MEMORY_CELLS / runs.size, MEMORY_SHARE * now))
+    _restack(blend, kept, blend.opinions[slot], runs)
+    _repull(blend.pull, kept, blend.opinions[slot], runs)
     return True
 
 
@@ -150,7 +153,7 @@ def _reshare(shares: F64, losses: F64, floor: float, opinions: F64, runs: I8) ->
 
 
 @kernel
-def _restack(blend: Blend, opinions: F64, runs: I8) -> None:
+def _restack(blend: Blend, kept: float, opinions: F64, runs: I8) -> None:
     """Add the pulse to the normal equations, then take one sweep of coordinate descent."""
     gram, weights, deviations = blend.gram, blend.weights, blend.deviations
     for row in range(weights.size):
@@ -161,7 +164,7 @@ def _restack(blend: Blend, opinions: F64, runs: I8) -> None:
             product = TINY
             for channel in range(runs.size):
                 product += deviations[row, channel] * deviations[column, channel]
-            product += (1.0 - 1.0 / MEMORY_PULSES) * gram[row, column]
+            product += kept * gram[row, column]
             gram[row, column] = gram[column, row] = product
     for row in range(1, weights.size):
         slope = gram[row, 0] - RIDGE * weights[row]
@@ -171,11 +174,11 @@ def _restack(blend: Blend, opinions: F64, runs: I8) -> None:
 
 
 @kernel
-def _repull(pull: F64, opinions: F64, runs: I8) -> None:
+def _repull(pull: F64, kept: float, opinions: F64, runs: I8) -> None:
     product = square = TINY
     for channel in range(runs.size):
         gap = (runs[channel] != 0) * (opinions[-2, channel] - opinions[-1, channel])
         product += gap * ((runs[channel] > 0) - opinions[-1, channel])
         square += gap * gap
-    pull[0] += product - pull[0] / MEMORY_PULSES
-    pull[1] += square - pull[1] / MEMORY_PULSES
+    pull[0] = kept * pull[0] + product
+    pull[1] = kept * pull[1] + square

@@ -18,6 +18,7 @@ from notchcast_kernels.occupancy.history import DEPTH
 from notchcast_kernels.state import Fixed, Scratch
 
 BLOCK = 64  # the root of DEPTH: moving a tooth then costs as much as one vote of them all
+TEETH = DEPTH // BLOCK
 KEPT = 1 - 1 / 256  # of a block's scores, each time that its tooth is moved
 LEVELS = 9  # of a vote; few, since the table has a row for each pair of them
 LONGEST_BURST = 3  # longer ones share a context, which keeps the table small
@@ -25,8 +26,6 @@ LONGEST_BURST = 3  # longer ones share a context, which keeps the table small
 
 class Comb(NamedTuple):
     scores: F32  # (DEPTH,) above the mean of their block
-    lags: I64  # (teeth,)
-    weights: F32
     moves: I64
     votes: Scratch[F32]
     table: tables.Table
@@ -36,8 +35,6 @@ class Comb(NamedTuple):
 def _new(channels: int, lead: int, seed: int) -> Comb:
     return Comb(
         scores=np.zeros(DEPTH, np.float32),
-        lags=np.full(DEPTH // BLOCK, lead),
-        weights=np.zeros(DEPTH // BLOCK, np.float32),
         moves=np.zeros(1, np.int64),
         votes=np.zeros(channels, np.float32),
         table=tables.new_table((LONGEST_BURST + 1) * LEVELS**2, channels, lead),
@@ -48,7 +45,7 @@ def _new(channels: int, lead: int, seed: int) -> Comb:
 @kernel
 def _predict(comb: Comb, scene: Scene, ahead: int, prior: F64, out: F64) -> None:
     runs, latest, contexts = scene.history.runs, scene.history.latest, comb.table.contexts
-    votes, lags, weights = comb.votes, comb.lags, comb.weights
+    votes, lags, weights = comb.votes, scene.tooth_lags, scene.tooth_weights
     now, total = scene.history.now[0], TINY
     for channel in range(votes.size):
         votes[channel] = 0.0
@@ -71,7 +68,7 @@ def _learn(comb: Comb, scene: Scene, judged: bool) -> None:
     scores, gains = comb.scores, scene.lag_gains
     for lag in range(DEPTH):
         scores[lag] += np.float32(gains[lag])
-    tooth = comb.moves[0] % comb.lags.size
+    tooth = comb.moves[0] % scene.tooth_lags.size
     comb.moves[0] += 1
     # The shortest lags only say that a burst goes on, which the context says too.
     first, stop = max(tooth * BLOCK, comb.lead + LONGEST_BURST), (tooth + 1) * BLOCK
@@ -82,7 +79,8 @@ def _learn(comb: Comb, scene: Scene, judged: bool) -> None:
             peak = lag
     for lag in range(first, stop):
         scores[lag] = KEPT * (scores[lag] - mean) + TINY
-    comb.lags[tooth], comb.weights[tooth] = peak, scores[peak] ** 2 if first < stop else 0.0
+    scene.tooth_lags[tooth] = peak
+    scene.tooth_weights[tooth] = scores[peak] ** 2 if first < stop else 0.0
 
 
 EXPERT = Expert("comb", _predict, _learn, _new, prior="run_length")

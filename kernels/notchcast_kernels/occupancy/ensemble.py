@@ -11,6 +11,7 @@ import numpy as np
 from notchcast_kernels.arrays import F64, I8, I64, U8
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.occupancy import COASTING, LEARNING, blend, chains, cycles, experts, history
+from notchcast_kernels.occupancy.comb import TEETH
 from notchcast_kernels.occupancy.expert import Scene
 from notchcast_kernels.occupancy.history import DEPTH
 from notchcast_kernels.occupancy.reactive_jammer import KEPT_PULSES, plan_sent, record_sent
@@ -46,6 +47,8 @@ def new_ensemble(channels: int, lead: int, seed: int) -> Ensemble:
         sent=np.zeros((KEPT_PULSES, channels), np.int8),
         restarted_at=np.full(1, NOT_YET),
         best_lag=np.ones(1, np.int64),
+        tooth_lags=np.full(TEETH, lead),
+        tooth_weights=np.zeros(TEETH, np.float32),
         lag_gains=np.zeros(DEPTH, np.int32),
         density=np.full(1, 0.25),
         hop_width=np.ones(1),

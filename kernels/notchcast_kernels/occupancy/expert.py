@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numba
 
-from notchcast_kernels.arrays import F64, I8, I64
+from notchcast_kernels.arrays import F32, F64, I8, I64
 from notchcast_kernels.occupancy.chains import Chains
 from notchcast_kernels.occupancy.cycles import Cycles
 from notchcast_kernels.occupancy.history import I32, History
@@ -22,6 +22,8 @@ class Scene(NamedTuple):
     sent: I8  # (pulses, M), a ring: 1 where the radar transmitted, or is going to
     restarted_at: I64  # the first pulse sensed since the time was last in doubt
     best_lag: I64  # the slow repeat's
+    tooth_lags: I64  # the comb's
+    tooth_weights: F32
     lag_gains: Scratch[I32]  # (DEPTH,) how well each lag foretold the newest pulse
     density: F64  # the share of the band that is busy
     hop_width: F64  # how many sub-channels turn busy at once
@@ -40,7 +42,7 @@ class Expert(NamedTuple):
     """
 
     name: str  # its state and its weights are stored under this
-    predict: Callable[[Any, Scene, int, F64, F64], None]
+    predict: Callable[[Any, Scene, int, Any, F64], None]
     learn: Callable[[Any, Scene, bool], None] | None = None
     new: Callable[[int, int, int], Any] = lambda channels, lead, seed: Stateless()
-    prior: str = "chain"  # the earlier expert whose opinion it falls back on
+    prior: str = "chain"  # the earlier expert that it falls back on; several names give it a tuple

@@ -13,6 +13,7 @@ from notchcast_kernels.occupancy import (
     repeats,
     simple,
     sweep,
+    traffic,
 )
 from notchcast_kernels.occupancy.expert import Expert, inlined
 
@@ -27,6 +28,7 @@ NEAR = (
     comb.EXPERT,
     clock.EXPERT,
     drift.EXPERT,
+    traffic.EXPERT,
     reactive_jammer.EXPERT,
 )
 ALL = FAR + NEAR
@@ -39,7 +41,8 @@ def _each(experts: tuple[Expert, ...], method: str, parameters: str, arguments: 
     source = f"def _{method}_each(states, scene, {parameters}):"
     for expert in experts:
         row = NAMES.index(expert.name)
-        rows = {"row": row, "prior": NAMES.index(expert.prior, 0, row + 1)}
+        heard = (f"opinions[{NAMES.index(name, 0, row + 1)}]" for name in expert.prior.split())
+        rows = {"row": row, "prior": ", ".join(heard)}
         if getattr(expert, method):
             source += (
                 f"\n    {expert.name}(states.{expert.name}, scene, {arguments.format(**rows)})"
@@ -49,6 +52,6 @@ def _each(experts: tuple[Expert, ...], method: str, parameters: str, arguments: 
     return inlined(scope[f"_{method}_each"])
 
 
-ask_far = _each(FAR, "predict", "ahead, opinions", "ahead, opinions[{prior}], opinions[{row}]")
-ask_near = _each(NEAR, "predict", "ahead, opinions", "ahead, opinions[{prior}], opinions[{row}]")
+ask_far = _each(FAR, "predict", "ahead, opinions", "ahead, ({prior}), opinions[{row}]")
+ask_near = _each(NEAR, "predict", "ahead, opinions", "ahead, ({prior}), opinions[{row}]")
 learn = _each(ALL, "learn", "judged", "judged")

@@ -53,4 +53,9 @@ def _name_the_experts(old: Fields, config: Config) -> Fields:
     return new
 
 
-MIGRATIONS = [Migration(_name_the_experts), Migration(), Migration()]
+def _share_the_teeth(old: Fields, config: Config) -> Fields:
+    moved = {f"experts.comb.{name}": f"scene.tooth_{name}" for name in ("lags", "weights")}
+    return {moved.get(name, name): array for name, array in old.items()}
+
+
+MIGRATIONS = [Migration(_name_the_experts), Migration(), Migration(), Migration(_share_the_teeth)]
