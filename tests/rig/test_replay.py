@@ -13,6 +13,8 @@ from notchcast.rig.replay import Job, replay, warm_start
 from notchcast.rig.report import page, terminal
 from notchcast.tools.launch import running_service
 
+EAGER_WORKER = {"realtime": {"idle_worker": False}}  # so that a loaded machine cannot starve it
+
 
 def summary_of(path, **config):
     return replay(Job(path), Config.parse(config)).summary
@@ -83,18 +85,17 @@ def test_bearing_errors_are_measured_on_the_circle(write):
 
 
 def test_a_running_service_scores_as_the_engine_does(write, hops, in_db):
-    levels = in_db(hops(60), bins_each=8)  # too few for a search, whose end the worker decides
+    levels = in_db(hops(400), bins_each=8)
     path = write([["doa", *range(40)], *([n / 10, *row] for n, row in enumerate(levels))])
-    config = Config.parse({"band": {"channels": 5}, "prediction": {"lead": 2}})
+    config = Config.parse({"band": {"channels": 5}, "prediction": {"lead": 2}} | EAGER_WORKER)
     with running_service(config) as service:
         served = replay(Job(path, into_service=True), service.config).summary
         sensed = replay(Job(path, into_service=True, send_spectra=True), service.config).summary
     local = replay(Job(path), config).summary
-    assert served["service"]["decisions"] == 60
-    # The worker's period search comes back some pulses later than one in process.
-    for part, figure, within in ("spectrum", "brier", 0.1), ("bearings", "mean_deg", 1e-3):
+    assert served["service"]["decisions"] == 400
+    for part, figure in ("spectrum", "brier"), ("bearings", "mean_deg"):
         served_score, score = (s[part]["strategies"]["predict"][figure] for s in (served, local))
-        assert served_score == pytest.approx(score, rel=within)
+        assert served_score == pytest.approx(score, rel=1e-3)
     assert sensed["spectrum"]["strategies"]["predict"]["collisions"] < 0.2
     assert served["spectrum"]["prediction_helps"]
     assert "may remember" in sensed["spectrum"]["verdict"]

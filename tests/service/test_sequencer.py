@@ -147,6 +147,47 @@ def test_a_capture_has_the_waveform_that_the_engine_read(new_driver, tmp_path):
     assert (replay.observations, replay.differences) == (1, 0)
 
 
+def hop(driver, pulses, run, work=True):
+    """Uneven pulses, and an emitter that keeps its own time."""
+    for pulse in pulses:
+        time_ns = 500_000 * pulse + 200_000 * (pulse**2 % 7) // 7
+        busy = np.arange(16) == time_ns // 1_700_000 % 3
+        driver.send(pulse, run=run, busy=busy, time_ns=time_ns)
+        driver.sequencer.start_engine_job()
+        while work and driver.told:
+            driver.work()
+
+
+def test_a_search_waits_for_no_other_job_and_status_says_when_it_is_due(driver):
+    fly(driver, range(66), run=1)
+    hop(driver, range(60), run=2, work=False)
+    assert "positions" in [job.stage for *_, job in driver.told]
+    left = driver.sequencer.status()["search_in_pulses"]
+    hop(driver, range(60, 59 + left), run=2, work=False)
+    assert "occupancy" not in [job.stage for *_, job in driver.told]
+    hop(driver, range(59 + left, 700), run=2, work=False)
+    assert [job.stage for *_, job in driver.told].count("occupancy") == 1
+    assert driver.sequencer.status()["search_in_pulses"] == 0
+
+
+@pytest.mark.parametrize("late", [False, True])
+def test_a_trials_timetables_are_forgotten(new_driver, late):
+    driver = new_driver(waveform={"redesign": False})
+    driver.send(0, run=1)
+    driver.sequencer.begin_trial(7)
+    hop(driver, range(600), run=7, work=not late)
+    if not late:
+        assert periods(driver).any()
+    driver.send(0, run=2)
+    while driver.told:
+        driver.work()
+    assert not periods(driver).any()
+
+
+def periods(driver):
+    return driver.engine.snapshot().arrays["occupancy.timetables.tables.fits"]["period"]
+
+
 def test_a_capture_with_a_search_in_it_replays_exactly(new_driver):
     driver = new_driver()
     driver.sequencer.record("name", 10**6)

@@ -115,4 +115,8 @@ class Realtime(Section):
     fifo_priority: int | None = Field(
         default=None, ge=1, le=99, description="Run the pulse process under SCHED_FIFO."
     )
+    idle_worker: bool = Field(
+        default=True,
+        description="The worker and `monitor` get only time that no other program wants.",
+    )
     lock_memory: bool = Field(default=False, description="Keep the pulse process out of swap.")

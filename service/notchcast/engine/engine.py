@@ -1,5 +1,6 @@
 """One pulse from end to end: sense, predict, notch, and then learn."""
 
+from collections.abc import Container
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -54,7 +55,7 @@ class Engine:
         assert isinstance(bank, Transmitters)
         self._bank, self._transmitters, self._shapes = bank, bank.each, config.matrix_shapes
         self._center_hz = config.band.center_hz
-        self._askers = [*self._stages.values()]
+        self._askers = [*self._stages]
         self._live = LiveArrays(self._arrays(every=True))
         self._parcels: dict[str, Parcel] = {}
         self._timeline, self._clock = Timeline(), Clock()
@@ -169,14 +170,20 @@ class Engine:
         each, waveform = [t.first_samples for t in self._transmitters], self.config.waveform
         return each if waveform.files else each[0] if waveform.file else None
 
-    def request(self) -> Parcel | None:
+    def request(self, skip: Container[str] = ()) -> Parcel | None:
         """Slow work that a stage wants done: `notchcast.prepare` does it, `install` takes it."""
-        for stage in self._askers:
-            if parcel := stage.request():
-                self._askers.remove(stage)  # to the back, so that none keeps the worker to itself
-                self._askers.append(stage)
+        for name in self._askers:
+            if name not in skip and (parcel := self._stages[name].request()):
+                self._askers.remove(name)  # to the back, so that none keeps the worker to itself
+                self._askers.append(name)
                 return parcel
         return None
+
+    def pulses_to_search(self) -> int | None:
+        """Observations until `request` may next ask for a search, if it ever does."""
+        occupancy = self._stages["occupancy"]
+        assert isinstance(occupancy, Occupancy)
+        return occupancy.pulses_to_search()
 
     def install(self, parcel: Parcel) -> None:
         self.learn()

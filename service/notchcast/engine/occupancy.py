@@ -224,6 +224,9 @@ class Occupancy(Stage):
     def request(self) -> Parcel | None:
         return self._timetables.request() if self._timetables else None
 
+    def pulses_to_search(self) -> int | None:
+        return self._timetables.pulses_to_search() if self._timetables else None
+
     def install(self, parcel: Parcel) -> None:
         if self._timetables:
             self._timetables.install(parcel)

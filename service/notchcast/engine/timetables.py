@@ -75,13 +75,16 @@ class Timetables:
         if log.row == log.page_rows:
             log.turn_page()
 
+    def pulses_to_search(self) -> int:
+        return max(self._searches.check_at - self._log.written, 0)
+
     def request(self) -> Parcel | None:
         state, log = self._state, self._log
-        if (pulse := log.written) < self._searches.check_at:
+        if self.pulses_to_search():
             return None
         if page := log.unsent():
             return Parcel(TIMETABLES, page)
-        if not (pulses := self._searches.due(pulse, state.error.item(), log.capacity)):
+        if not (pulses := self._searches.due(log.written, state.error.item(), log.capacity)):
             return None
         tables, pulses = state.tables, min(pulses, len(log))
         arrays = {"edition": self._edition, "timed": self._timed[0], "firsts": tables.firsts}

@@ -44,12 +44,14 @@ def keep_freed_memory(matrix_bytes: int) -> None:
 
 
 def lower_priority(realtime: Realtime, pid: int | None = None) -> None:
-    """Make a process, by default this one, the last to get a core. Linux asks for each thread."""
+    """Keep a process, by default this one, out of the pulses' way. Linux asks for each thread."""
     pid, others = pid or os.getpid(), set(range(os.cpu_count() or 1)) - set(realtime.cpus)
     for thread in [int(task.name) for task in Path(f"/proc/{pid}/task").glob("*")] or [pid]:
         with suppress(OSError, AttributeError):
-            os.setpriority(os.PRIO_PROCESS, thread, 19)
-            os.sched_setscheduler(thread, os.SCHED_IDLE, os.sched_param(0))
+            if realtime.idle_worker:
+                os.setpriority(os.PRIO_PROCESS, thread, 19)
+            policy = os.SCHED_IDLE if realtime.idle_worker else os.SCHED_BATCH
+            os.sched_setscheduler(thread, policy, os.sched_param(0))
         with suppress(OSError, AttributeError):
             if realtime.cpus:
                 os.sched_setaffinity(thread, others)

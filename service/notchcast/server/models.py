@@ -23,7 +23,7 @@ class Models:
         """`note` hears each change, as a capture's record."""
         self._engine, self._controllers = engine, controllers
         self._requests, self._note = requests, note
-        self._trainee: int | None = None  # the claim whose model is in training, while it counts
+        self._trainees: dict[str, int] = {}  # the claim that each stage's job is for, if it counts
         self.unsaved = False
 
     def install(self, parcel: Parcel) -> None:
@@ -39,18 +39,18 @@ class Models:
     def go_back(self, claim: Claim, same_count: bool) -> None:
         """Forget what the runs after this one taught."""
         self._restore(claim.left if same_count else claim.left._replace(timeline=None))
-        if self._trainee is not None and self._trainee > claim.number:
-            self._trainee = None
+        self._trainees = {stage: n for stage, n in self._trainees.items() if n <= claim.number}
 
     def reset(self) -> None:
         self._restore(Snapshot({}))
-        self._trainee = None
+        self._trainees = {}
         for claim in self._controllers.earlier:
             claim.left = Snapshot({})
 
     def start_job(self) -> None:
-        if not self._requests.awaits_own("prepare") and (parcel := self._engine.request()):
-            self._trainee = self._controllers.holder.number
+        """One for each stage at a time, so that a search never waits for designs or training."""
+        if parcel := self._engine.request(skip=self._requests.own_stages()):
+            self._trainees[parcel.stage] = self._controllers.holder.number
             self._requests.prepare(parcel, self._job_done, None)
 
     def checkpoint(self, reply: Reply | None = None) -> bool:
@@ -79,9 +79,9 @@ class Models:
     def _job_done(self, parcel: Parcel) -> None:
         if not parcel.learned:
             self.install(parcel)
-        elif self._trainee is not None:
+        elif (trainee := self._trainees.get(parcel.stage)) is not None:
             self.install(parcel)
             for claim in self._controllers.earlier:  # those that were set aside while it trained
-                if parcel.kept and claim.number >= self._trainee:
+                if parcel.kept and claim.number >= trainee:
                     others = (each for each in claim.left.parcels if each.kind != parcel.kind)
                     claim.left = claim.left._replace(parcels=(*others, parcel))

@@ -18,6 +18,7 @@ class _Request(NamedTuple):
     method: str
     finish: Callable[..., str | None]  # takes the worker's answer, and returns any problem
     reply: Reply | None  # None for the service's own requests
+    stage: str | None  # of a parcel
 
 
 class WorkerRequests:
@@ -29,7 +30,8 @@ class WorkerRequests:
         self, method: str, load: Any, finish: Callable[..., str | None], reply: Reply | None
     ) -> bool:
         if taken := self._worker.tell(method, number := next(self._numbers), load):
-            self._waiting[number] = _Request(method, finish, reply)
+            stage = load.stage if isinstance(load, Parcel) else None
+            self._waiting[number] = _Request(method, finish, reply, stage)
         elif reply:
             reply("the worker is too far behind; try again")
         return taken
@@ -48,6 +50,10 @@ class WorkerRequests:
     def awaits_own(self, method: str) -> bool:
         """The service asks for one of each at a time, so that a slow worker builds no queue."""
         return any(each.method == method and not each.reply for each in self._waiting.values())
+
+    def own_stages(self) -> set[str]:
+        """Those whose jobs are being prepared."""
+        return {each.stage for each in self._waiting.values() if each.stage and not each.reply}
 
     def answered(self, number: int, *answer: Any) -> None:
         request = self._waiting.pop(number)

@@ -65,12 +65,13 @@ class Sequencer:
         self._now_ns = now_ns
 
     def status(self) -> dict[str, Any]:
-        waiting = self._schedule.waiting
+        waiting, preparing = self._schedule.waiting, self._requests.own_stages()
         return self._statistics.status() | {
             "setup": self._engine.setup,
             "waveform_from_pulse": waiting.first_pulse if waiting else None,
             "busy_for_s": self._controllers.busy_for_s(self._now_ns),
-            "preparing": self._requests.awaits_own("prepare"),
+            "preparing": bool(preparing),
+            "search_in_pulses": 0 if "occupancy" in preparing else self._engine.pulses_to_search(),
             "capture": self._recorder.status() if self._recorder else None,
         }
 

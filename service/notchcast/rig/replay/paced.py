@@ -10,6 +10,7 @@ from notchcast.config import Config
 from notchcast.errors import InputError
 from notchcast.rig.band_use import BandUse
 from notchcast.tools.pacing import wait_until
+from notchcast.tools.patience import WorkerWaiter
 from notchcast_protocol import Client, Decision, Observation
 
 # A sweep every ten seconds need not be waited for, and IQ frames come faster than any radar's.
@@ -19,7 +20,7 @@ _LONGEST_GAP_PULSES = 1000
 
 
 class PacedService:
-    """Waits for every decision, so the scores do not depend on the machine; lateness is counted."""
+    """Waits for every decision and search, so scores do not depend on the machine."""
 
     def __init__(
         self, client: Client, config: Config, rate_hz: float | None, interval_s: float | None
@@ -29,7 +30,7 @@ class PacedService:
         self._rate_hz, self._interval_ns = rate_hz, round(1e9 / rate_hz)
         self._was_fresh = not any(client.command("status")["pulses"].values())
         self._client, self._lead = client, config.prediction.lead
-        self._band_use = BandUse(config)
+        self._band_use, self._worker = BandUse(config), WorkerWaiter(client)
         self._round_trips_us = HdrHistogram(1, int(2e6 * _PATIENCE_S), 3)
         self._pulse: int | None = None
         self._due_ns = self._late = self._delay_ns = 0
@@ -54,6 +55,9 @@ class PacedService:
             raise InputError(f"the service did not decide pulse {observation.pulse}: {causes[-1]}")
         self._round_trips_us.record_value(round_trip_ns // 1000)
         self._late += round_trip_ns > self._lead * self._interval_ns
+        paused_ns = perf_counter_ns()
+        self._worker.decided()
+        self._due_ns += perf_counter_ns() - paused_ns  # time stood still
         return decision, ~self._band_use(decision.matrix)
 
     def summary(self) -> dict[str, Any]:

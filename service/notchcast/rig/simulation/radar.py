@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Container
-from time import perf_counter_ns, sleep
+from time import perf_counter_ns
 
 import numpy as np
 
@@ -13,12 +13,12 @@ from notchcast.rig.signals import NOISE_POWER, Receiver
 from notchcast.rig.simulation.choices import Fallback, choice_of
 from notchcast.rig.simulation.matrix_scorer import MatrixScorer
 from notchcast.tools.pacing import wait_until
+from notchcast.tools.patience import WorkerWaiter
 from notchcast_kernels.arrays import I64
 from notchcast_protocol import NOT_SENSED, Client, Observation
 from notchcast_protocol.decision import Decision
 
 _PATIENCE_NS = 5_000_000_000
-_WORKER_PATIENCE_NS, _POLL_S = 30_000_000_000, 0.02
 
 
 def _until(time_ns: I64, pulses: int) -> I64:
@@ -48,16 +48,17 @@ class Radar:
         self.sensed = np.full(episode.busy.shape, NOT_SENSED, np.int8)  # as the service says
 
     def run(self, patient: bool, rests: Container[int]) -> None:
-        """If `patient`, time stands still until each decision has come, and before each pulse of
-        `rests` until the service's worker has finished.
+        """If `patient`, time stands still until each decision has come and each search has ended,
+        and before each pulse of `rests` until the service's worker has finished.
 
         The schedule slips whenever the simulator itself falls behind, so that the service always
         gets its full `lead` intervals.
         """
         intervals_ns, due_ns = _until(self._episode.time_ns, 1).tolist(), 0
+        worker = WorkerWaiter(self._client)
         for pulse, lost in enumerate(self._episode.lost):
             if patient and pulse in rests:
-                self._await_worker()
+                worker.finish_jobs()
             observation = self._transmit_and_sense(pulse)
             wait_until(due_ns)
             self.sent_ns[pulse] = sent_ns = perf_counter_ns()
@@ -67,12 +68,8 @@ class Radar:
                 last = pulse == len(self.sent_ns) - 1
                 deadline_ns = sent_ns + _PATIENCE_NS if patient or last else due_ns
                 self._collect(pulse, deadline_ns, patient)
-
-    def _await_worker(self) -> None:
-        until_ns = perf_counter_ns() + _WORKER_PATIENCE_NS
-        self._client.command("status")  # any job that is due starts after this
-        while self._client.command("status")["preparing"] and perf_counter_ns() < until_ns:
-            sleep(_POLL_S)
+                if patient:
+                    worker.decided()
 
     def _transmit_and_sense(self, pulse: int) -> Observation:
         episode, scorer = self._episode, self._scorer
