@@ -84,6 +84,24 @@ def test_nothing_is_claimed_for_hops_that_never_repeat():
     assert all((searched[pulse].p_busy == plain[pulse].p_busy).all() for pulse in plain)
 
 
+def test_a_beacon_at_random_delays_leaves_no_timetable():
+    engine = InlineEngine(CONFIG)
+    play(engine, draw([BEACON | {"packet_s": 0.0015, "delay_s": 0.006}], 6000))
+    assert not engine.snapshot().arrays["occupancy.timetables.tables.fits"]["locked"].any()
+
+
+def test_a_hold_covers_the_hops_due_at_its_pulses_times():
+    episode, engine = draw([HOPS], 3000, DWELLS), InlineEngine(CONFIG)
+    play(engine, episode, stop=2400)
+    wrong = []
+    for first in range(2400, 2900, 10):
+        held = play(engine, episode, first, first + 1, planned=10, hold_pulses=10)[first + 1]
+        play(engine, episode, first + 1, first + 10)
+        busy = episode.busy[first + 1 : first + 11]
+        wrong += [(busy.sum(axis=0) > 2) & ~held.notched, ~busy.any(axis=0) & held.notched]
+    assert np.sum(wrong) <= 2
+
+
 def test_an_emitter_that_stops_is_let_go_and_the_next_is_learned():
     episode = draw([HOPS | {"stop": 5000}, HOPS | {"start": 5200, "hops": 19}], 7500)
     decisions = play(InlineEngine(CONFIG), episode)

@@ -11,6 +11,8 @@ from notchcast.timetables.timetable import Timetable, fit
 CHECKED_CELLS = 2**21  # bounds the time that a false period costs
 PROMISING, _PROVEN = 0.5, 0.75  # shares of the claims that come true, before and after fitting
 _LEAST_SURPRISE = 3.0  # nats: one more sighting of a burst that fills a twentieth of the time
+# Among other bursts, some come true by luck: there are many to choose from, at many periods.
+_LEAST_SURPRISE_AMONG_OTHERS = 15.0
 # Regular pulses give every pattern aliases, whose bursts are briefer than half an interval. So
 # such bursts count for less, and each must foretell more cells than an alias's does at first.
 _BRIEF, _BRIEF_DISCOUNT, _LEAST_BRIEF_WORTH = 0.5, 0.5, 7.0
@@ -57,7 +59,12 @@ def held_out(window: Samples, period: float, share: float) -> Result:
     due = window.span / (3 * period) * np.bincount(channels, minlength=len(rates))
     onsets = (np.diff(window[cut - 1 :].cells) > 0).sum(axis=1)
     sightings = np.min([hits, due, onsets], axis=0)
-    if sightings @ np.log(purity / window[cut:].busy_rates()) < _LEAST_SURPRISE:
+    surprise = sightings @ np.log(purity / window[cut:].busy_rates())
+    busy, claimed = window[cut:].cells > 0, late.in_time_order(widened(0.45))
+    others = (busy[:, 1:] & busy[:, :-1] & ~claimed[:, 1:])[hits > 0].sum()  # no misreadings
+    breadth = hits.sum() / (inside > 0).any(axis=0).sum()  # sub-channels that tell one story
+    among_others = others > hits.sum() / 2
+    if surprise < (_LEAST_SURPRISE_AMONG_OTHERS * breadth if among_others else _LEAST_SURPRISE):
         return Result()
 
     worth = hits.sum() * purity / len(starts)

@@ -19,6 +19,7 @@ _MOST_FITS = 3  # of promising periods in one window
 _SHORTEST_WINDOW = 512  # pulses; its grid shows periods down to a 32nd of their interval
 _WINDOW_RATIO = 4  # a period fitted to one window is still near enough for the next
 _SHARP = 0.002  # of a burst's width; edges known better than this waste nothing worth saving
+_SURE_SIGHTINGS = 12  # in one sub-channel; a beacon sent at random delays lines up for fewer
 _RESCAN_PULSES = 8192  # for bursts that were hidden, even where the edges are sharp
 
 
@@ -55,7 +56,7 @@ def search(samples: Samples, known: list[Timetable]) -> tuple[list[Timetable], l
     for _, current in due:
         if current and _is_unexplained(samples, current):
             found.append(_peeled(samples, current))
-    return found, [old for old, current in due if not current]
+    return found, [old for old, current in due if not current and not _was_luck(samples, old)]
 
 
 def _windows(samples: Samples, pulses: int) -> Iterator[Samples]:
@@ -98,6 +99,13 @@ def _followed(samples: Samples, old: Timetable) -> Timetable | None:
         return None
     # Another clock runs at another rate, so its fit is soon due again.
     return replace(moved, pulses=min(old.pulses, _RESCAN_PULSES // 2))
+
+
+def _was_luck(samples: Samples, failed: Timetable) -> bool:
+    """One that fails on its first clock, after few sightings, may never have been true."""
+    cycles = failed.pulses * samples.interval / failed.period
+    sightings = cycles * np.bincount(failed.channels).max()
+    return failed.slot >= 0 and not failed.gate and sightings < _SURE_SIGHTINGS
 
 
 def _is_unexplained(samples: Samples, timetable: Timetable) -> bool:
