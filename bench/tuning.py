@@ -110,7 +110,7 @@ def spectra() -> str:
         for dwell in DWELLS:
             totals, scored = np.zeros(2), 0
             for seed in SEEDS:
-                rng = np.random.default_rng([seed, dwell, inr_db])
+                rng = np.random.default_rng([inr_db, seed, dwell])
                 hz = carriers_hz(PULSES + 1, dwell, rng)
                 low_hz = CENTER_HZ + BANDWIDTH_HZ * rng.uniform(-0.6, 0.4)
                 high_hz = low_hz + BANDWIDTH_HZ / CHANNELS * rng.uniform(0.05, 5)

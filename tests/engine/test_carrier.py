@@ -58,11 +58,11 @@ def test_a_fixed_emitter_is_notched_with_little_waste(engine, span, dwell):
     assert (notched & ~busy[1:])[seen:].sum(axis=1).mean() < 0.2
 
 
-def drive_by_spectra(engine, carriers, spans_hz, inr=100):
+def drive_by_spectra(engine, carriers, spans_hz):
     rng, baseband_hz = np.random.default_rng(0), (np.arange(512) + 0.5 - 256) * WIDTH / 64
-    for n, (low_hz, high_hz) in enumerate(spans_hz):
+    for n, spans in enumerate(spans_hz):
         hz = carriers[n] + baseband_hz
-        power = rng.exponential(1 + inr * ((hz > low_hz) & (hz < high_hz)))
+        power = rng.exponential(1 + 100 * (np.searchsorted(spans, hz) % 2))
         told = {"center_hz": carriers[n], "next_center_hz": carriers[n + 1]}
         yield engine.step(Observation(n, spectrum=power, **told))
 
@@ -90,9 +90,13 @@ def test_a_steady_carrier_loses_nothing_on_hops(engine, offset, by_spectra):
     np.testing.assert_array_equal([d.notched for d in decisions[200:]], busy[201:])
 
 
-def test_off_the_grid_a_lone_idle_sub_channel_is_kept(engine):
-    busy = np.isin(np.arange(8), [2, 4])
-    *_, last = drive(engine, np.full(20, CENTER + 0.37 * WIDTH), lambda _: busy)
+@pytest.mark.parametrize("by_spectra", [False, True])
+def test_off_the_grid_a_lone_idle_sub_channel_is_kept(engine, by_spectra):
+    busy, carriers = np.isin(np.arange(8), [2, 4]), np.full(20, CENTER + 0.37 * WIDTH)
+    if by_spectra:
+        *_, last = drive_by_spectra(engine, carriers, [carriers[0] + WIDTH * np.arange(-2, 2)] * 19)
+    else:
+        *_, last = drive(engine, carriers, lambda _: busy)
     np.testing.assert_array_equal(last.notched, busy)
 
 

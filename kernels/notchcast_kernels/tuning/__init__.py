@@ -19,7 +19,7 @@ UNIT = 1 << 16  # to a cell; a carrier is rounded far more finely than any spect
 _STEPS = 32  # to a cell, at which edges are told apart
 _STEP = UNIT // _STEPS
 SLIVER = 7 * _STEP  # an emitter 15 dB over the noise can reach this far into a sub-channel unheard
-_LIKELY = 0.2  # that it does, to be worth a notch at the default cost of a collision
+_LOCATED = UNIT - 2 * _STEP  # one carrier alone leaves an edge more room than this
 _REFUTED_CARRIERS = 32  # an edge may be at a place again once this many carriers have agreed
 _LOW, _HIGH = range(2)  # a run's two edges
 _NEVER = -1
@@ -36,7 +36,7 @@ class Edges(NamedTuple):
     seen_at: I64  # (cells,) the band's place when it was last busy
     gaps: I64  # (M,) pulses on which a sub-channel was idle between two busy cells
     gaps_at: I64  # (1,) the band's place, for which they were counted
-    was_busy: U8  # (M + 2,) on the last pulse, with an idle sub-channel beyond each end
+    was_busy: U8  # (M,) on the last pulse
 
 
 def new_edges(cells: int, channels: int) -> Edges:
@@ -47,7 +47,7 @@ def new_edges(cells: int, channels: int) -> Edges:
         np.full(cells, _NEVER),
         np.zeros(channels, np.int64),
         np.full(1, _NEVER),
-        np.zeros(channels + 2, np.uint8),
+        np.zeros(channels, np.uint8),
     )
 
 
@@ -80,7 +80,7 @@ def sense_cells(edges: Edges, at: int, busy: I8, sliver: int, cells: I8) -> None
             _mark_run(edges, at, low, high, low_seen, high_seen, doubt, cells)
     _count_gaps(edges, at, busy, cells)
     for m in range(len(busy)):
-        edges.was_busy[m + 1] = busy[m] > 0
+        edges.was_busy[m] = busy[m] > 0
 
 
 @kernel
@@ -149,9 +149,8 @@ def _doubt_sliver(edges: Edges, cell: int, hidden_end: int, hidden: int, cells: 
 
 @kernel
 def _has_hopped(edges: Edges, at: int, start: int, stop: int) -> bool:
-    """Both ends of the run are new at this carrier. A sliver that comes and goes moves one."""
-    was = edges.was_busy
-    return at == edges.gaps_at[0] and was[start + 1] <= was[start] and was[stop] <= was[stop + 1]
+    """The run is all new at this carrier, so its edges did not just move by a sliver."""
+    return at == edges.gaps_at[0] and not edges.was_busy[start:stop].any()
 
 
 @kernel
@@ -182,7 +181,7 @@ def _mark_run(
 @kernel
 def _find_edge(edges: Edges, at: int, end: int, low: int, sliver: int) -> int:
     """The outermost place for it that every recent carrier allows: in the sub-channel from `low`,
-    or in the sliver beyond if that is likely.
+    or in the sliver beyond once it is located.
 
     There is none if emitters nearby take turns, or one has moved.
     """
@@ -201,6 +200,6 @@ def _find_edge(edges: Edges, at: int, end: int, low: int, sliver: int) -> int:
         lowest, highest = min(lowest, max(least, step * _STEP)), min(most, (step + 1) * _STEP)
     if not has_room:
         return _NEVER
-    if max(low - lowest, highest - high) < _LIKELY * (highest - lowest):
+    if highest - lowest > _LOCATED:
         lowest, highest = max(lowest, low), min(highest, high)
     return lowest if end == _LOW else highest

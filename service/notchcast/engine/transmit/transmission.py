@@ -23,6 +23,8 @@ def describe(config: Config) -> dict[str, Any]:
     if array.planar:
         sign = "-" if angles.elevation_sense > 0 else "+"
         path = f"({path} * cos(elevation) {sign} z[q] * sin(elevation))"
+    if config.band.tuning_range_hz:  # a decision's own carrier
+        path += f" * center_hz / {config.band.center_hz:.12g}"
     return {
         "angles": array.convention,
         "field": f"sum over q of matrix[q, n] * gain[q] * exp(j * 2 * pi * {path})",

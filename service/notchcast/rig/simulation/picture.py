@@ -78,7 +78,7 @@ def _draw_keys(axes: Axes, keys: Sequence[Artist]) -> None:
 
 def _draw_spectra(row: dict[str, Axes], comparison: Comparison) -> None:
     busy, band = comparison.episode.busy, comparison.config.band
-    colours = ListedColormap([*_CELLS.values()])
+    colours, has_bank = ListedColormap([*_CELLS.values()]), len(comparison.config.matrix_shapes) > 1
     for name, axes in row.items():
         scorer = comparison.scorers["no_notch" if name == "excise" else name]
         cells = (scorer.used + 2 * busy)[-_SHOWN_PULSES:]
@@ -94,9 +94,14 @@ def _draw_spectra(row: dict[str, Axes], comparison: Comparison) -> None:
         spill = "none" if spill_db is None else f"{round(spill_db)} dB".replace("-", "−")
         axes.set_title(f"On the other user: {spill}", color=_INK)
         axes.text(0.5, 1.17, RADARS[name], transform=axes.transAxes, ha="center", **_BOLD)
-        axes.set_xlabel("Pulse")
+        axes.set_xlabel(f"Pulse, of {_lengths(comparison)} samples" if has_bank else "Pulse")
         for axis in axes.xaxis, axes.yaxis:
             axis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
+
+
+def _lengths(comparison: Comparison) -> str:
+    lengths = [length for _, length in comparison.config.matrix_shapes]
+    return f"{min(lengths)} to {max(lengths)}"
 
 
 def _draw_maps(row: dict[str, Axes], comparison: Comparison) -> None:
