@@ -16,7 +16,7 @@ from notchcast_kernels.receiver.bins import factorise, solve
 
 _RESOLVED = 1e-10  # of the first mode's power: beyond any receiver's dynamic range
 _NEGLIGIBLE = 0.1  # of the noise
-_EVIDENT = 2.0  # times the noise: a mode that measures less holds only noise
+_EVIDENT = 4.0  # times the noise: a mode that measures less holds only noise and the edges' leak
 _MARGIN = 4.0  # on a mode's power, since cancelling too much costs less than too little
 _LOADING = 1e-6  # keeps single precision from losing a pivot
 _POINTS = 8  # delays: clutter is spread over more
@@ -111,5 +111,5 @@ def measured(nominal: Modes, fit: BinFit, profiles: C64, noise: float, grid: Gri
     strongest = np.median(patches, axis=1).max()
     middle = np.median(by_delay[:, grid.delays // 4 : 3 * grid.delays // 4 + 1], axis=1)
     units = noise * precision.mean(axis=1) / np.mean(precision**2, axis=1)
-    assumed = nominal.powers * strongest * units[0] * (strongest > _EVIDENT**2)
+    assumed = nominal.powers * strongest * units[0] * (strongest > _EVIDENT)
     return Modes(nominal.shapes, np.maximum(assumed, middle * units * (middle > _EVIDENT)))
