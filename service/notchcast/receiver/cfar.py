@@ -38,7 +38,7 @@ def detect(cells: ArrayLike, false_alarms: float = 1e-7) -> list[Detection]:
     start = int(cells.any(axis=0).argmax())  # blanked delays have no noise to average
     powers = power(inputs.normalised(cells[:, start:], cells.size)[0])
     by_row = np.partition(powers, middle := powers.shape[1] // 2)[:, middle]
-    least_noise = max(_LEAST_NOISE * powers.max(), _CANCELLED * np.median(by_row))
+    least_noise = float(max(_LEAST_NOISE * powers.max(), _CANCELLED * np.median(by_row)))
     found = []
     for row, doppler in enumerate(fft.fftfreq(len(powers)).tolist()):
         delays, noises = _passing(powers[row], by_row[row], least_noise, false_alarms)

@@ -40,7 +40,7 @@ def power(samples: NDArray) -> F32:
 def pooled(by_bin: F32, cells: int) -> F32:
     """Each cell's mean."""
     edges = _edges(by_bin.shape[1], cells)
-    return np.add.reduceat(by_bin, edges[:-1], axis=1) / np.diff(edges).astype(np.float32)
+    return (np.add.reduceat(by_bin, edges[:-1], axis=1) / np.diff(edges)).astype(np.float32)
 
 
 def middles(by_bin: F32, cells: int) -> F32:
