@@ -85,9 +85,11 @@ class Writer(_End):
             at += size + -size % _LINE
         entry = self._entries_at + self._count % DEPTH * _ENTRY.size
         _ENTRY.pack_into(memory, entry, start, len(sizes), *sizes, *_PADDING[len(sizes)])
-        self._fill()
-        self._lent.append(start)
-        self._head, self._count = at, self._count + 1
+        try:
+            self._fill()
+        finally:  # Ctrl-C strikes as a call returns, and both sides must still agree on the count
+            self._head, self._count = at, self._count + 1
+            self._lent.append(start)
         return True
 
     def reader_sleeps(self) -> bool:
@@ -132,8 +134,8 @@ class Reader(_End):
         for size in entry[2 : 2 + entry[1]]:
             frames.append(memory[at : at + size])
             at += size + -size % _LINE
-        self._free()
         self._taken, self._count = False, self._count + 1
+        self._free()  # last, so that Ctrl-C cannot have it read again once it may be overwritten
         return frames
 
     def sleep(self, until_rung: Callable[[], object]) -> None:

@@ -27,6 +27,7 @@ from notchcast_protocol.zeromq import Message
 
 FOLDER = "/dev/shm"
 GRANTED, TAKEN = b"+", b"-"  # the service's answer to a connection
+_LONGEST_POLL_S = 3600  # its milliseconds must fit a C int
 _RETRY_S = 0.02  # as for the ZeroMQ sockets
 
 
@@ -51,8 +52,9 @@ class Bell:
             self.socket.send(b"!", socket.MSG_NOSIGNAL)
 
     def wait(self, timeout_s: float) -> None:
+        """It may return early."""
         if timeout_s >= 1e-3:
-            self._poller.poll(int(1000 * timeout_s))
+            self._poller.poll(int(1000 * min(timeout_s, _LONGEST_POLL_S)))
         else:  # `poll` counts in ms, and `select` takes only low descriptors
             with suppress(ValueError):
                 select.select([self.socket], (), (), timeout_s)

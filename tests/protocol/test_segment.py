@@ -1,5 +1,6 @@
 import mmap
 import random
+import socket
 import sys
 from collections import deque
 
@@ -8,6 +9,7 @@ import pytest
 from notchcast import Config
 from notchcast.errors import InputError
 from notchcast_protocol import Client, segment
+from notchcast_protocol.shared_memory import Bell
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="shared memory needs Linux")
 
@@ -50,3 +52,38 @@ def test_a_name_is_never_a_path(name):
         Config.parse({"sockets": {"shared_memory": name}})
     with pytest.raises(ValueError, match="letters, digits"):
         Client(shared_memory=name)
+
+
+def interrupt_after(end, call):
+    """As Ctrl-C does, once."""
+    real = getattr(end, call)
+
+    def interrupted():
+        setattr(end, call, real)
+        real()
+        raise KeyboardInterrupt
+
+    setattr(end, call, interrupted)
+    return pytest.raises(KeyboardInterrupt)
+
+
+def test_an_interrupted_end_stays_in_step_with_the_other():
+    writer, reader = queue(2**12)
+    with interrupt_after(writer, "_fill"):
+        writer.write([b"first"])
+    assert writer.write([b"second"])
+    assert reader.ready() and reader.read() == [b"first"]
+    with interrupt_after(reader, "_free"):
+        assert reader.ready()
+        reader.read()
+    assert writer.write([b"third one"])
+    assert reader.ready() and reader.read() == [b"third one"]
+    assert not reader.ready()
+
+
+def test_a_wait_may_be_for_years():
+    near, far = socket.socketpair()
+    with near, far:
+        Bell(far).ring()
+        (bell := Bell(near)).wait(1e9)
+        assert not bell.hung_up()
