@@ -105,8 +105,10 @@ class Client:
             self._reserve.choices.note(observation)
         if not self._link.send(encode_observation(observation, run)):
             return False
-        if monotonic() - self._heartbeats.looked_s > _UNREAD_S:
+        if (now_s := monotonic()) - self._heartbeats.looked_s > _UNREAD_S:
             self._heartbeats.read()
+        if self._reserve:
+            self._reserve.sent(observation.pulse, now_s, self._heartbeats.hangups)
         return True
 
     def decision(self, pulse: int, timeout_s: float = 0.0) -> Decision | None:

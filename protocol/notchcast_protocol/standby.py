@@ -1,5 +1,6 @@
 """Standby decisions are made before their pulse's observation. This says which still apply."""
 
+import math
 from typing import Any, NamedTuple
 
 from notchcast_protocol.decision import Decision
@@ -9,6 +10,8 @@ from notchcast_protocol.messages import Observation
 STANDBY = "standby"  # the flag
 _KEPT_PULSES = MAX_LEAD + MAX_STANDBY_PULSES + 16  # and a few that have gone by
 _NO_LOOK = None, None
+_IDENTITY = "pulse", "observed_pulse", "setup"  # what the topics of one decision share
+_RESTART_S = 0.1  # no service starts this fast, though a send may succeed just after one has died
 
 
 class Choices(NamedTuple):
@@ -52,6 +55,12 @@ class ChoiceLog(dict[int, Choices]):
         return self.get(pulse) or next(earlier, None)
 
 
+class _Outdated(NamedTuple):
+    setup: str
+    first_pulse: int
+    sent: int  # only a decision from a later observation is sure to have followed the change
+
+
 class Reserve:
     """A client's standby decisions, for one count."""
 
@@ -60,23 +69,35 @@ class Reserve:
         self._ready: dict[int, Decision] = {}
         self._gathering = Decision()
         self._fresh: dict[str, Any] | None = None
-        self._outdated: tuple[str, int] | None = None  # a setup, and from which pulse
+        self._outdated: _Outdated | None = None
+        self._sent: int | None = None  # the last observed pulse that a service was handed
+        self._sent_s, self._hangups = -math.inf, 0
+        self._disowned: int | None = None  # none is used that was made from this, or before it
 
     def get(self, pulse: int) -> Decision | None:
         decision, fresh = self._ready.get(pulse), self._fresh
         if decision is None or fresh is None:
             return None
-        if (old := self._outdated) and decision.setup == old[0]:
+        disowned = self._disowned
+        if disowned is not None and pulses_between(disowned, decision.observed_pulse) <= 0:
+            return None
+        if (old := self._outdated) and decision.setup == old.setup:
             waits_for_hold = "held" in decision.flags
-            if pulses_between(old[1], pulse) >= 0 and not waits_for_hold:
+            if pulses_between(old.first_pulse, pulse) >= 0 and not waits_for_hold:
                 return None
         observed = (pulse - fresh["pulse"] + fresh["observed_pulse"]) & PULSE_MASK
         return decision if decision.made_for == self.choices.at(observed) else None
 
+    def sent(self, pulse: int, now_s: float, hangups: int) -> None:
+        """A dead service's decisions stand in until another is there, whose config may differ."""
+        if hangups != self._hangups and now_s - self._sent_s > _RESTART_S:
+            self._disowned, self._hangups = self._sent, hangups
+        self._sent, self._sent_s = pulse, now_s
+
     def add(self, topic: str, fields: dict[str, Any], payloads: Any) -> None:
         """One topic of a standby decision. The others come straight after it."""
         decision, pulse = self._gathering, fields["pulse"]
-        same = all(decision.fields.get(key) == fields[key] for key in ("pulse", "observed_pulse"))
+        same = all(decision.fields.get(key) == fields[key] for key in _IDENTITY)
         if not same or topic in decision.payloads:
             decision = self._gathering = Decision()
         decision.add(topic, fields, payloads)
@@ -91,14 +112,22 @@ class Reserve:
         replaced = self._ready.pop(fresh["pulse"], None)
         if expected := replaced.fields if replaced else self._fresh:
             self._withdraw(expected, fresh)
-        if (old := self._outdated) and pulses_between(old[1], fresh["pulse"]) >= 0:
-            self._outdated = old if "held" in fresh["flags"] else None
+        if (
+            (old := self._outdated)
+            and pulses_between(old.first_pulse, fresh["pulse"]) >= 0
+            and pulses_between(old.sent, fresh["observed_pulse"]) > 0
+            and "held" not in fresh["flags"]
+        ):
+            self._outdated = None
         self._fresh = fresh
 
     def waveform_changes(self, first_pulse: int | None) -> None:
         """The service will make them again, but could stall before it has."""
-        if fresh := self._fresh:
-            self._outdated = fresh["setup"], fresh["pulse"] if first_pulse is None else first_pulse
+        if (fresh := self._fresh) and self._sent is not None:
+            first_pulse = fresh["pulse"] if first_pulse is None else first_pulse
+            self._outdated = _Outdated(fresh["setup"], first_pulse, self._sent)
+        else:  # the old setup is not known yet
+            self._disowned = self._sent
 
     def _withdraw(self, expected: dict[str, Any], came: dict[str, Any]) -> None:
         """Drop those for later pulses that a new setup, or a new hold, has proved wrong."""

@@ -104,3 +104,20 @@ def test_none_has_the_old_waveform_once_a_new_one_is_due(bench, own_command):
         setups = [ask(bench, client, pulse).setup for pulse in range(10, 30)]
     new = bench.teach(client, range(30, 32)).setup
     assert setups == [old] * 9 + [new] * 11
+
+
+def test_they_outlive_their_service_but_not_the_start_of_another(bench):
+    service = bench.start(waveform={"samples": 256})
+    client = bench.client(service)
+    supplied(bench, client, range(10))
+    service.stop()
+    bench.eventually(lambda: not client.alive)
+    assert "standby" in ask(bench, client, 10).flags
+
+    service = bench.start(waveform={"samples": 512})
+    assert client.wait_ready(30)
+    with stalled(service):
+        assert ask(bench, client, 11) is None
+    bench.eventually(lambda: client.decision(12 + REACH))
+    with stalled(service):
+        assert ask(bench, client, 12).shape[1] == 512
