@@ -11,7 +11,7 @@ from notchcast_protocol.limits import MAX_ITEMS, MAX_LIST_ITEMS, MAX_OBSERVATION
 from notchcast_protocol.messages import Observation
 
 _TO_WIRE = {key: field.to_wire for key, field in Observation.FIELDS.items()}
-_KEYS = tuple(_TO_WIRE)
+_KEYS, _KNOWN, _new_observation = tuple(_TO_WIRE), frozenset(_TO_WIRE), Observation.__new__
 
 
 def encode_observation(observation: Observation, run: int | None = None) -> bytes:
@@ -28,10 +28,14 @@ def decode_observation(frame: bytes) -> Observation:
         raise ObservationError(
             "size", f"the frame has {len(frame)} bytes; the limit is {MAX_OBSERVATION_BYTES}"
         )
-    get: Callable[[str], Any] = decode_map(frame).get
+    message = decode_map(frame)
+    get: Callable[[str], Any] = message.get
+    del message["v"]
     try:
         if type(spectrum := get("spectrum")) is not bytes and spectrum is not None:
             raise ObservationError("type", "spectrum must be a bin of little-endian float32")
+        if "pulse" in message and _KNOWN.issuperset(message):  # quicker than a look for every key
+            return _new_observation(Observation, **message)
         return Observation(*map(get, _KEYS))
     except ObservationError as error:
         error.pulse = get("pulse") if type(get("pulse")) is int else None

@@ -23,6 +23,8 @@ class Timeline:
         """Pulses since the last one accepted: UNKNOWN in a new count, None if this one is late."""
         if self.pulse is None or run != self.run:
             return UNKNOWN
+        if pulse - self.pulse == 1:  # the usual case, which this spares two calls
+            return 1
         ahead = pulses_between(self.pulse, pulse)
         if ahead > 0:
             return min(ahead, _LONGEST_GAP)

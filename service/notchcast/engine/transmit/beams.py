@@ -12,6 +12,7 @@ from notchcast.engine.geometry import convention, element_gains, element_positio
 from notchcast.engine.transmit.ladder import build_ladder
 from notchcast.engine.transmit.sectors import protected_grid, squint
 from notchcast_kernels.arrays import C128, F64
+from notchcast_kernels.state import aligned
 from notchcast_kernels.transmit.beams import MAX_TRACKS, Beams, new_answer, new_plan
 from notchcast_kernels.transmit.nulls import MIN_LOOK_GAIN
 from notchcast_kernels.transmit.weights import Aperture
@@ -63,10 +64,10 @@ def build_beams(config: Config) -> Beams:
         taper(array),
         config.waveform.constant_modulus,
         len(protected),
-        basis,
-        totals=np.cumsum([np.zeros(elements), *basis], axis=0),
-        weights=np.zeros((len(basis) + 3, elements), np.complex128),
-        look=np.zeros(elements, np.complex128),
+        aligned(basis),
+        totals=aligned(np.cumsum([np.zeros(elements), *basis], axis=0)),
+        weights=aligned(np.zeros((len(basis) + 3, elements), np.complex128)),
+        look=aligned(np.zeros(elements, np.complex128)),
     )
     return Beams(
         aperture,
