@@ -34,21 +34,34 @@ def project_runs(leaks: Leaks, spectra: C64, runs: I64, ramp: float, work: F32, 
 
     x is the run's bins of `spectra`, faded over `ramp` bins at each end; U is its leaky patterns.
     """
-    size, centring, real, imag = spectra.shape[1], leaks.centring, work[0], work[1]
+    centring, real, imag, fade = leaks.centring, work[0], work[1], work[2]
     for run in range(len(runs)):
         span = leaks.spans[runs[run, 0], runs[run, 1]]
         first, bins, offset, patterns = span[0], span[1], span[2], span[3]
+        for k in range(bins):
+            fade[k] = min(1.0, min(k + 1, bins - k) / ramp)
+        wrap = min(bins, spectra.shape[1] - first)  # the run's later bins start again from bin 0
         for row in range(len(spectra)):
-            for k in range(bins):
-                fade = np.float32(min(1.0, min(k + 1, bins - k) / ramp))
-                x = spectra[row, first + k - size * (first + k >= size)] * centring[k]
-                real[k], imag[k] = x.real * fade, x.imag * fade
+            _centre(spectra[row, first:], centring, fade, real[:wrap], imag)
+            _centre(spectra[row], centring[wrap:], fade[wrap:], real[wrap:bins], imag[wrap:])
             for pattern in range(patterns):
                 start = offset + pattern * bins
                 _remove_pattern(leaks.patterns[start : start + bins], real, imag)
-            for k in range(bins):
-                x = np.complex64(complex(real[k], imag[k])) * centring[k].conjugate()
-                out[row, first + k - size * (first + k >= size)] = x
+            _uncentre(real[:wrap], imag, centring, out[row, first:])
+            _uncentre(real[wrap:bins], imag[wrap:], centring[wrap:], out[row])
+
+
+@kernel
+def _centre(spectrum: C64, centring: C64, fade: F32, real: F32, imag: F32) -> None:
+    for k in range(len(real)):
+        x = spectrum[k] * centring[k]
+        real[k], imag[k] = x.real * fade[k], x.imag * fade[k]
+
+
+@kernel
+def _uncentre(real: F32, imag: F32, centring: C64, spectrum: C64) -> None:
+    for k in range(len(real)):
+        spectrum[k] = np.complex64(complex(real[k], imag[k])) * centring[k].conjugate()
 
 
 @kernel
@@ -76,8 +89,9 @@ def sum_runs(table: RunTable, runs: I64, count: int, out: F32) -> None:
         elif length <= longest:
             _add(pieces[length - 1, first], out)
         else:
-            _add(pieces[longest, first], out)
-            _add(pieces[longest + 1, (first + length) % cells], out)
+            start, end = pieces[longest, first], pieces[longest + 1, (first + length) % cells]
+            for i in range(len(out)):  # together, since the wait is for memory
+                out[i] += start[i] + end[i]
             if first + length >= cells:
                 _add(table.lap, out)
 

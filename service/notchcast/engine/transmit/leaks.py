@@ -69,7 +69,7 @@ def edge_ramp(config: Config) -> float:
 def keep_runs(leaks: Leaks, spectra: np.ndarray, runs: I64, ramp: float = 1.0) -> C64:
     """The spectra, (rows, N), with nothing left outside these runs."""
     kept = np.zeros(spectra.shape, np.complex64)
-    project_runs(leaks, spectra, runs, ramp, np.empty((2, spectra.shape[1]), np.float32), kept)
+    project_runs(leaks, spectra, runs, ramp, np.empty((3, spectra.shape[1]), np.float32), kept)
     return kept
 
 

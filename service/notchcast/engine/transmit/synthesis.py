@@ -65,5 +65,9 @@ class Mimo(Synthesiser):
     def make(self, sent: Transmission, plan: Plan) -> None:
         self._rows.make(sent, plan)
         basis = plan.aperture.basis[: plan.null_rows].astype(np.complex64)
-        sent.samples -= basis.T @ (basis.conj() @ sent.samples)
+        if 2 * len(basis) < (elements := basis.shape[1]):
+            sent.samples -= basis.T @ (basis.conj() @ sent.samples)
+        else:  # one product with the projector is then less work than those two
+            projector = np.eye(elements, dtype=np.complex64) - basis.T @ basis.conj()
+            sent.samples = projector @ sent.samples
         sent.weights, sent.scale, sent.energy_kept = None, 1.0, 1.0
