@@ -1,46 +1,22 @@
 """The one decorator that compiles a kernel. With `NUMBA_DISABLE_JIT=1`, kernels stay Python."""
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
-from numba.core import codegen, compiler
-from numba.extending import is_jitted, register_jitable
+from numba.extending import is_jitted
 
 from notchcast_kernels.cache import keep_on_disk
+from notchcast_kernels.linking import Callee, EntryPoint
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-class _SelfContained(codegen.JITCodeLibrary):
-    """Keeps its own copy of each callee.
-
-    Numba would share whichever copy was loaded first. Copies round differently, so a process that
-    compiled a kernel and one that loaded it would not agree bit for bit. The public
-    option `forceinline` does the same, but a cold start then compiles for 36 s instead of 30.
-    """
-
-    def _finalize_final_module(self) -> None:
-        callees = [f for f in self._final_module.functions if f.linkage.name == "linkonce_odr"]
-        for callee in callees:
-            callee.linkage = "internal"
-        super()._finalize_final_module()  # makes the machine code
-        for callee in callees:
-            callee.linkage = "linkonce_odr"  # so that a caller of this kernel links each only once
-
-
-class _Compiler(compiler.Compiler):
-    def compile_extra(self, function: Callable[..., Any]) -> Any:
-        self.state.library = _SelfContained(self.state.targetctx.codegen(), function.__qualname__)
-        self.state.library.enable_object_caching()
-        return super().compile_extra(function)
-
 
 _OPTIONS = {
     # Enough to vectorise sums. "nnan" and "ninf" are left out: they would make `isnan` miss NaN.
     "fastmath": {"arcp", "contract", "nsz", "reassoc"},
     "error_model": "numpy",  # division by zero gives inf or NaN
-    "pipeline_class": _Compiler,
+    "nopython": True,
     "no_cfunc_wrapper": True,
 }
 
@@ -48,15 +24,24 @@ _OPTIONS = {
 def kernel(function: Function) -> Function:
     """Compile on first call.
 
-    A kernel whose name starts with an underscore is compiled only into other kernels, which saves a
-    good part of its compile time. Called from Python, it runs as Python.
+    A kernel whose name starts with an underscore is compiled only into other kernels. Called from
+    Python, it runs as Python.
     """
+    if numba.config.DISABLE_JIT:
+        return function
     if function.__name__.startswith("_"):
-        return register_jitable(**_OPTIONS)(function)
-    compiled = numba.njit(**_OPTIONS)(function)
-    if is_jitted(compiled):
-        keep_on_disk(compiled)
+        callee = Callee(function, _OPTIONS)
+        vars(function).update(callee=callee, _numba_type_=callee._numba_type_)  # the type is weak
+        return function
+    compiled: Any = EntryPoint(function, _OPTIONS)
+    keep_on_disk(compiled)
     return compiled
+
+
+@kernel
+def is_finite(x: float) -> bool:
+    """Numba's `isfinite` asks whether x − x is NaN, which "reassoc" may turn into 0 beforehand."""
+    return abs(x) < math.inf
 
 
 def specialised(compiled: Function, *examples: Any) -> Function:

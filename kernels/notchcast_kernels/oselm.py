@@ -68,16 +68,22 @@ def dot(left: F64, right: F64) -> float:
 
 @kernel
 def multiply(matrix: F64, vector: F64, out: F64) -> None:
-    """out[:rows] = matrix · vector"""
+    """out[:rows] = matrix · vector
+
+    Four sums at once share each load of the vector. Their rows are a quarter of the matrix apart,
+    so each reads straight on through memory, which the processor fetches ahead.
+    """
     rows, columns = matrix.shape
-    for row in range(rows // 4):  # four sums at once share each load of the vector
+    quarter = rows // 4
+    for first in range(quarter):
+        second, third, fourth = first + quarter, first + 2 * quarter, first + 3 * quarter
         a = b = c = d = 0.0
         for column in range(columns):
-            a += matrix[4 * row, column] * vector[column]
-            b += matrix[4 * row + 1, column] * vector[column]
-            c += matrix[4 * row + 2, column] * vector[column]
-            d += matrix[4 * row + 3, column] * vector[column]
-        out[4 * row], out[4 * row + 1], out[4 * row + 2], out[4 * row + 3] = a, b, c, d
+            a += matrix[first, column] * vector[column]
+            b += matrix[second, column] * vector[column]
+            c += matrix[third, column] * vector[column]
+            d += matrix[fourth, column] * vector[column]
+        out[first], out[second], out[third], out[fourth] = a, b, c, d
     for row in range(rows - rows % 4, rows):
         out[row] = dot(matrix[row], vector)
 

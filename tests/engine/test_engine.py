@@ -178,6 +178,9 @@ for n, (timed, a, b, c, d) in enumerate(itertools.product([0, 1], placed, sensed
     decision = engine.step(Observation(**fields))
     decision.matrix, decision.matrix_int16, engine.request(), engine.standby()
     given |= set(fields)
+engine.reset()
+for n in range(100):
+    engine.step(Observation(n, busy=[n % 2] * 16, doa_deg=[n / 10]))
 print(signatures() - warm, set(Observation._fields) - given)
 """
 
@@ -186,10 +189,10 @@ print(signatures() - warm, set(Observation._fields) - given)
     "tables",
     [
         {},
-        {"sensing": {"noise_spectrum": [1.0] * 64}},
+        {"sensing": {"noise_spectrum": [1.0] * 64}, "prediction": {"model": "article", "lead": 30}},
         {"band": {"center_hz": 3e9, "bandwidth_hz": 1e8, "tuning_range_hz": [2.9e9, 3.1e9]}},
     ],
-    ids=["default", "given floor", "tuned"],
+    ids=["default", "article, with a given floor", "tuned"],
 )
 def test_no_pulse_compiles_anything_after_the_warm_up(tables):
     command = [sys.executable, "-c", NO_LATE_COMPILE, json.dumps(tables)]

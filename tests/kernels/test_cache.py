@@ -68,3 +68,30 @@ def test_code_just_compiled_and_code_from_the_cache_agree_to_the_bit(tmp_path):
     (tmp_path / "caller.py").write_text(NULLS)
     compiled, loaded = (run(tmp_path, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2))
     assert compiled == loaded != []
+
+
+MIXED = """
+import pickle, numba
+from notchcast_kernels.jit import kernel
+
+@numba.njit
+def plain(x):
+    return min(x, 5)
+
+@kernel
+def inner(x):
+    return plain(x) + 1
+
+@kernel
+def outer(x):
+    return inner(1) + inner(2) + inner(x)
+
+users = numba.njit(lambda x: outer(x) + min(x, 1))
+print(outer(9), inner(9), plain(9), users(9), len(inner.callee.signatures))
+print(pickle.loads(pickle.dumps(outer)) is outer)
+"""
+
+
+def test_a_callee_compiles_once_and_can_still_be_called_from_python_or_numba(tmp_path):
+    (tmp_path / "caller.py").write_text(MIXED)
+    assert run(tmp_path) == ["11", "6", "5", "12", "1", "True"]

@@ -115,7 +115,7 @@ def _start_tracks(
     """
     slots, scene, taken, displaced = tracks.slots, tracks.scene[0], tracks.taken, False
     while True:
-        index = int(np.int64(-1))  # not a literal, for which `stated` would compile again
+        index = -1
         for other in range(bearings.size):
             if not taken[other] and (index < 0 or (powers.size and powers[other] > powers[index])):
                 index = other

@@ -5,9 +5,6 @@ one that has just begun, ready for a change of course, and one that diverges doe
 """
 
 import math
-from typing import cast
-
-import numpy as np
 
 from notchcast_kernels.bearings.dynamics import move, process_covariance
 from notchcast_kernels.bearings.records import (
@@ -34,7 +31,7 @@ _LEAST_WEIGHT = 2e-2  # below this a filter is left out of the answer, which sav
 _SETTLING_ROUNDS = 12  # time for a new filter to find its own states
 _FREQUENCY_SPREAD = 0.3  # of a weave's own, so that each reaches toward its neighbours in MODELS
 _SMOOTHNESS_ROUNDS = 32  # long enough that one turn does not look like a smoothing sensor
-_BEARING = cast(int, np.int64(0))  # Numba would compile a callee again for a literal 0
+_BEARING = 0
 
 
 @kernel

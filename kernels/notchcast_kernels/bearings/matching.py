@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from notchcast_kernels.arrays import F64
 from notchcast_kernels.bearings import sphere
 from notchcast_kernels.bearings.records import SLOTS, Tracks
@@ -66,7 +64,7 @@ def pair_off(tracks: Tracks, bearings: F64, sigmas: F64, elevations: F64, densit
     for slot in range(SLOTS):
         match[slot], fit[slot] = -1.0, math.inf if slots[slot].hits > 0.0 else 0.0
     while True:
-        slot = int(np.int64(0))  # not a literal, for which `likelihood` would compile again
+        slot = 0
         for other in range(1, SLOTS):
             slot = other if fit[other] > fit[slot] else slot
         if fit[slot] == 0.0:

@@ -13,7 +13,7 @@ from notchcast_kernels.bearings.records import Globe
 from notchcast_kernels.jit import kernel
 
 MOST_LATITUDE_DEG = 30.0  # up to here, a degree of longitude is within 14% of one on the sky
-INWARD: Any = np.True_  # a literal would compile `convert` twice
+INWARD = True
 OUTWARD: Any = np.False_
 
 

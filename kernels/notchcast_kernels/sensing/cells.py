@@ -3,13 +3,12 @@
 Bin i of n lies at −B/2 + i·B/n, as after `fftshift`, so sub-channel m starts at bin ⌈m·n/M⌉.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from notchcast_kernels.arrays import F32, F64, I64, U64
-from notchcast_kernels.jit import kernel
+from notchcast_kernels.jit import is_finite, kernel
 
 
 class Cells(NamedTuple):
@@ -49,7 +48,7 @@ def measure(cells: Cells, spectrum: F32, spike: F64) -> bool:
             total, bins = 0.0, float(edges[cell + 1] - edges[cell])
             for i in range(edges[cell], edges[cell + 1]):
                 total += np.float64(spectrum[i])
-            if not math.isfinite(total):
+            if not is_finite(total):
                 total, bins = _sum_finite(spectrum, edges[cell], edges[cell + 1])
             energy[cell], count[cell] = total, bins
             channel_energy += total
@@ -75,7 +74,7 @@ def _take_off_spike(cells: Cells, spectrum: F32, spike: F64) -> None:
         while place >= np.int64(cells.edges[cell + 1]):
             cell += 1
         excess = min(spike[i] * spectrum[place], cells.energy[cell])
-        if excess > 0 and math.isfinite(spectrum[place]):
+        if excess > 0 and is_finite(spectrum[place]):
             cells.energy[cell] -= excess
             channel = cell // per_channel
             rest = cells.channel_power[channel] - excess / cells.channel_count[channel]
@@ -86,7 +85,7 @@ def _take_off_spike(cells: Cells, spectrum: F32, spike: F64) -> None:
 def _sum_finite(spectrum: F32, start: int, stop: int) -> tuple[float, float]:
     total = bins = 0.0
     for i in range(start, stop):
-        if math.isfinite(spectrum[i]):
+        if is_finite(spectrum[i]):
             total += np.float64(spectrum[i])
             bins += 1
     return total, bins

@@ -170,7 +170,7 @@ def _clear_leakage(detector: Detector, spectrum: F32, strongest: int, level: flo
         explained.channel_noise[channel] = level * form.channel_floor[channel]
         if busy[channel] == 1:
             leakage.add_lobes(explained, cells, spectrum, channel)
-    flag, traced, channel = 0, False, 0 * strongest  # a literal would compile its callees twice
+    flag, traced, channel = 0, False, 0
     while channel < busy.size:
         power, limit = cells.channel_power[channel], detector.limits[channel]
         if (

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from notchcast_kernels.arrays import F32, F64
-from notchcast_kernels.jit import kernel
+from notchcast_kernels.jit import is_finite, kernel
 from notchcast_kernels.sensing.cells import Cells
 from notchcast_kernels.state import Fixed, Scratch
 
@@ -96,7 +96,7 @@ def add_lobes(leakage: Leakage, cells: Cells, spectrum: F32, channel: int) -> No
             lobe *= share * (_MAIN_LOBE_SLACK if i < _MAIN_LOBE_BINS else 1.0)
             if not edges[cell] <= place < edges[cell + 1]:
                 cell += step
-            if math.isfinite(lobe + spectrum[place]):
+            if is_finite(lobe + spectrum[place]):
                 leakage.energy[cell] += min(lobe, spectrum[place])
 
 
@@ -108,7 +108,7 @@ def add_skirts(leakage: Leakage, cells: Cells, strongest: int) -> None:
     for step in (1, -1):
         for term in range(_TERMS):
             sums[term] = 0.0
-        away = 0 * step  # sub-channels from the latest source; a literal would compile twice
+        away = 0  # sub-channels from the latest source
         for turn in range(power.size):
             channel = _wrap(strongest + step * turn, power.size)
             first = channel * per_channel + (0 if step > 0 else per_channel - 1)

@@ -57,7 +57,7 @@ def band_floor(detector: Detector) -> tuple[float, float]:
     cells, form, blocks = detector.cells, detector.shape, detector.blocks
     used, is_learned = form.cells[0], not (detector.shape_given or detector.stated[0])
     wanted = min(used, blocks.size if cells.bins[0] >= 8 * blocks.size else blocks.size // 2)
-    size = 0 * wanted  # a literal would compile the search twice
+    size = 0
     for block in range(wanted):
         total = expected = bins = 0.0
         for cell in range(block * used // wanted, (block + 1) * used // wanted):

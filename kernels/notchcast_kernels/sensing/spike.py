@@ -4,13 +4,12 @@ So a carrier only a few bins away still counts in full. One at DC counts if it i
 offset, or comes on suddenly.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from notchcast_kernels.arrays import F32, F64
-from notchcast_kernels.jit import kernel
+from notchcast_kernels.jit import is_finite, kernel
 
 REACH = 4  # bins to either side: the first that is clear of the usual windows' main lobes
 _FEWEST_BINS = 32  # in fewer, the spike is as wide as an emitter
@@ -53,7 +52,7 @@ def follow(spike: Spike, spectrum: F32, level: float, floor: float) -> None:
             power = min(power, step * max(mean[i], floor))
         if power * _LARGEST_STEP < mean[i]:  # a spike is steady, so that was an emitter
             mean[i] = max(mean[i] / 2, min(mean[i], floor))
-        elif math.isfinite(power):
+        elif is_finite(power):
             mean[i] += (power - mean[i]) / pulses
     peak = mean[REACH]
     is_spike = peak > _PEAK * max(max(mean[1], mean[last - 1]), floor)

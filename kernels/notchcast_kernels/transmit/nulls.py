@@ -5,17 +5,12 @@ several point nulls, on the nodes of a polynomial in the direction cosines; each
 has more nodes and reaches further.
 """
 
-from typing import Any
-
-import numpy as np
-
 from notchcast_kernels.arrays import F64
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.transmit import flags
 from notchcast_kernels.transmit.beams import LEFT_OUT, UNLIMITED, Beams
 from notchcast_kernels.transmit.plan import make_plan, still_serves
 from notchcast_kernels.transmit.weights import (
-    FIRST_ROW,
     add_null,
     fill_peak,
     inner,
@@ -30,7 +25,6 @@ _POINT_SLACK = 1e-6  # −120 dB, near the rounding of float32 weights: a null w
 _TIGHTER = 1.01  # on the look gain, so that each attempt must give something up
 _RETURN_MARGIN = 1.05  # 0.4 dB to spare after scaling, for what was refused on the last pulse
 _SLOPE_RUNG = 1
-_NO: Any = np.False_  # a literal would compile `_choose` a second time
 _LEAST_ROOM = 1.3  # a plane's null reaches this much further than its track needs, to last a while
 
 
@@ -76,7 +70,7 @@ def _solve(beams: Beams) -> None:
     If that breaks the budget, they are chosen anew under a tighter one. A plane's wide nulls are
     dear, so where it is short, every track gets its slopes nulled before any gets more.
     """
-    aperture, plan, floor, slopes_first = beams.aperture, beams.plan, beams.floor, _NO
+    aperture, plan, floor, slopes_first = beams.aperture, beams.plan, beams.floor, False
     _aim_beam(beams, complex(plan.look_u[0], plan.look_v[0]))
     while True:
         for k in range(plan.tracks[0]):
@@ -106,7 +100,7 @@ def _choose(beams: Beams, floor: float, slopes_first: bool) -> tuple[int, int, f
     """Returns flags, rows, the look gain, and whether a null has what it was last refused."""
     aperture, plan, nulled = beams.aperture, beams.plan, beams.answer.nulled
     limits, count, rows, returned = plan.limits, plan.tracks[0], aperture.protected, False
-    gain = solve_weights(aperture, FIRST_ROW, rows, MIN_LOOK_GAIN)
+    gain = solve_weights(aperture, 0, rows, MIN_LOOK_GAIN)
     if not gain >= MIN_LOOK_GAIN:
         return flags.PROTECTION_UNMET, rows, gain, returned
     raised = flags.PROTECTION_COSTS_LOOK if rows and gain < beams.floor else 0

@@ -6,7 +6,7 @@ made orthonormal one by one, and w is kept for every count of them, so undoing a
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from notchcast_kernels.arrays import C128, F64
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.state import Fixed, Scratch
 
-FIRST_ROW: Any = np.int64(0)  # a literal 0 would compile its callee a second time
 OVERSHOOT = 1.9  # over-relaxes alternating projections, which converge for anything under 2
 _SKEW = 1e-7  # from orthogonal, which float32 weights would hide; beyond it, project twice
 _PEAK_ROUNDS, _MOST_PEAK_ROUNDS = 3, 16  # every pulse pays the few; the rest may save a null
@@ -76,12 +75,12 @@ def add_null(aperture: Aperture, rows: int, toward: complex, slack: float) -> in
     """Null a direction, unless the first `rows` already hold it below `slack`. Returns the rows."""
     b, total = aperture.basis[rows], aperture.totals[rows]
     steer(aperture, toward, b)
-    project(aperture.basis, FIRST_ROW, rows, b)
+    project(aperture.basis, 0, rows, b)
     left = math.sqrt(inner(b, b).real)
     if left < slack:
         return rows
     if magnitude(inner(total, b)) > _SKEW * left:  # rounding grows fast among close directions
-        project(aperture.basis, FIRST_ROW, rows, b)
+        project(aperture.basis, 0, rows, b)
         left = math.sqrt(inner(b, b).real)
     for q in range(len(b)):
         b[q] = complex(b[q].real / left, b[q].imag / left)
@@ -119,7 +118,7 @@ def _by_phase_alone(aperture: Aperture, rows: int, floor: float) -> bool:
         for q in range(len(w)):
             ahead = w[q] + momentum * (w[q] - previous[q]) if streak else w[q]
             previous[q], w[q] = w[q], ahead * (taper[q] / (magnitude(ahead) + 1e-30))
-        project(aperture.basis, FIRST_ROW, rows, w)
+        project(aperture.basis, 0, rows, w)
     return False
 
 
@@ -136,7 +135,7 @@ def lower_peak(aperture: Aperture, rows: int, wanted: float) -> bool:
         for q in range(len(w)):
             keep = 1 - OVERSHOOT * max(0.0, 1 - 1 / (magnitude(w[q]) + 1e-30))
             w[q] = complex(w[q].real * keep, w[q].imag * keep)
-        project(aperture.basis, FIRST_ROW, rows, w)
+        project(aperture.basis, 0, rows, w)
         if done >= _PEAK_ROUNDS:
             now = magnitude(inner(aperture.look, w))
             fits = min(gain, now / largest(w)) >= wanted
@@ -156,7 +155,7 @@ def fill_peak(aperture: Aperture, rows: int, wanted: float) -> bool:
     """
     w, plain = aperture.weights[rows], aperture.weights[0]
     excess, bounds = aperture.weights[-1], aperture.weights[-2]
-    gain = now = solve_weights(aperture, FIRST_ROW, rows, wanted)
+    gain = now = solve_weights(aperture, 0, rows, wanted)
     if not gain > 0:  # the beam is in a null
         return False
     for q in range(len(w)):
@@ -168,7 +167,7 @@ def fill_peak(aperture: Aperture, rows: int, wanted: float) -> bool:
             clipped = pushed * min(1.0, bounds[q].real / (magnitude(pushed) + 1e-30))
             w[q] = clipped - excess[q]
             excess[q] -= clipped
-        project(aperture.basis, FIRST_ROW, rows, w)
+        project(aperture.basis, 0, rows, w)
         for q in range(len(w)):
             excess[q] += w[q]
         if done >= _FILL_ROUNDS:

@@ -9,6 +9,7 @@ import numpy as np
 from notchcast.config import Config
 from notchcast.engine.decision import Decision
 from notchcast.engine.engine import stage_types
+from notchcast.engine.reference_elm import STARTUP_SAMPLES
 from notchcast.engine.stage import Forecast
 from notchcast_kernels.tracks import TRACK_COLUMNS
 from notchcast_protocol import Observation, decode_observation, encode_observation
@@ -31,6 +32,8 @@ def warmup_observations(channels: int) -> Iterator[Observation]:
     yield Observation(8, positions_m=point, position_ids=[0], hold_pulses=2)
     yield Observation(9, spectrum=np.append(spectrum, 1.0))  # the FFT's length has changed
     yield Observation(11)
+    for pulse in range(12, 12 + 2 * STARTUP_SAMPLES):  # the published models change rule after them
+        yield Observation(pulse, busy=some, doa_deg=[30.0])
 
 
 def exercise_stage(name: str, config: Config) -> None:
