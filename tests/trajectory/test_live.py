@@ -93,7 +93,7 @@ def test_a_forecast_is_what_coasting_would_give_and_changes_nothing(path):
         step(tracker, path([pulse, pulse + 300]))
     table, _ = step(tracker, path([30, 330]), learn=False)
     before = {name: array.copy() for name, array in tracker.arrays.items()}
-    tracker.forecast(ahead := Forecast(5, tracks=np.zeros((5, 0, 5)), timing=Timing(1.0, 1.0)))
+    tracker.forecast(ahead := Forecast(5, Timing(1.0, 1.0), 0.0, tracks=np.zeros((5, 0, 5))))
     np.testing.assert_equal(tracker.arrays, before)
     np.testing.assert_array_equal(ahead.tracks[0], table)
     np.testing.assert_array_equal(
