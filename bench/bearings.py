@@ -16,6 +16,7 @@ from notchcast.recordings import open_recording
 from notchcast.rig.scenarios import Scenario
 from notchcast.rig.scenarios.paths import Drift, OutAndBack, Pass, Ship, Weave, wrapped_deg
 from notchcast_kernels.bearings import records
+from notchcast_kernels.tracks import BEARING_DEG, SIGMA_DEG
 
 PULSES, WARM_UP, COAST = 400, 100, 40
 NOISES_DEG = (0.01, 0.1, 0.5)
@@ -139,7 +140,7 @@ def against_kalman(new: Callable[[], Tracker], kind: str) -> np.ndarray:
             if pulse >= WARM_UP:
                 forecasts.append(tracker.tables(COAST)[:, nearest(tracks, bearing)])
             tracker.advance()
-        _, bearings, sigmas, _ = np.moveaxis(forecasts, 2, 0)
+        bearings, sigmas = np.moveaxis(forecasts, 2, 0)[[BEARING_DEG, SIGMA_DEG]]
         errors = wrapped_deg(bearings - ahead(true))
         covered = np.mean(np.abs(errors) < 2 * sigmas, 0)[[0, -1]]
         rows.append([*rms_errors(errors) / tuned_kalman(*run), *covered])
@@ -147,7 +148,7 @@ def against_kalman(new: Callable[[], Tracker], kind: str) -> np.ndarray:
 
 
 def nearest(tracks: np.ndarray, bearing_deg: np.ndarray) -> int:
-    return int(np.abs(wrapped_deg(tracks[:, 1] - bearing_deg)).argmin())
+    return int(np.abs(wrapped_deg(tracks[:, BEARING_DEG] - bearing_deg)).argmin())
 
 
 def ratios(runs: np.ndarray) -> str:
