@@ -2,7 +2,8 @@
 
 Numba would optimise each function and make its machine code, then do both again in every caller,
 all the way up. Here a kernel stays as LLVM's intermediate code until Python calls it or its caller.
-Numba has no public way to ask for that.
+Numba has no public way to ask for that. It took a cold start from 47 s of CPU time to 39 s, and the
+public `forceinline`, which also makes cached code agree to the bit, adds a fifth instead.
 """
 
 import gc
