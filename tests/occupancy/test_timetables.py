@@ -179,3 +179,12 @@ def test_the_search_takes_any_cells_at_any_times(channels):
         busy = np.where(pulse % 5, rng.choice([-1, 0, 1], channels, p=chances), 1)
         p_busy = engine.step(Observation(pulse, busy=busy, time_ns=time_ns)).p_busy
         assert ((p_busy >= 0) & (p_busy <= 1)).all()
+
+
+def test_a_near_period_does_not_overrule_a_blend_that_is_right():
+    emitters = [{"kind": "sweep"}, {"kind": "hops", "period": 47}]
+    episode = Scenario.parse({"emitters": emitters}).draw(1200, 5, seed=31002)
+    config = Config.parse({"band": {"channels": 5}, "waveform": {"redesign": False}})
+    decisions = play(InlineEngine(config), episode, timed=False)
+    p_busy = np.array([decisions[pulse].p_busy for pulse in range(500, 1200)])
+    np.testing.assert_array_equal(p_busy > 0.5, episode.busy[500:])

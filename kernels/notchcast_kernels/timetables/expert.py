@@ -18,7 +18,7 @@ from notchcast_kernels.timetables.records import SLOTS, WORD_CHANNELS
 
 FAR, NEAR, EDGE, WITHIN = range(4)  # kinds of cell, each also by whether it was busy when last seen
 NEAR_PULSES = 3  # beyond the lead: so close to a burst, the blend mistakes it for other traffic
-FIRST_SHARES = [0.5, 0.1], [0.9, 0.9], [0.99, 0.99], [0.99, 0.99]
+FIRST_SHARE = 0.4  # enough for a notch, yet an unproven timetable cannot overrule a sure blend
 SWITCH_CHANCE = 0.004  # that the other has become the better, for each whole cell of difference
 LEAST_CHANCE = 0.01  # no opinion is held to be surer, so that a misreading cannot overturn a share
 BACKGROUND_PULSES, JITTER_PULSES = 2048, 64  # memories
@@ -47,7 +47,7 @@ def new_expert(lead: int, latest: I8, p_busy: F64) -> Expert:
     channels = p_busy.size
     return Expert(
         new_timetables(channels),
-        np.array(FIRST_SHARES),
+        np.full((4, 2), FIRST_SHARE),
         np.zeros(1),
         np.zeros(1, np.int64),
         np.zeros(1),
