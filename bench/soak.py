@@ -56,7 +56,8 @@ def watched_service(stack, topics, interval_s=1.0):
     """Checkpointed and scraped at this interval."""
     port = int(free_tcp_sockets()["control"].rpartition(":")[2])
     storage = {"state_file": "state.npz", "checkpoint_interval_s": interval_s}
-    target = stack.enter_context(Target({"storage": storage, "metrics": {"port": port}}, topics))
+    tables = {"storage": storage, "metrics": {"port": port}}
+    target = stack.enter_context(Target(tables, topics, settled=False))
     command = [sys.executable, "-c", SCRAPER, f"http://127.0.0.1:{port}/metrics", str(interval_s)]
     stack.callback(stack.enter_context(subprocess.Popen(command)).kill)
     return target
@@ -203,7 +204,7 @@ def cost_of_watching(pulses):
 
 def faults():
     with ExitStack() as stack:
-        return table(["Measure", "Result"], soak(stack, PULSES))
+        return table(["Measure", "Result"], soak(stack, PULSES // 4))
 
 
 def watching():

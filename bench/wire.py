@@ -13,10 +13,11 @@ import msgpack
 import numpy as np
 import zmq
 
-from notchcast import Config
+from notchcast import Config, Observation
 from notchcast.config.service import ENDPOINTS
 from notchcast.tools.latency import RoundTrips, drive
 from notchcast.tools.launch import Service, write_config
+from notchcast.tools.patience import WorkerWaiter
 from notchcast.tools.traffic import traffic
 from notchcast_protocol.sockets import receive, send, socket_waiter
 
@@ -55,7 +56,7 @@ def unfinished_frames(fields):
 class Target(ExitStack):
     """A running service, which is notchcast unless `peer` names a module and its arguments."""
 
-    def __init__(self, tables, topics, peer=None, transport="ipc", **made_of):
+    def __init__(self, tables, topics, peer=None, transport="ipc", settled=True, **made_of):
         super().__init__()
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
         sockets = {"sockets": free_tcp_sockets()} if transport == "tcp" else {}
@@ -68,10 +69,22 @@ class Target(ExitStack):
         else:
             self.service = Service(file)
             self.callback(self.service.stop)
-        self.frames = unfinished_frames(traffic(self.config.band.channels, seed=SEED, **made_of))
+        self._traffic = traffic(self.config.band.channels, seed=SEED, **made_of)
+        self.frames = unfinished_frames(self._traffic)
         self.topics, self.sent, self.parts, self.latest = topics, 0, 0, None
+        if settled and not peer:
+            self._settle()
         if topics:
             self._connect()
+
+    def _settle(self):
+        """Let the worker design this traffic's pulses, as it does in a run's first seconds."""
+        with self.service.client(["state"]) as client:
+            for pulse, fields in enumerate(2 * self._traffic):
+                client.send(Observation(pulse, **fields))
+                client.decision(pulse + 1, 1.0)
+                if pulse % 512 == 511:
+                    WorkerWaiter(client).finish_jobs()
 
     def _connect(self):
         context = zmq.Context()

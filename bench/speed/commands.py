@@ -32,13 +32,13 @@ def first_and_typical_us():
         sleep(0.05)
         return target.ping()
 
-    with Target({}, ["matrix"]) as target:
+    with Target({}, ["matrix"], settled=False) as target:
         first_us, steady_us = target.ping(), median(target.ping() for _ in range(500))
         return first_us, steady_us, median(after_a_pause() for _ in range(10))
 
 
 def idle_share_and_memory_mb(size):
-    with Target(SIZES[size], ["matrix"]) as target:
+    with Target(SIZES[size], ["matrix"], settled=False) as target:
         target.drive(500, 100)
 
         def cpu_s():

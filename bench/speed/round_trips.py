@@ -48,8 +48,9 @@ def round_trips():
         ("large", "matrix", "ipc", 500),
     ]:
         peers = NUMPY if (size, topic) == ("reference", "matrix") else {}
-        options = {"transport": transport, **TRAFFIC[size]}
-        trips = compare(SIZES[size], [topic], rate_hz, 5 * rate_hz, peers, **options)
+        # The large size's masks hardly ever recur, so there are few designs to wait for.
+        options = {"transport": transport, "settled": size != "large", **TRAFFIC[size]}
+        trips = compare(SIZES[size], [topic], rate_hz, 3 * rate_hz, peers, **options)
         for name in trips:
             case = f"{size}, `{topic}`, {transport}" if name == "notchcast" else ""
             rows.append((case, name, *cells(trips, name, "p50", "p99")))
