@@ -120,7 +120,15 @@ def test_a_bad_spectrum_is_refused_and_changes_nothing(rig, air, spectrum, messa
     before = {name: array.copy() for name, array in sensing.sensor.arrays.items()}
     with pytest.raises(ObservationError, match=message):
         sensing.feed([spectrum], 5.0)
+    with pytest.raises(ObservationError, match=message):
+        sensing.sensor.check(spectrum.astype(np.float32))
+    sensing.sensor.check(1e3 * air.floor(1, 333)[0].astype(np.float32))
     np.testing.assert_equal(sensing.sensor.arrays, before)
+
+
+def test_an_empty_first_spectrum_is_refused(rig):
+    with pytest.raises(ObservationError, match="at least 16"):
+        rig().feed([np.ones(0)])
 
 
 def test_the_arrays_are_all_of_the_state(rig, air):

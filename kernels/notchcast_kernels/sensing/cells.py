@@ -26,7 +26,7 @@ class Cells(NamedTuple):
 def new_cells(channels: int) -> Cells:
     cells = channels * max(8, 64 // channels)  # enough to show a skirt's shape, and the floor
     return Cells(
-        bins=np.zeros(1, np.int64),
+        bins=np.full(1, -1, np.int64),
         per_channel=np.zeros(1, np.int64),
         edges=np.zeros(cells + 1, np.uint64),
         energy=np.zeros(cells),
@@ -57,10 +57,16 @@ def measure(cells: Cells, spectrum: F32, spike: F64) -> bool:
         channel_count[channel] = channel_bins
     if spike[spike.size // 2]:
         _take_off_spike(cells, spectrum, spike)
+    return not has_negative(spectrum)
+
+
+@kernel
+def has_negative(spectrum: F32) -> bool:
+    """No power is. Minus infinity is only a missing bin."""
     negative = False
     for i in range(spectrum.size):
         negative |= (spectrum[i] < 0) & (spectrum[i] > -np.inf)
-    return not negative
+    return negative
 
 
 @kernel

@@ -15,7 +15,7 @@ from notchcast_kernels.sensing.spike import Spike, new_spike
 from notchcast_kernels.sensing.thresholds import threshold
 from notchcast_kernels.state import Fixed, Scratch
 
-NEGATIVE_POWER, NOT_STARTED = -1, -2  # in place of flags
+UNREAD = -1  # in place of flags: the spectrum is no power, or it needs a `start`
 TRACKED = -1.0  # in place of a noise level
 
 _GAIN_STEP = 2.0  # beyond the scatter of a level that the controller measures
@@ -78,18 +78,16 @@ def new_detector(
 
 @kernel
 def sense(detector: Detector, spectrum: F32, noise_power: float) -> int:
-    """Write `busy` and return flags, or change nothing learned and return why not."""
+    """Write `busy` and return flags, or change nothing learned and return `UNREAD`."""
     cells, tracked = detector.cells, detector.noise
-    if cells.bins[0] != spectrum.size:
-        return NOT_STARTED
-    if not measure(cells, spectrum, detector.spike.excess):
-        return NEGATIVE_POWER
+    if cells.bins[0] != spectrum.size or not measure(cells, spectrum, detector.spike.excess):
+        return UNREAD
     peak = bins = 0.0
     for channel in range(detector.busy.size):
         peak, bins = max(peak, cells.channel_power[channel]), bins + cells.channel_count[channel]
     is_ready = tracked.bins[0] == spectrum.size and detector.shape.cells[0] > 0
     if peak > 0 and not is_ready:
-        return NOT_STARTED
+        return UNREAD
     detector.stated[0] = noise_power != TRACKED
     if detector.stated[0]:
         if noise_power * _GAIN_STEP < tracked.level[0]:  # an offset may not fall with it

@@ -52,7 +52,10 @@ class Engine:
         self._lead = config.prediction.lead
         self._stages = {name: stage(config) for name, stage in stage_types(config).items()}
         *self._predictors, bank = self._stages.values()
+        sensor = self._stages["sensing"]
+        assert isinstance(sensor, Sensor)
         assert isinstance(bank, Transmitters)
+        self._sensor = sensor
         self._bank, self._transmitters, self._shapes = bank, bank.each, config.matrix_shapes
         self._center_hz = config.band.center_hz
         self._askers = [*self._stages]
@@ -61,7 +64,6 @@ class Engine:
         self._timeline, self._clock = Timeline(), Clock()
         self._next_pulse = Timing(1.0, float(self._lead))  # so that most untimed pulses make none
         self._hold: Hold | None = None
-        self._spare_sensor = Sensor(config)  # for `check`, which must teach the real one nothing
         self._unlearned: Decision | None = None
         self._standby: Standby | None = None
         self.keeps_standby = False  # whether the latest observation asked for standby decisions
@@ -77,7 +79,8 @@ class Engine:
         """Raises the `ObservationError` that `decide` would, and changes nothing."""
         Sensor.check_masks(observation, self.config.band.channels)
         self._check_choices(observation)
-        self._spare_sensor.observe(Decision(observation, UNKNOWN, 0, self.setup))
+        if observation.spectrum is not None:
+            self._sensor.check(observation.spectrum)
 
     def is_late(self, observation: Observation) -> bool:
         """Whether `decide` would ignore it. This changes nothing."""

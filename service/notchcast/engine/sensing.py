@@ -8,6 +8,7 @@ from notchcast.engine.stage import Stage
 from notchcast_kernels.arrays import F32, F64
 from notchcast_kernels.jit import specialised
 from notchcast_kernels.sensing import detector, flags, learning, thresholds
+from notchcast_kernels.sensing.cells import has_negative
 from notchcast_kernels.sensing.cluster import SAME_LEVEL
 from notchcast_kernels.sensing.start import start
 from notchcast_kernels.state import learned_arrays, view
@@ -37,6 +38,7 @@ class Sensor(Stage):
         spectrum = np.frombuffer(b"", np.float32)
         self._sense = specialised(detector.sense, self._view, spectrum, 0.0)
         self._follow = specialised(learning.learn, self._view, spectrum)
+        self._has_negative = specialised(has_negative, spectrum)
         self.arrays = learned_arrays(state)
         self.busy = state.busy
 
@@ -92,27 +94,28 @@ class Sensor(Stage):
         else:
             decision.busy = np.full(self._channels, NOT_SENSED, np.int8)
 
-    def sense(self, spectrum: F32, noise_power: float | None) -> int:
+    def check(self, spectrum: F32) -> None:
+        """Raises the `ObservationError` that `observe` would, and changes nothing."""
         if len(spectrum) < self._channels:
             raise ObservationError(
                 "length",
                 f"spectrum has {len(spectrum)} bins; send at least {self._channels}, "
                 "one for each sub-channel",
             )
-        if noise_power is None:
-            noise_power = self._default_noise
-        bits = self._sense(self._view, spectrum, float(noise_power))
-        if bits == detector.NOT_STARTED:
-            bits = detector.NEGATIVE_POWER
-            if not ((spectrum < 0) & np.isfinite(spectrum)).any():
-                start(self._view, _read_only(spectrum), noise_power, self._given)
-                bits = self._sense(self._view, spectrum, float(noise_power))
-        if bits == detector.NEGATIVE_POWER:
+        if self._has_negative(spectrum):
             raise ObservationError(
                 "value",
                 "spectrum has negative values, so it looks like dB; "
                 "send linear power, 10 ** (dB / 10)",
             )
+
+    def sense(self, spectrum: F32, noise_power: float | None) -> int:
+        noise_power = self._default_noise if noise_power is None else float(noise_power)
+        bits = self._sense(self._view, spectrum, noise_power)
+        if bits == detector.UNREAD:
+            self.check(spectrum)
+            start(self._view, _read_only(spectrum), noise_power, self._given)
+            bits = self._sense(self._view, spectrum, noise_power)
         return bits
 
     def learn(self, decision: Decision) -> None:
