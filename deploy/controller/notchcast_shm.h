@@ -42,7 +42,7 @@ typedef struct {
     NotchcastQueue observations, decisions;
 } NotchcastSegment;
 
-/* The topic, its msgpack map, and any samples. Each starts on a multiple of 64 bytes. */
+/* The topic, its msgpack map, and any samples, which start on a multiple of 64 bytes. */
 typedef struct {
     size_t frames, sizes[4];
     const void *data[4];
@@ -179,7 +179,7 @@ static inline bool notchcast_receive(Notchcast *n, NotchcastMessage *message) {
     for (size_t i = 0; i < 4; i++) {
         message->data[i] = (const char *)n->segment + entry.at;
         message->sizes[i] = entry.sizes[i];
-        entry.at += (entry.sizes[i] + NOTCHCAST_LINE - 1) / NOTCHCAST_LINE * NOTCHCAST_LINE;
+        entry.at += entry.sizes[i];
     }
     return true;
 }

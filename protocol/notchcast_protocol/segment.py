@@ -9,12 +9,12 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from mmap import mmap
-from typing import Any, Protocol
+from typing import Any
 
 MAGIC = b"notchsh1"
 TOPICS_AT = 8  # a byte, with a bit for each of DECISION_TOPICS
 DEPTH = 512  # messages in a queue
-_LINE = 64  # bytes of a cache line, on which each frame and each semaphore starts
+_LINE = 64  # bytes of a cache line, on which samples and each semaphore start
 _AREA = struct.Struct("=2Q")  # where a queue's frames lie, and their room
 _FILLED_AT, _FREED_AT, _AWAKE_AT, _ENTRIES_AT = range(_LINE, 5 * _LINE, _LINE)
 _ENTRY = struct.Struct("=Q5I4x")  # where the first frame lies, how many there are, and their sizes
@@ -22,14 +22,6 @@ _PADDING = [(0,) * (4 - frames) for frames in range(5)]
 OBSERVATIONS_AT = _LINE
 DECISIONS_AT = OBSERVATIONS_AT + _ENTRIES_AT + DEPTH * _ENTRY.size
 HEADER_BYTES = DECISIONS_AT + _ENTRIES_AT + DEPTH * _ENTRY.size
-
-
-class Unrendered(Protocol):
-    """A frame that is made where it will be read."""
-
-    nbytes: int
-
-    def render(self, memory: mmap, at: int) -> None: ...
 
 
 @cache
@@ -71,25 +63,32 @@ class Writer(_End):
         self._fill = _semaphore("sem_post", memory, queue + _FILLED_AT)
         self._take_freed = _semaphore("sem_trywait", memory, queue + _FREED_AT)
 
-    def write(self, frames: Sequence[Any]) -> bool:
-        """Frames are bytes, contiguous arrays or `Unrendered`. False if there is no room."""
-        sizes = [len(frame) if type(frame) is bytes else frame.nbytes for frame in frames]
-        if not (start := self._place(sum(sizes) + _LINE * len(sizes))):
+    def write(
+        self,
+        frames: Sequence[Any],
+        sample_bytes: int = 0,
+        render: Callable[[mmap, int], object] | None = None,
+    ) -> bool:
+        """One or two frames of bytes, then arrays of at most `sample_bytes`. False for no room.
+
+        In place of arrays, `render` may make exactly that many bytes where they will be read.
+        """
+        leading = sum(map(len, frames[:2]))
+        if not (place := self._place(_LINE + leading + sample_bytes)):
             return False
-        memory, at = self._memory, start
-        for frame, size in zip(frames, sizes, strict=False):
-            if hasattr(frame, "render"):
-                frame.render(memory, at)
-            else:
-                memory[at : at + size] = frame
-            at += size + -size % _LINE
+        memory, start = self._memory, place + -(place + leading) % _LINE
+        memory.seek(start)
+        sizes = [*map(memory.write, frames)]
+        if render:
+            render(memory, start + leading)
+            sizes.append(sample_bytes)
         entry = self._entries_at + self._count % DEPTH * _ENTRY.size
         _ENTRY.pack_into(memory, entry, start, len(sizes), *sizes, *_PADDING[len(sizes)])
         try:
             self._fill()
         finally:  # Ctrl-C strikes as a call returns, and both sides must still agree on the count
-            self._head, self._count = at, self._count + 1
-            self._lent.append(start)
+            self._head, self._count = start + sum(sizes), self._count + 1
+            self._lent.append(place)
         return True
 
     def reader_sleeps(self) -> bool:
@@ -128,12 +127,10 @@ class Reader(_End):
 
     def read(self) -> list[bytes]:
         """Copies of the frames of the message that is `ready`."""
-        memory, frames = self._memory, []
+        memory = self._memory
         entry = _ENTRY.unpack_from(memory, self._entries_at + self._count % DEPTH * _ENTRY.size)
-        at = entry[0]
-        for size in entry[2 : 2 + entry[1]]:
-            frames.append(memory[at : at + size])
-            at += size + -size % _LINE
+        memory.seek(entry[0])
+        frames = [*map(memory.read, entry[2 : 2 + entry[1]])]
         self._taken, self._count = False, self._count + 1
         self._free()  # last, so that Ctrl-C cannot have it read again once it may be overwritten
         return frames

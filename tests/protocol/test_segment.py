@@ -26,7 +26,7 @@ def test_what_is_accepted_is_read_whole_and_in_order_at_any_pace(room, longest):
     for step in range(12_000):
         if chance.random() < (0.8 if step // 2000 % 2 else 0.3):
             frames = [chance.randbytes(chance.randint(0, longest)) for _ in range(1 + step % 4)]
-            if writer.write(frames):
+            if writer.write(frames, sum(map(len, frames[2:]))):
                 waiting.append(frames)
             else:
                 assert waiting

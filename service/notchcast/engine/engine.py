@@ -61,7 +61,7 @@ class Engine:
         self._askers = [*self._stages]
         self._live = LiveArrays(self._arrays(every=True))
         self._parcels: dict[str, Parcel] = {}
-        self._timeline, self._clock = Timeline(), Clock()
+        self._timeline = Timeline()
         self._next_pulse = Timing(1.0, float(self._lead))  # so that most untimed pulses make none
         self._hold: Hold | None = None
         self._unlearned: Decision | None = None
@@ -84,10 +84,9 @@ class Engine:
 
     def is_late(self, observation: Observation) -> bool:
         """Whether `decide` would ignore it. This changes nothing."""
-        timeline, pulse, run = replace(self._timeline), observation.pulse, observation.run
-        if observation.time_ns is None:
-            return timeline.elapsed(pulse, run) is None
-        return timeline.elapsed_by(self._clock, observation.time_ns, pulse, run) is None
+        self.learn()
+        timeline = replace(self._timeline)
+        return timeline.elapsed(observation.pulse, observation.run, observation.time_ns) is None
 
     def decide(self, observation: Observation) -> Decision | None:
         """Do only what the answer needs. A duplicated or overtaken pulse gets None.
@@ -96,63 +95,40 @@ class Engine:
         """
         if self._unlearned is not None:
             self.learn()
-        pulse, run, timeline = observation.pulse, observation.run, self._timeline
-        if observation.busy is not None or observation.transmitted is not None:
-            Sensor.check_masks(observation, self.config.band.channels)
-        index, center_hz = observation.waveform or 0, observation.next_center_hz
-        if index or center_hz or observation.center_hz:
-            self._check_choices(observation)
-        time_ns, clock = observation.time_ns, self._clock
-        if time_ns is None:
-            elapsed = timeline.elapsed(pulse, run)
-        else:
-            elapsed = timeline.elapsed_by(clock, time_ns, pulse, run)
-        if elapsed is None:
+        if (decision := self._begin(observation)) is None:
             return None
-        decision = Decision(observation, elapsed, (pulse + self._lead) & PULSE_MASK, self.setup)
-        decision.timing, decision.center_hz = self._next_pulse, center_hz or self._center_hz
-        decision.waveform_index, decision.shape = index, self._shapes[index]
-        if clocked := elapsed != 1 or time_ns is not None or clock.time_ns is not None:
-            decision.timing = clock.timing(elapsed, self._lead, time_ns, observation.pulse_times_ns)
-        if elapsed == UNKNOWN and timeline.pulse is not None:
-            decision.flags = ("restarted",)
-        hold = self._hold if elapsed != UNKNOWN else None
-        transmitter = self._transmitters[index]
-        look = transmitter.look_of(observation)
-        if hold and (observation.hold_pulses or not hold.includes(decision)):
-            look, hold = look or hold.next_look, None
-        if hold or observation.hold_pulses:
-            decision.flags += ("held",)
         for stage in self._predictors:  # only the first can refuse
             stage.observe(decision)
+        transmitter = self._transmitters[decision.waveform_index]
         if decision.center_hz != transmitter.center_hz:
             transmitter.tune(decision.center_hz)
-        if observation.hold_pulses:
-            hold = self._begin_hold(decision, observation.hold_pulses, look)
-        if hold:
-            hold.repeat(decision, transmitter, look)
+        if self._hold or observation.hold_pulses:
+            self._follow_hold(decision, transmitter)
         else:
-            transmitter.aim(decision, look)
+            transmitter.aim(decision, transmitter.look_of(observation))
         if bits := decision.transmission.flags:
             decision.flags += Transmitter.FLAGS.names(bits)
-        timeline.accept(pulse, run)
-        if clocked:
-            clock.accept(elapsed, time_ns, decision.timing)
-        self._hold, self._unlearned = hold, decision
+        if decision.elapsed == UNKNOWN and self._timeline.pulse is not None:
+            decision.flags = ("restarted", *decision.flags)
+        self._unlearned = decision
         return decision
 
     def learn(self) -> None:
         """Do the rest for the last observation. If it is not called, the next `decide` calls it."""
         decision, self._unlearned = self._unlearned, None
         if decision is not None:
+            seen, timeline = decision.observation, self._timeline
+            timeline.accept(seen.pulse, seen.run)
+            if decision.timing is not self._next_pulse:
+                timeline.clock.accept(decision.elapsed, seen.time_ns, decision.timing)
             for stage in self._stages.values():
                 stage.learn(decision)
-            if self._standby or decision.observation.standby_pulses:
+            if self._standby or seen.standby_pulses:
                 self._standby = self._standby or Standby(
                     self._predictors, self._bank, self._config_id
                 )
                 self._standby.follow(decision, self._hold)
-                self.keeps_standby = decision.observation.standby_pulses > 0
+                self.keeps_standby = seen.standby_pulses > 0
 
     def standby(self, upcoming: Upcoming | None = None) -> Decision | None:
         """The next standby decision that the last observation asked for, or None once all are made.
@@ -204,7 +180,7 @@ class Engine:
         """Without `copy` the arrays are the engine's own, and hold only until its next event."""
         self.learn()
         arrays = {name: a.copy() if copy else a for name, a in self._arrays(every=False).items()}
-        timeline = asdict(self._timeline) | {"clock": asdict(self._clock)}
+        timeline = asdict(self._timeline)
         if with_hold and self._hold:
             timeline["hold"] = self._hold.as_map()
         return Snapshot(arrays, tuple(self._parcels.values()), timeline)
@@ -222,8 +198,39 @@ class Engine:
         timeline = dict(snapshot.timeline or {})
         hold = timeline.pop("hold", None)
         self._hold = Hold.from_map(hold, self._transmitters) if hold else None
-        self._clock = Clock(**timeline.pop("clock", {}))
-        self._timeline = Timeline(**timeline)
+        clock = Clock(**timeline.pop("clock", {}))
+        self._timeline = Timeline(**timeline, clock=clock)
+
+    def _begin(self, seen: Observation) -> Decision | None:
+        """A decision with its place in time and the controller's choices, unless it is late."""
+        if seen.busy is not None or seen.transmitted is not None:
+            Sensor.check_masks(seen, self.config.band.channels)
+        index, center_hz, time_ns = seen.waveform or 0, seen.next_center_hz, seen.time_ns
+        if index or center_hz or seen.center_hz:
+            self._check_choices(seen)
+        pulse, timeline = seen.pulse, self._timeline
+        if (elapsed := timeline.elapsed(pulse, seen.run, time_ns)) is None:
+            return None
+        decision = Decision(seen, elapsed, (pulse + self._lead) & PULSE_MASK, self.setup)
+        decision.timing, decision.center_hz = self._next_pulse, center_hz or self._center_hz
+        decision.waveform_index, decision.shape = index, self._shapes[index]
+        if elapsed != 1 or time_ns is not None or timeline.clock.time_ns is not None:
+            planned_ns = seen.pulse_times_ns
+            decision.timing = timeline.clock.timing(elapsed, self._lead, time_ns, planned_ns)
+        return decision
+
+    def _follow_hold(self, decision: Decision, transmitter: Transmitter) -> None:
+        """Aim a pulse that begins a hold, is within one, or is the first after it."""
+        hold = self._hold if decision.elapsed != UNKNOWN else None
+        look, pulses = transmitter.look_of(decision.observation), decision.observation.hold_pulses
+        if hold and (pulses or not hold.includes(decision)):
+            look, hold = look or hold.next_look, None
+        self._hold = hold = self._begin_hold(decision, pulses, look) if pulses else hold
+        if hold:
+            decision.flags = ("held", *decision.flags)
+            hold.repeat(decision, transmitter, look)
+        else:
+            transmitter.aim(decision, look)
 
     def _begin_hold(self, decision: Decision, pulses: int, look: Look | None) -> Hold:
         forecast = Forecast(pulses, decision.timing, decision.center_hz)

@@ -1,6 +1,6 @@
 """Where an observation falls in the controller's count of pulses. Only this judges order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from notchcast.engine.timing import Clock
 from notchcast_protocol.limits import pulses_between
@@ -18,28 +18,25 @@ class Timeline:
     run: int | None = None
     late_pulse: int = 0
     late_count: int = 0
+    clock: Clock = field(default_factory=Clock)
 
-    def elapsed(self, pulse: int, run: int | None) -> int | None:
-        """Pulses since the last one accepted: UNKNOWN in a new count, None if this one is late."""
+    def elapsed(self, pulse: int, run: int | None, time_ns: int | None = None) -> int | None:
+        """Pulses since the last one accepted: UNKNOWN in a new count, None if this one is late.
+
+        A time that repeats or goes back counts as a pulse number that does.
+        """
         if self.pulse is None or run != self.run:
             return UNKNOWN
-        if pulse - self.pulse == 1:  # the usual case, which this spares two calls
-            return 1
-        ahead = pulses_between(self.pulse, pulse)
-        if ahead > 0:
-            return min(ahead, _LONGEST_GAP)
-        if ahead < -_REORDER_PULSES:
-            return UNKNOWN
-        return UNKNOWN if self._count_late(pulse) > _LATE_IN_A_ROW else None
-
-    def elapsed_by(self, clock: Clock, time_ns: int, pulse: int, run: int | None) -> int | None:
-        """The same, but a time that repeats or goes back counts as a pulse number that does."""
-        elapsed = self.elapsed(pulse, run)
-        if not elapsed or clock.time_ns is None or time_ns > clock.time_ns:
-            return elapsed
-        if 1e-9 * (clock.time_ns - time_ns) > _REORDER_PULSES * clock.interval_s:
-            return UNKNOWN
-        return UNKNOWN if self._count_late(pulse) > _LATE_IN_A_ROW else None
+        if (ahead := pulse - self.pulse) != 1:  # the usual case is spared two calls
+            ahead = min(pulses_between(self.pulse, pulse), _LONGEST_GAP)
+        if ahead <= 0:
+            far_back = ahead < -_REORDER_PULSES
+        elif time_ns is None or self.clock.time_ns is None or time_ns > self.clock.time_ns:
+            return ahead
+        else:
+            back_s = 1e-9 * (self.clock.time_ns - time_ns)
+            far_back = back_s > _REORDER_PULSES * self.clock.interval_s
+        return UNKNOWN if far_back or self._count_late(pulse) > _LATE_IN_A_ROW else None
 
     def accept(self, pulse: int, run: int | None) -> None:
         self.pulse, self.run, self.late_count = pulse, run, 0

@@ -4,6 +4,7 @@ The segment has no name: a controller is handed it over a socket. So it goes wit
 however that ends.
 """
 
+import math
 import mmap
 import os
 import select
@@ -41,7 +42,7 @@ class _Samples:
 
     def __init__(self, shape: tuple[int, ...], dtype: type) -> None:
         self._shape, self._dtype = shape, np.dtype(dtype)
-        self.nbytes = int(np.prod(shape)) * self._dtype.itemsize
+        self.nbytes = math.prod(shape) * self._dtype.itemsize
         self.source: Callable[[Any], object]
 
     def render(self, memory: mmap.mmap, at: int) -> None:
@@ -58,6 +59,7 @@ class SharedMemoryTransport:
         for shape in config.matrix_shapes:
             self._samples["matrix", shape[1]] = _Samples(shape, np.complex64)
             self._samples["int16", shape[1]] = _Samples((*shape, 2), np.int16)
+        self._factor_bytes = 8 * max(map(sum, config.matrix_shapes))
         self.overflows: Counter[str] = Counter()
         self.turned_away = 0  # controllers that came while another had the segment
         self._overflowing: set[bytes] = set()
@@ -82,14 +84,18 @@ class SharedMemoryTransport:
         frames = self._reader.read()
         return self._backlog(frames) if self._reader.ready() or len(frames) != 1 else frames[0]
 
-    def fill(self, kind: tuple[str, int], render: Callable[[Any], object]) -> segment.Unrendered:
+    def fill(self, kind: tuple[str, int], render: Callable[[Any], object]) -> _Samples:
         samples = self._samples[kind]
         samples.source = render
         return samples
 
     def send(self, messages: list[Frames]) -> None:
         for frames in messages:
-            if self._writer.write(frames):
+            if type(last := frames[-1]) is _Samples:
+                written = self._writer.write(frames[:-1], last.nbytes, last.render)
+            else:
+                written = self._writer.write(frames, self._factor_bytes)
+            if written:
                 self._overflowing.discard(frames[0])
             elif frames[0] not in self._overflowing:
                 self._overflowing.add(frames[0])
