@@ -177,7 +177,7 @@ class Client:
         if not answer["ok"]:
             raise ServiceError(answer["error"])
         if name == "waveform" and self._reserve:
-            self._reserve.waveform_changes(arguments.get("from_pulse"))
+            self._reserve.waveform_changes(answer["setup"], arguments.get("from_pulse"))
         return answer
 
     def listen(self, *topics: str) -> zmq.Socket:

@@ -1,6 +1,7 @@
 """Standby decisions are made before their pulse's observation. This says which still apply."""
 
 import math
+from collections import deque
 from typing import Any, NamedTuple
 
 from notchcast_protocol.decision import Decision
@@ -55,10 +56,22 @@ class ChoiceLog(dict[int, Choices]):
         return self.get(pulse) or next(earlier, None)
 
 
-class _Outdated(NamedTuple):
+class _Change(NamedTuple):
+    """A waveform that the service has accepted."""
+
     setup: str
-    first_pulse: int
-    sent: int  # only a decision from a later observation is sure to have followed the change
+    first_pulse: int | None  # None for at once
+    sent: int  # only a decision from a later observation is sure to have followed it
+
+    def reaches(self, pulse: int) -> bool:
+        return self.first_pulse is None or pulses_between(self.first_pulse, pulse) >= 0
+
+    def outdates(self, decision: Decision) -> bool:
+        return (
+            decision.setup != self.setup
+            and pulses_between(self.sent, decision.observed_pulse) <= 0
+            and "held" not in decision.flags  # a new waveform waits for the end of a hold
+        )
 
 
 class Reserve:
@@ -69,7 +82,7 @@ class Reserve:
         self._ready: dict[int, Decision] = {}
         self._gathering = Decision()
         self._fresh: dict[str, Any] | None = None
-        self._outdated: _Outdated | None = None
+        self._changes: deque[_Change] = deque(maxlen=_KEPT_PULSES)  # the latest first
         self._sent: int | None = None  # the last observed pulse that a service was handed
         self._sent_s, self._hangups = -math.inf, 0
         self._disowned: int | None = None  # none is used that was made from this, or before it
@@ -81,10 +94,9 @@ class Reserve:
         disowned = self._disowned
         if disowned is not None and pulses_between(disowned, decision.observed_pulse) <= 0:
             return None
-        if (old := self._outdated) and decision.setup == old.setup:
-            waits_for_hold = "held" in decision.flags
-            if pulses_between(old.first_pulse, pulse) >= 0 and not waits_for_hold:
-                return None
+        change = next((each for each in self._changes if each.reaches(pulse)), None)
+        if change and change.outdates(decision):
+            return None
         observed = (pulse - fresh["pulse"] + fresh["observed_pulse"]) & PULSE_MASK
         return decision if decision.made_for == self.choices.at(observed) else None
 
@@ -112,22 +124,12 @@ class Reserve:
         replaced = self._ready.pop(fresh["pulse"], None)
         if expected := replaced.fields if replaced else self._fresh:
             self._withdraw(expected, fresh)
-        if (
-            (old := self._outdated)
-            and pulses_between(old.first_pulse, fresh["pulse"]) >= 0
-            and pulses_between(old.sent, fresh["observed_pulse"]) > 0
-            and "held" not in fresh["flags"]
-        ):
-            self._outdated = None
         self._fresh = fresh
 
-    def waveform_changes(self, first_pulse: int | None) -> None:
+    def waveform_changes(self, setup: str, first_pulse: int | None) -> None:
         """The service will make them again, but could stall before it has."""
-        if (fresh := self._fresh) and self._sent is not None:
-            first_pulse = fresh["pulse"] if first_pulse is None else first_pulse
-            self._outdated = _Outdated(fresh["setup"], first_pulse, self._sent)
-        else:  # the old setup is not known yet
-            self._disowned = self._sent
+        if self._sent is not None:
+            self._changes.appendleft(_Change(setup, first_pulse, self._sent))
 
     def _withdraw(self, expected: dict[str, Any], came: dict[str, Any]) -> None:
         """Drop those for later pulses that a new setup, or a new hold, has proved wrong."""

@@ -28,16 +28,37 @@ def test_decisions_unread_at_a_waveform_command_do_not_bring_the_old_one_back(re
         send(reserve, pulse)
     for pulse in range(3):
         if pulse == read_before:
-            reserve.waveform_changes(None)
+            reserve.waveform_changes("new", None)
         if pulse < 2:
             reserve.replace(fresh(pulse))
             reserve.add("state", standby(pulse, 4), [])
     assert reserve.get(5) is reserve.get(6) is None
 
     send(reserve, 2)
-    reserve.replace(fresh(2))  # the same samples again, so the setup is as it was
+    reserve.replace(fresh(2))  # someone else has put the old one back
     reserve.add("state", standby(2, 4), [])
     assert reserve.get(7).pulse == 7
+
+
+@pytest.mark.parametrize(
+    ("changes", "usable"),
+    [
+        ([("a", None), ("b", None)], {3: "b", 6: "b"}),
+        ([("a", None), ("b", 5)], {3: "a", 6: "b"}),
+        ([("a", 5), ("b", None)], {3: "b", 6: "b"}),
+        ([("a", 5)], {3: "old", 6: "a"}),
+    ],
+)
+def test_after_several_commands_each_pulse_takes_only_its_own_waveform(changes, usable):
+    reserve = Reserve(1)
+    send(reserve, 0)
+    reserve.replace(fresh(0))
+    for change in changes:
+        reserve.waveform_changes(*change)
+    for setup in "old", "a", "b":
+        for pulse, right in usable.items():
+            reserve.add("state", standby(0, pulse - 1, setup), [])
+            assert (reserve.get(pulse) is not None) == (setup == right)
 
 
 def test_a_send_that_outruns_the_news_of_a_death_keeps_them():

@@ -68,7 +68,7 @@ class Engine:
         self._standby: Standby | None = None
         self.keeps_standby = False  # whether the latest observation asked for standby decisions
         self._config_id = config_id(config)
-        self.setup = self._name_setup()
+        self.setup = self.setup_with(None)
 
     def step(self, observation: Observation) -> Decision | None:
         decision = self.decide(observation)
@@ -125,7 +125,7 @@ class Engine:
                 stage.learn(decision)
             if self._standby or seen.standby_pulses:
                 self._standby = self._standby or Standby(
-                    self._predictors, self._bank, self._config_id
+                    self._predictors, self._bank, self.setup_with
                 )
                 self._standby.follow(decision, self._hold)
                 self.keeps_standby = seen.standby_pulses > 0
@@ -137,6 +137,10 @@ class Engine:
         """
         self.learn()
         return self._standby.make(self.setup, upcoming) if self._standby else None
+
+    def setup_with(self, waveform: Parcel | None) -> str:
+        """What `setup` would be with this one installed."""
+        return f"{self._config_id}-{self._bank.id_with(waveform)}"
 
     def waveform(self, index: int = 0) -> Parcel:
         """The one in force, as `install` takes it."""
@@ -170,7 +174,7 @@ class Engine:
         if parcel.kept:
             self._parcels.pop(parcel.kind, None)  # keep them in the order of their installing
             self._parcels[parcel.kind] = parcel
-            self.setup = self._name_setup()
+            self.setup = self.setup_with(None)
 
     def reset(self) -> None:
         """Forget everything learned. The waveform stays."""
@@ -261,6 +265,3 @@ class Engine:
             if every or stage.in_use
             for name, array in stage.arrays.items()
         }
-
-    def _name_setup(self) -> str:
-        return f"{self._config_id}-{self._bank.waveform_id}"

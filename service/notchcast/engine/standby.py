@@ -3,7 +3,7 @@
 They only read the models, and are made by transmitters of their own, so they change no fresh one.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from notchcast.engine.decision import Decision
@@ -31,8 +31,10 @@ class Upcoming(NamedTuple):
 class Standby:
     """Told of each decision once it is learned. `make` gives what is missing, nearest first."""
 
-    def __init__(self, predictors: Sequence[Stage], bank: Transmitters, config_id: str) -> None:
-        self._predictors, self._bank, self._config_id = predictors, bank, config_id
+    def __init__(
+        self, predictors: Sequence[Stage], bank: Transmitters, setup_with: Callable[[Parcel], str]
+    ) -> None:
+        self._predictors, self._bank, self._setup_with = predictors, bank, setup_with
         for transmitter in bank.each:  # now, and not when some pulse first needs one
             transmitter.spare()
         self._setup = self._upcoming_setup = ""
@@ -115,7 +117,7 @@ class Standby:
         foreseen = self._upcoming and not upcoming and setup == self._upcoming_setup
         self._setup, self._upcoming = setup, upcoming
         if upcoming:
-            self._upcoming_setup = f"{self._config_id}-{self._bank.id_with(upcoming.waveform)}"
+            self._upcoming_setup = self._setup_with(upcoming.waveform)
         if not foreseen:
             self._start_again()
 

@@ -13,7 +13,6 @@ from notchcast.engine import transmit
 from notchcast.engine.engine import FLAGS, Engine
 from notchcast.engine.parcel import Parcel
 from notchcast.errors import InputError
-from notchcast.server.requests import Reply
 from notchcast.server.sequencer import Sequencer
 from notchcast_protocol import ObservationError
 from notchcast_protocol.codec import decode_map
@@ -22,6 +21,7 @@ from notchcast_protocol.fields import integer
 from notchcast_protocol.limits import ANY_64_BITS, PULSE_MASK, VERSION
 
 Request = dict[str, Any]
+Reply = Callable[..., None]  # takes what went wrong, or None and any keys of the answer
 
 _DEFERRED = ("checkpoint", "waveform")  # answered once the worker has done them
 
@@ -77,7 +77,11 @@ class Control:
         rows = np.frombuffer(samples, "<c8").reshape(-1, length)
         parcel = Parcel("waveform", {"samples": rows[0] if len(rows) == 1 else rows})
         first = None if first is None else integer("from_pulse", first, 0, PULSE_MASK)
-        self._sequencer.change_waveform(parcel.for_waveform(index), first, reply)
+
+        def answer(problem: str | None) -> None:
+            reply(problem, {"setup": self._sequencer.setup(scheduled=first is not None)})
+
+        self._sequencer.change_waveform(parcel.for_waveform(index), first, answer)
 
     def _record(self, request: Request, _: Reply) -> dict[str, str]:
         pulses = integer("pulses", request.get("pulses"), 1, 10**9)

@@ -88,6 +88,11 @@ class Sequencer:
     def change_waveform(self, parcel: Parcel, first_pulse: int | None, reply: Reply) -> None:
         self._requests.prepare(parcel, partial(self._schedule.add, first_pulse), reply)
 
+    def setup(self, scheduled: bool) -> str:
+        """The id in force, or as it will be once any `scheduled` waveform has begun."""
+        waiting = self._schedule.waiting
+        return self._engine.setup_with(waiting.waveform if waiting and scheduled else None)
+
     def start_engine_job(self) -> None:
         self._models.start_job()
 

@@ -26,13 +26,8 @@ class Transmitters(Stage):
         self._turns = [*range(count)]
         self._note_mimo()
 
-    @property
-    def waveform_id(self) -> str:
-        """Of all the waveforms in force."""
-        return self.id_with(None)
-
     def id_with(self, waveform: Parcel | None) -> str:
-        """What `waveform_id` would be with this one installed."""
+        """Of all the waveforms in force, as it would be with this one installed."""
         ids = [transmitter.waveform_id for transmitter in self.each]
         if waveform:
             ids[waveform.waveform_index] = waveform.arrays["digest"].tobytes().hex()
