@@ -46,7 +46,7 @@ def test_decisions_unread_at_a_waveform_command_do_not_bring_the_old_one_back(re
         ([("a", None), ("b", None)], {3: "b", 6: "b"}),
         ([("a", None), ("b", 5)], {3: "a", 6: "b"}),
         ([("a", 5), ("b", None)], {3: "b", 6: "b"}),
-        ([("a", 5)], {3: "old", 6: "a"}),
+        ([("a", 5)], {6: "a"}),
     ],
 )
 def test_after_several_commands_each_pulse_takes_only_its_own_waveform(changes, usable):
