@@ -3,6 +3,8 @@
 A command imports its machinery when it runs, so that `--help` and `serve` start quickly.
 """
 
+import atexit
+import gc
 import pkgutil
 import signal
 import sys
@@ -26,6 +28,7 @@ def build_app() -> typer.Typer:
 
 def main() -> None:
     guard_streams()
+    atexit.register(gc.freeze)  # collecting Numba's objects on the way out takes 0.2 s
     # Unwind, so that child processes and temporary files go too.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.linalg import expm
 from scipy.optimize import least_squares
 
+from notchcast.trajectory.evaluation import straight_on
 from notchcast.trajectory.track import Track
 from notchcast_kernels.arrays import F64, I64
 from notchcast_kernels.positions.platform import GAP_STEPS
@@ -83,13 +84,6 @@ class Textbook(NamedTuple):
 
 def constant_velocity(track: Track, trained: int, horizons: Sequence[int]) -> F64:
     return straight_on(track, np.array(horizons) * track[:trained].step_s)
-
-
-def straight_on(track: Track, ahead_s: F64) -> F64:
-    """Along the line through each sample and the one before."""
-    velocity = np.zeros_like(track.position_m)
-    velocity[1:] = np.diff(track.position_m, axis=0) / np.diff(track.time_s)[:, None]
-    return track.position_m[:, None] + ahead_s[:, None] * velocity[:, None]
 
 
 def kalman(track: Track, trained: int, horizons: Sequence[int]) -> F64:

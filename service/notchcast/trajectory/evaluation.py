@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from notchcast.errors import InputError
-from notchcast.trajectory.baselines import straight_on
 from notchcast.trajectory.model import Forecast, TrackModel, checked_horizons
 from notchcast.trajectory.track import Track
 from notchcast_kernels.arrays import F64
@@ -32,6 +31,13 @@ def split(track: Track, fraction: float) -> int:
     newest_first = 2 * (np.diff(opening) < 0).sum() > len(opening)
     rows = track.file_rows - 1 - track.rows if newest_first else track.rows
     return int((rows < int(fraction * track.file_rows + 1e-9)).sum())
+
+
+def straight_on(track: Track, ahead_s: F64) -> F64:
+    """Along the line through each sample and the one before."""
+    velocity = np.zeros_like(track.position_m)
+    velocity[1:] = np.diff(track.position_m, axis=0) / np.diff(track.time_s)[:, None]
+    return track.position_m[:, None] + ahead_s[:, None] * velocity[:, None]
 
 
 def rmse_m(forecast_m: F64, truth_m: F64) -> F64:

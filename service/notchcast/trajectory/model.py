@@ -4,7 +4,9 @@ model = TrackModel.train(track[:3000], horizons=(1, 2, 4, 6))
 forecast = model.forecast(track, start=2999)
 """
 
+import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -54,7 +56,9 @@ class TrackModel:
         require_trainable(track, horizons)
         for other in others:
             other.require_step(track.step_s)
-        return cls(track.step_s, fit(join(others, track), track.step_s, horizons, progress))
+        with ThreadPoolExecutor(os.cpu_count()) as pool:  # the result is that of one thread
+            weights = fit(join(others, track), track.step_s, horizons, progress, pool.map)
+        return cls(track.step_s, weights)
 
     def forecast(self, track: Track, start: int = 0) -> Forecast:
         """From each sample, `start` and later. Earlier ones only settle the filter."""

@@ -4,7 +4,7 @@ It is a committee. Each member is trained without a share of the track, and its 
 say how far the committee can be trusted and how wide its bounds must be.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +22,8 @@ _DECAY, _SKIP_DECAY = 18.0, 300.0  # weight penalties, against a loss summed ove
 _BACKWARDS = 0.6  # the weight of a sample from the track flown backwards: similar, but not real
 _USUAL = 0.995  # the quantile beyond which a sample is taken for a glitch
 _ACROSS = np.array([1.0, -1.0, 1.0])
+
+Map = Callable[..., Iterator]  # `map`, or a pool's
 
 
 class TrainingSet(NamedTuple):
@@ -46,7 +48,11 @@ class Member(NamedTuple):
 
 
 def train(
-    forwards: TrainingSet, backwards: TrainingSet, places: I64, progress: Callable[[float], None]
+    forwards: TrainingSet,
+    backwards: TrainingSet,
+    places: I64,
+    progress: Callable[[float], None],
+    each: Map,
 ) -> Trained:
     """`places` says which forward sample each backward one is. Both are also mirrored."""
     count = len(forwards.features)
@@ -70,11 +76,15 @@ def train(
     places = np.tile(np.append(np.arange(count), places), 2)
     folds = places * MEMBERS * _STRETCHES // count % MEMBERS
 
+    def fit_without(fold: int) -> Member:
+        used = folds != fold
+        return _fit(inputs[used], targets[used], weights[used], seed=fold)
+
     members, unseen = [], np.empty((count, targets.shape[1]))
-    for fold in range(MEMBERS):
-        used, tested = folds != fold, np.flatnonzero(folds[:count] == fold)
-        members.append(_fit(inputs[used], targets[used], weights[used], seed=fold))
-        unseen[tested] = members[-1](inputs[tested])
+    for fold, member in enumerate(each(fit_without, range(MEMBERS))):
+        tested = np.flatnonzero(folds[:count] == fold)
+        members.append(member)
+        unseen[tested] = member(inputs[tested])
         progress((fold + 1) / MEMBERS)
     corrections = unseen.reshape(forwards.misses.shape) * size * units_m[:count]
     trust = _trust(corrections, misses[:count])

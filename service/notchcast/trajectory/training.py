@@ -68,9 +68,13 @@ def join(others: Sequence[Track], track: Track) -> Track:
 
 
 def fit(
-    track: Track, step: float, horizons: Sequence[int], progress: Callable[[float], None]
+    track: Track,
+    step: float,
+    horizons: Sequence[int],
+    progress: Callable[[float], None],
+    each: network.Map = map,
 ) -> Model:
-    """What there is too little data to train stays untrained."""
+    """What there is too little data to train stays untrained. `each` runs the members' fits."""
     model = untrained_model(horizons)
     run = _run(model, track[-MOST_FOR_NETWORK:], step)
     if _scored(run) < LEAST_FOR_FILTER:
@@ -96,6 +100,7 @@ def fit(
                 reversed_run.training_set(),
                 len(backwards) - 1 - reversed_run.track.rows,
                 lambda share: progress(0.4 + 0.6 * share),
+                each,
             )
             model, residuals = model._replace(**trained.weights), trained.residuals
     progress(1.0)
