@@ -199,7 +199,7 @@ def test_flags_tell_a_quiet_band_from_decibels_and_from_a_dead_receiver(rig, air
 def test_a_stored_level_that_had_latched_recovers(rig, air, name, level, pulses, hidden, barrage):
     old = {"level": level, "pulses": pulses, "hidden": hidden, "bins": 1024}
     fields, sensing = {f"noise.{key}": np.array([value]) for key, value in old.items()}, rig()
-    for key, array in MIGRATIONS[1].fields(fields, Config()).items():
+    for key, array in MIGRATIONS[0].fields(fields, Config()).items():
         sensing.sensor.arrays[key][...] = array
     busy = sensing.feed(floor_of(name) * air.floor(500))
     assert busy[300:].mean() == pytest.approx(float(barrage), abs=0.002)

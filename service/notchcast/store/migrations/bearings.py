@@ -34,4 +34,4 @@ def _name_the_fields(old: Fields, _: Config) -> Fields:
     return new
 
 
-MIGRATIONS = [Migration(_name_the_fields), Migration(), Migration(), Migration()]
+MIGRATIONS = [Migration(_name_the_fields)]

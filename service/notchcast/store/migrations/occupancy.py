@@ -33,6 +33,8 @@ _RENAMED_1 = {  # by how a name starts; the first match counts
     "motion.": "experts.drift.",
     "transitions.": "experts.oselm.",
     "by_run.": "experts.run_length.",
+    "comb.lags": "scene.tooth_lags",
+    "comb.weights": "scene.tooth_weights",
     "comb.": "experts.comb.",
     "clock.": "experts.clock.",
     "": "",
@@ -53,9 +55,4 @@ def _name_the_experts(old: Fields, config: Config) -> Fields:
     return new
 
 
-def _share_the_teeth(old: Fields, config: Config) -> Fields:
-    moved = {f"experts.comb.{name}": f"scene.tooth_{name}" for name in ("lags", "weights")}
-    return {moved.get(name, name): array for name, array in old.items()}
-
-
-MIGRATIONS = [Migration(_name_the_experts), Migration(), Migration(), Migration(_share_the_teeth)]
+MIGRATIONS = [Migration(_name_the_experts)]

@@ -15,7 +15,4 @@ def _drop_scratch_and_rename(old: Fields, _: Config) -> Fields:
     }
 
 
-MIGRATIONS = [
-    Migration(_drop_scratch_and_rename),
-    Migration(),  # adds line_fit
-]
+MIGRATIONS = [Migration(_drop_scratch_and_rename)]

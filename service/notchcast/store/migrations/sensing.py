@@ -6,17 +6,14 @@ from notchcast.config import Config
 from notchcast.store.migrations.migration import Fields, Migration
 
 
-def _drop_scratch(fields: Fields, _: Config) -> Fields:
-    return {name: array for name, array in fields.items() if name not in ("busy", "stated")}
-
-
-def _give_the_floor_a_shape(fields: Fields, _: Config) -> Fields:
+def _give_the_floor_a_shape(old: Fields, _: Config) -> Fields:
     """The next spectrum starts the shape. A level that a dip left behind must not look old."""
     moved = "bin_variance", "pairs", "earlier", "pulses"
-    fields = {"scatter." * (name in moved) + name: array for name, array in fields.items()}
+    kept = old.keys() - {"busy", "stated"}
+    fields = {"scatter." * (name in moved) + name: old[name] for name in kept}
     if fields["noise.hidden"][0]:  # its count ran on for 27 pulses after the floor had risen
         fields["noise.pulses"] = np.maximum(fields["noise.pulses"] - 27, 1)
     return fields
 
 
-MIGRATIONS = [Migration(_drop_scratch), Migration(_give_the_floor_a_shape)]
+MIGRATIONS = [Migration(_give_the_floor_a_shape)]

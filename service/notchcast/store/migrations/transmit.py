@@ -13,31 +13,19 @@ def _room_for_24_tracks(old: Fields, _: Config) -> Fields:
     return old | {name: np.pad(old[name], (0, 8)) for name in old.keys() & {"ids", "limits"}}
 
 
-def _measure_unevenness(old: Parcel, config: Config) -> Parcel:
-    if "covariance" not in old.arrays:  # a bank of designs
-        return old
-    found = unevenness(config, old.arrays["samples"], old.arrays["covariance"])
-    return Parcel(old.kind, old.arrays | {"unevenness": found})
-
-
 def _paged_designs(old: Parcel, config: Config) -> Parcel:
     """Full scale stays at the samples, as it was sent. A bank of designs becomes one long page."""
-    arrays = old.arrays
+    arrays = dict(old.arrays)
     if "designs" in arrays:
-        arrays = arrays | {"crests": np.ones(len(arrays["designs"]))}
+        arrays["crests"] = np.ones(len(arrays["designs"]))
     if old.kind == "waveform":
-        return Parcel(
-            old.kind,
-            arrays | {"built_in": np.zeros(1, bool), "margins": np.ones(config.band.channels + 1)},
-        )
+        arrays["unevenness"] = unevenness(config, arrays["samples"], arrays["covariance"])
+        arrays |= {"built_in": np.zeros(1, bool), "margins": np.ones(config.band.channels + 1)}
+        return Parcel(old.kind, arrays)
     columns = "masks", "designs", "crests", "depths_db"
     rows = {name: arrays[name][-capacity(config) :] for name in columns}
     places = {"first": np.zeros(1, np.int64), "uses": np.zeros(len(rows["masks"]), np.int64)}
     return Parcel("designs0", arrays | rows | places)
 
 
-MIGRATIONS = [
-    Migration(_room_for_24_tracks, _measure_unevenness),
-    Migration(),
-    Migration(parcel=_paged_designs),
-]
+MIGRATIONS = [Migration(_room_for_24_tracks, _paged_designs)]
