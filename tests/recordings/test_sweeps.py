@@ -136,6 +136,16 @@ def test_soapy_power_may_write_linear_power(read, write, scale, units):
     np.testing.assert_allclose(got.levels_db, 10 * np.log10(power))
 
 
+@pytest.mark.parametrize("floor_db", [0.0, 0.3, 1.5, 12.0])
+def test_a_high_gain_leaves_no_reading_negative_and_they_are_still_db(read, write, floor_db):
+    levels_db = floor_db + LEVELS_DB - LEVELS_DB.min()
+    levels_db[:, 3:] = floor_db + 0.02
+    rows = [
+        ["2021-03-04", f"10:00:0{n}", 1e6, 1.012e6, 1e3, 8, *row] for n, row in enumerate(levels_db)
+    ]
+    np.testing.assert_allclose(read(write(rows)).levels_db, levels_db, atol=1e-9)
+
+
 @pytest.mark.parametrize("span_hz", [1_000_000, 1_200_000, 2_800_000])
 @pytest.mark.parametrize("repeat", [True, False])
 def test_a_step_rounded_to_two_decimals(read, write, span_hz, repeat):

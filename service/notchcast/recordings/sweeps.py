@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from notchcast.recordings.reading import BLOCK_CELLS, Band, Hints, Reading, Rows, Timing, Units
-from notchcast.recordings.units import NAMES, guess_units, to_power
+from notchcast.recordings.units import MAX_DB, NAMES, to_power
 from notchcast.tables import Block, Table
 from notchcast_kernels.arrays import F64
 
@@ -20,6 +20,7 @@ MAX_BINS = 1 << 24
 _HEAD_SWEEPS = 32  # read ahead to learn the hops and their order
 _EXTRA_CELLS = 3  # the repeated bin, and one on each side when rtl_power crops
 _STEP_ROUNDING_HZ = 0.005  # rtl_power prints two decimals, which adds up over many fine bins
+_FINEST_DB = 0.01  # as rtl_power prints them
 # hackrf_sweep stamps a USB transfer of 16 blocks, not a sweep. One comes every 20 ms, with jitter.
 _HACKRF_HOP_HZ, _HACKRF_LATE_S = 5e6, 0.03
 
@@ -57,9 +58,7 @@ def recognises(table: Table) -> bool:
 
 
 def read(table: Table, hints: Hints) -> Reading:
-    readings = range(len(_date_columns(table)) + 4, table.width)
-    guess = hints.units or guess_units(table.head.numbers(readings), table.notes)
-    units: Units = "linear" if guess == "linear" else "db"
+    units: Units = "linear" if (hints.units or _units(table)) == "linear" else "db"
     hops = _hops(table, units)
     head = _read_ahead(hops)
     plan = {hop.low_hz: hop.step_hz for hop in head}
@@ -80,6 +79,13 @@ def read(table: Table, hints: Hints) -> Reading:
         band=Band(centers_hz[order], head[0].step_hz),
         units=NAMES[units],
     )
+
+
+def _units(table: Table) -> Units:
+    """These tools write dB of any sign. Only soapy_power's --linear does not, and its are tiny."""
+    values = table.head.numbers(range(len(_date_columns(table)) + 4, table.width))
+    unlike_db = np.mean(values < _FINEST_DB) > 0.5 or np.any(values > MAX_DB)
+    return "linear" if unlike_db and not np.any(values < 0) else "db"
 
 
 def _date_columns(table: Table) -> range:
