@@ -4,6 +4,7 @@ import zipfile
 
 import numpy as np
 import pytest
+from scipy.io import wavfile
 
 from notchcast import InputError
 
@@ -210,7 +211,7 @@ def test_raw_samples_may_begin_as_gzip_does(read, write):
     ("name", "hints", "message"),
     [
         ("a.cu8", {}, "--datatype cu8 --sample-rate HZ"),
-        ("a.bin", {"sample_rate_hz": 1e6}, r"--datatype cu8\|ci8"),
+        ("a.bin", {}, r"--datatype cu8\|ci8"),
         ("a.bin", {"sample_rate_hz": 1e6, "datatype": "int"}, "'int' is not a datatype"),
     ],
 )
@@ -265,3 +266,26 @@ def test_an_archives_checksum_is_checked(read, write_sigmf, tmp_path):
     path.write_bytes(packed)
     with pytest.raises(InputError, match="damaged"):
         read(path, recording="up")
+
+
+@pytest.mark.parametrize("peak", [1e3, 1e25])
+def test_one_wild_sample_hides_nothing_on_other_pulses(read, write_sigmf, peak):
+    samples = 1e-4 * tone(0.2, noise=0.01)
+    samples[1024 * 3 + 500] = peak
+    busy = busy_channels(read(write_sigmf(samples), pulse_samples=1024))
+    assert busy[:3] + busy[4:] == [[11]] * 7
+
+
+@pytest.mark.parametrize("datatype", [None, "cf32_le"])
+@pytest.mark.parametrize(
+    ("name", "save", "message"),
+    [
+        ("iq.npy", np.save, "a NumPy file"),
+        ("iq.wav", lambda path, iq: wavfile.write(path, 10**6, iq), "a WAV file"),
+        ("iq.csv", np.savetxt, "but text"),
+    ],
+)
+def test_another_format_is_not_taken_for_raw_samples(read, tmp_path, name, save, message, datatype):
+    save(tmp_path / name, tone(0.2).view(float).reshape(-1, 2))
+    with pytest.raises(InputError, match=message):
+        read(tmp_path / name, sample_rate_hz=1e6, datatype=datatype)

@@ -50,7 +50,6 @@ def read(path: Path, samples: Samples, hints: Hints) -> Reading:
     bins = size if is_complex else size // 2
     offsets = np.arange(bins) - (size // 2 if is_complex else 0) + 0.5
     band = Band(samples.center_hz + offsets * rate_hz / size, rate_hz / size) if rate_hz else None
-    strongest = np.nansum(periodograms(np.hstack(excerpts), min(USUAL, longest)), axis=1).max()
     return Reading(
         path,
         f"{samples.format}, {samples.datatype.name}",
@@ -62,7 +61,8 @@ def read(path: Path, samples: Samples, hints: Hints) -> Reading:
         band=band,
         units="dB of full scale",
         # Rounding a clean tone puts its error into a few spurs, not evenly over the band.
-        artefact_power=max(samples.datatype.lsb**2 / 4, LEAKAGE * strongest),
+        rounding_power=samples.datatype.lsb**2 / 4,
+        leakage=LEAKAGE,
         pulse_samples=size,
     )
 

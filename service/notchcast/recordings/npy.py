@@ -81,7 +81,9 @@ def _shape(path: Path, plain: Path) -> tuple[int, int]:
     except (ValueError, EOFError, SyntaxError, TokenError) as error:
         raise InputError(f"{path}: cut short, or not an array of numbers ({error})") from None
     if array.dtype.kind not in "biuf":
-        raise InputError(f"{path}: holds {array.dtype}; save real powers, or IQ samples as SigMF")
+        raise InputError(
+            f"{path}: holds {array.dtype}; save real powers, or IQ samples as SigMF or raw"
+        )
     if array.ndim not in (1, 2) or not array.size:
         raise InputError(f"{path}: its shape is {array.shape}; a waterfall's is (times, bins)")
     return len(array), array.size // len(array)

@@ -5,7 +5,7 @@ import numpy as np
 from notchcast_kernels.arrays import F64
 
 _BLACKMAN_HARRIS = (0.35875, -0.48829, 0.14128, -0.01168)  # sidelobes at −92 dB
-LEAKAGE = 1e-7  # of the strongest signal: the sum of those sidelobes, with a margin
+LEAKAGE = 1e-7  # of a pulse's power: the sum of those sidelobes, with a margin
 
 
 def periodograms(samples: np.ndarray, size: int) -> F64:
@@ -24,5 +24,5 @@ def periodograms(samples: np.ndarray, size: int) -> F64:
         else:
             bins = fft.rfft(pulses)[..., : size // 2]
         power = np.square(np.abs(bins), dtype=float).mean(axis=0)
-    power[np.isinf(power)] = np.nan
+    power[power > np.finfo(np.float32).max] = np.nan
     return power

@@ -88,6 +88,7 @@ class Reading:
     band: Band | None = None
     units: str | None = None  # as stored
     threshold_db: float | None = None  # if the format has one
-    artefact_power: float = 0.0  # summed over bins, the most that the format itself may add
+    rounding_power: float = 0.0  # summed over bins, the most that the format itself may add
+    leakage: float = 0.0  # likewise, as a share of each row's power
     has_bearings: bool = False
     pulse_samples: int | None = None

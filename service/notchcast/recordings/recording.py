@@ -118,6 +118,8 @@ class Recording:
         elif self._threshold_db is not None:
             busy = levels_db > self._threshold_db + 1e-9
         else:
-            artefacts = self._reading.artefact_power * self.channels / self._reading.bins
-            busy = (self._detection.busy(spectra) == 1) & (levels_db > to_db(np.array(artefacts)))
+            reading = self._reading
+            leaked = reading.leakage * np.nansum(spectra, axis=1, keepdims=True)
+            artefacts = np.maximum(reading.rounding_power, leaked) * self.channels / reading.bins
+            busy = (self._detection.busy(spectra) == 1) & (levels_db > to_db(artefacts))
         return np.where(np.isnan(levels_db), NOT_SENSED, busy).astype(np.int8)

@@ -20,6 +20,14 @@ _RAW_TYPES = {
     ".cf32": "cf32_le",
     ".cfile": "cf32_le",
     ".iq": None,
+    ".bin": None,
+    ".wav": None,
+}
+# How files begin that are taken for raw samples, but whose bytes would be misread as such.
+_NOT_RAW = {
+    rb"(RIFF|RF64)....WAVE": "a WAV file; strip its header: sox FILE.wav -t f32 FILE.cf32",
+    rb"\x93NUMPY": "a NumPy file; save IQ samples bare: x.astype('<c8').tofile('FILE.cf32')",
+    rb"(\xef\xbb\xbf)?(?=.*\n)[\t-\r -~]*\Z": "text; --datatype and --sample-rate are for binary",
 }
 
 
@@ -81,6 +89,15 @@ def is_raw(path: Path, hints: Hints) -> bool:
 
 
 def open_raw(path: Path, hints: Hints, files: ExitStack) -> Samples:
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path}: samples are read from a file, not from a pipe or a folder")
+    # Only the name can say that it is gzipped: samples may begin with any two bytes.
+    packed = path.suffix.lower() == ".gz"
+    file = unpack(path, scratch_folder(files) / "samples") if packed else path
+    opening = np.fromfile(file, np.uint8, 4096).tobytes()
+    for pattern, kind in _NOT_RAW.items():
+        if re.match(pattern, opening, re.DOTALL):
+            raise InputError(f"{path}: not raw samples, but {kind}")
     name = hints.datatype or _RAW_TYPES.get(_suffix(path))
     if not name or not hints.sample_rate_hz:
         raise InputError(
@@ -91,11 +108,6 @@ def open_raw(path: Path, hints: Hints, files: ExitStack) -> Samples:
         datatype = Datatype.parse(name)
     except ValueError as error:
         raise InputError(f"--datatype {error}") from None
-    if path.exists() and not path.is_file():
-        raise InputError(f"{path}: samples are read from a file, not from a pipe or a folder")
-    # Only the name can say that it is gzipped: samples may begin with any two bytes.
-    packed = path.suffix.lower() == ".gz"
-    file = unpack(path, scratch_folder(files) / "samples") if packed else path
     runs = [Run(0, file.stat().st_size // datatype.size_bytes, 0)]
     return Samples("raw samples", file, datatype, runs, hints.sample_rate_hz, hints.center_hz or 0)
 
