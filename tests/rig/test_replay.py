@@ -62,6 +62,12 @@ def test_a_wide_table_of_bits_keeps_its_columns(write, hops):
     assert len(summary["next"]["p_busy"]) == 256
 
 
+def test_the_radars_tuning_range_changes_nothing(write, hops):
+    path = write(hops(40, 64), "w.npy")
+    summary = summary_of(path, band={"tuning_range_hz": [8e9, 12e9]})
+    assert summary["next"] == summary_of(path)["next"]
+
+
 def test_pulses_after_a_gap_are_scored_too(write, hops):
     kept = np.flatnonzero(np.random.default_rng(3).random(1500) < 0.8)
     scores = summary_of(write(np.column_stack([kept, hops(1500)[kept]])))["spectrum"]

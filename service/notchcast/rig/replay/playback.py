@@ -113,9 +113,13 @@ def _in_process(job: Job, config: Config) -> Started:
     with open_recording(job.path, hints, job.bearing_log, config.sensing) as recording:
         sections = {"band", "array", "notch", "sensing", "prediction", "bearings"}
         table = config.model_dump(include=sections)
-        table["band"]["channels"] = recording.channels or config.band.channels
+        channels = recording.channels or config.band.channels
+        table["band"] |= {
+            "channels": channels,
+            "tuning_range_hz": None,
+        }  # a recording never retunes
         # Which sub-channels are notched does not depend on the waveform, so any that fits will do.
-        least = _SAMPLES_PER_CHANNEL * table["band"]["channels"]
+        least = _SAMPLES_PER_CHANNEL * channels
         least *= math.ceil(config.band.sample_rate_hz / config.band.bandwidth_hz)
         table["waveform"] = {"samples": max(1024, least), "redesign": False}
         engine = InlineEngine(Config.parse(table))
