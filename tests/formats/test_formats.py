@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from notchcast import Config, Engine, Observation
-from notchcast.rig.capture_replay import CaptureReplay
+from notchcast.rig.capture_replay import CaptureReplay, replay_capture
 from notchcast.store.checkpoint import load_checkpoint
 from notchcast.trajectory.model import TrackModel
 from notchcast.trajectory.track import Track
@@ -36,6 +36,11 @@ def test_a_capture_still_replays(stored):
     replay = CaptureReplay(stored("run-1.capture"))
     assert [decision.notched.argmax() for decision in replay] == [2, 0, 3] * 3 + [2]
     assert replay.complete
+
+
+def test_a_capture_that_differs_says_that_it_is_older(stored, capsys):
+    assert replay_capture(stored("run-1.capture"), None, as_json=False) == 1
+    assert "An earlier notchcast made this capture" in capsys.readouterr().out
 
 
 def test_a_track_model_still_follows_its_helix(stored):

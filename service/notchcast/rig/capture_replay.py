@@ -18,7 +18,7 @@ from notchcast.engine.parcel import Parcel
 from notchcast.errors import InputError
 from notchcast.store.capture import read_capture, stored_snapshot
 from notchcast.store.export import open_export
-from notchcast.store.migrations import FIRST_VERSIONS, upgrade_parcel
+from notchcast.store.migrations import FIRST_VERSIONS, VERSIONS, upgrade_parcel
 from notchcast_protocol import ObservationError, decode_observation
 
 
@@ -31,6 +31,7 @@ class CaptureReplay:
             raise InputError(f"{path} was cut off before its snapshot was complete")
         _, settings, samples, snapshot, *versions = start
         self._versions = versions[0] if versions else FIRST_VERSIONS
+        self.migrated = self._versions != VERSIONS
         self.engine = _new_engine(settings, samples)
         self._restore(snapshot)
         self.observations = self.differences = 0
@@ -118,4 +119,6 @@ def _in_words(replay: CaptureReplay) -> str:
         lines.append(
             f"{replay.differences:,} differ, first {first.format(**replay.first_difference)}"
         )
+        if replay.migrated:
+            lines.append("An earlier notchcast made this capture, and only it gives the same bits.")
     return "\n".join(lines)
