@@ -20,6 +20,11 @@ def test_the_sample_rate_follows_the_bandwidth(tmp_path):
     assert load(tmp_path, "[band]\nbandwidth_hz = 20e6").band.sample_rate_hz == 20e6
 
 
+@pytest.mark.parametrize("places", [[0, 0.5, 1.5], [[0, 0], [0.5, 0], [0, 0.5]]])
+def test_the_elements_are_counted_from_their_positions(places):
+    assert Config.parse({"array": {"positions_wavelengths": places}}).array.elements == 3
+
+
 def test_a_file_saved_on_windows_reads_the_same(tmp_path):
     assert load(tmp_path, "\ufeff[band]\r\nchannels = 5\r\n").band.channels == 5
 

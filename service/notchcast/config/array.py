@@ -39,8 +39,7 @@ def _broadside_deg(array: dict[str, Any]) -> float:
 def _elements(array: dict[str, Any]) -> int:
     if array.get("columns"):
         return array.get("rows", 1) * array["columns"]
-    places = array.get("positions_wavelengths")
-    return len(places) if places and isinstance(places[0], tuple) else 16
+    return len(array.get("positions_wavelengths") or ()) or 16
 
 
 class Array(Section):
@@ -64,7 +63,7 @@ class Array(Section):
         default_factory=_elements,
         ge=1,
         le=MAX_ELEMENTS,
-        description="Elements, Q. Defaults to those of the grid or the pairs, or 16.",
+        description="Elements, Q. Defaults to those of the grid or the positions, or 16.",
     )
     gains_db: tuple[Decibels, ...] | None = Field(
         default=None, description="Each element's measured gain."
