@@ -7,6 +7,7 @@ from notchcast.trajectory import baselines
 from notchcast.trajectory.evaluation import Evaluation, rmse_m
 from notchcast.trajectory.model import HORIZONS, KIND, VERSION, TrackModel
 from notchcast.trajectory.track import Track
+from notchcast.trajectory.training import fit
 from notchcast_kernels.positions.imm import DRIFT, JERK, MODES
 from notchcast_kernels.positions.platform import GLITCH, REPEAT, RESTART, STOP, USED
 
@@ -152,6 +153,13 @@ def test_glitches_in_training_do_not_spoil_the_model(model, flight):
     position_m[[1, 300, 301, 700]] += 1e6
     spoilt = TrackModel.train(Track.of(flight.time_s, position_m)[:1200])
     assert (errors(spoilt, flight, 1200) < 1.1 * errors(model, flight, 1200)).all()
+
+
+def test_one_thread_trains_the_same_model(fly):
+    track = fly(200, seed=1)
+    alone = fit(track, track.step_s, HORIZONS, lambda share: None)
+    assert alone.hidden.any()
+    np.testing.assert_equal(TrackModel.train(track).weights, alone)
 
 
 def test_other_tracks_help_a_short_one(fly):
