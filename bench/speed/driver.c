@@ -2,8 +2,9 @@
 
    driver FRAMES SIZE TOPIC (NAME | OBSERVATIONS DECISIONS)
 
-   FRAMES holds observations of SIZE bytes, each ending in its pulse. For each line "RATE PULSES"
-   on stdin it writes a double for each pulse: the ns from the start until its answer was read. */
+   FRAMES holds observations of SIZE bytes, each ending in its pulse. It writes an empty line once
+   connected. Then for each line "RATE PULSES" on stdin it writes a double for each pulse: the ns
+   from the start until its answer was read. */
 #include <math.h>
 #include <msgpack.h>
 #include <sched.h>
@@ -90,6 +91,8 @@ int main(int argc, char **argv) {
     size_t size = atol(argv[2]);
     size_t count = fread(frames, size, MOST_FRAME_BYTES / size, fopen(argv[1], "rb"));
     connect_to(argv[3], argv + 4, argc - 4);
+    putchar('\n'); /* connected */
+    fflush(stdout);
     double rate_hz;
     for (long first = 0, pulses; scanf("%lf %ld", &rate_hz, &pulses) == 2; first += pulses) {
         double *arrived_ns = malloc(pulses * sizeof *arrived_ns);

@@ -54,6 +54,7 @@ class FromC(Target):
         command = [program, frames, str(len(self.frames[0]) + 8), topic, *places]
         self.driver = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.callback(self.enter_context(self.driver).kill)
+        self.driver.stdout.readline()
 
     def drive(self, rate_hz, pulses):
         total = SETTLING_PULSES + pulses

@@ -1,5 +1,7 @@
 """Moving bytes over ZeroMQ: observations in, and messages out to those who listen."""
 
+import math
+import mmap
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -45,6 +47,12 @@ def queue_messages(config: Config) -> int:
     return max(needed, standby, min(_QUEUE_BYTES // config.matrix_bytes, 512))
 
 
+def _zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    """Every page is the system's one page of zeros, so that copying them spares the cache."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    return np.ndarray(shape, dtype, mmap.mmap(-1, size, mmap.MAP_PRIVATE, mmap.PROT_READ))
+
+
 class ZeroMqTransport:
     def __init__(self, endpoints: Endpoints, config: Config) -> None:
         self.observations = endpoints.socket(
@@ -60,8 +68,8 @@ class ZeroMqTransport:
         self._prefixes: set[bytes] = set()
         self._blanks: dict[tuple[str, int], np.ndarray] = {}  # by topic and length
         for shape in config.matrix_shapes:
-            self._blanks["matrix", shape[1]] = np.zeros(shape, np.complex64)
-            self._blanks["int16", shape[1]] = np.zeros((*shape, 2), np.int16)
+            self._blanks["matrix", shape[1]] = _zeros(shape, np.complex64)
+            self._blanks["int16", shape[1]] = _zeros((*shape, 2), np.int16)
         self._fresh: dict[tuple[str, int], tuple[zmq.Frame, np.ndarray]] = {}
         self.make_ready()
 
