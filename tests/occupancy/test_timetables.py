@@ -9,6 +9,10 @@ from notchcast import Config, Engine, InlineEngine, Observation, prepare
 from notchcast.engine import pulse_log
 from notchcast.rig.scenarios import Scenario
 from notchcast.store.checkpoint import load_checkpoint, save_checkpoint
+from notchcast.timetables import holdout
+from notchcast.timetables.counted import is_counted, peel_counted
+from notchcast.timetables.samples import Samples
+from notchcast.timetables.search import search
 
 CONFIG = Config.parse({"waveform": {"redesign": False}})  # so that the only slow work is the search
 HOPS = {"kind": "hop_list", "hops": 31, "dwell_s": 0.0013, "drift_ppm": 50}
@@ -179,6 +183,49 @@ def test_the_search_takes_any_cells_at_any_times(channels):
         busy = np.where(pulse % 5, rng.choice([-1, 0, 1], channels, p=chances), 1)
         p_busy = engine.step(Observation(pulse, busy=busy, time_ns=time_ns)).p_busy
         assert ((p_busy >= 0) & (p_busy <= 1)).all()
+
+
+def searches(engine, rows, **keys):
+    """The pulses at which it asks for one."""
+    asked = []
+    for pulse, busy in enumerate(rows):
+        engine.step(Observation(pulse, busy=busy, **keys))
+        if wanted := engine.request():
+            engine.install(prepare(engine.config, wanted))
+            asked.append(pulse)
+    return asked
+
+
+def test_a_whole_period_is_taken_out_without_a_fit(monkeypatch):
+    emitters = [{"kind": "hops", "period": 37}, {"kind": "hops", "period": 10, "dwell": 3}]
+    busy = Scenario.parse({"emitters": emitters}).draw(3000, 16, seed=8).busy
+    samples = Samples(np.arange(3000.0), np.where(busy.T, 1, -1).astype(np.int8))
+    monkeypatch.setattr(holdout, "fit", None)
+    assert search(samples, [], timed=False) == ([], [])
+    assert np.count_nonzero(samples.cells > 0) < 0.01 * busy.sum()
+
+
+@pytest.mark.parametrize("width", [1, 40])
+def test_a_nearly_whole_period_is_not_taken_for_whole(width):
+    times = np.arange(4000.0)
+    samples = Samples(times, np.where(times % 100.07 < width, 1, -1).astype(np.int8)[None])
+    assert not peel_counted(samples, [100.07])
+    (found,), _ = search(samples, [], timed=False)
+    assert not is_counted(found)
+
+
+def test_no_search_is_asked_for_while_counting_is_all_but_right():
+    hops = np.random.default_rng(3).integers(16, size=29)
+    rows = np.eye(16, dtype=np.int8)[np.resize(hops, 12_000)]
+    rows[3500::3500] = 0  # a hop left out
+    assert max(searches(Engine(CONFIG), rows)) < 2000
+
+
+def test_new_counts_are_searched_less_once_searches_keep_finding_nothing():
+    engine, rng = Engine(CONFIG), np.random.default_rng(4)
+    asked = [searches(engine, rng.random((1200, 16)) < 0.1, run=run) for run in (1, 2, 3)]
+    assert len(asked[0]) == 5
+    assert len(asked[2]) == 1
 
 
 def test_a_near_period_does_not_overrule_a_blend_that_is_right():

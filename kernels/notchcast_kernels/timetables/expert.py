@@ -22,6 +22,7 @@ FIRST_SHARE = 0.4  # enough for a notch, yet an unproven timetable cannot overru
 SWITCH_CHANCE = 0.004  # that the other has become the better, for each whole cell of difference
 LEAST_CHANCE = 0.01  # no opinion is held to be surer, so that a misreading cannot overturn a share
 BACKGROUND_PULSES, JITTER_PULSES = 2048, 64  # memories
+LEAST_ERROR = 0.1  # smaller ones are only caution, and no reason for a search
 LEAST_BACKGROUND = 1e-9  # no denormals
 
 
@@ -171,7 +172,8 @@ def _count_error(expert: Expert, busy: I8) -> None:
     said, error = expert.said, 0.0
     row, target_row = expert.pulse[0] % len(said), (expert.pulse[0] - 1) % len(said)
     for channel in range(busy.size):
-        error += (busy[channel] >= 0) * (said[row, channel] - busy[channel]) ** 2
+        miss = abs(said[row, channel] - busy[channel])
+        error += (busy[channel] >= 0 and miss > LEAST_ERROR) * miss**2
         said[target_row, channel] = expert.p_busy[channel]
     expert.error[0] += error
 

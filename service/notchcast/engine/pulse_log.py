@@ -32,6 +32,12 @@ class PulseLog:
     def written(self) -> int:
         return self._turned * self.page_rows + self.row
 
+    def onset_rate(self, pulses: int) -> float:
+        """Cells that turned busy, on each of up to so many of the latest pulses."""
+        words = self.page[max(self.row - pulses, 0) : self.row, 1:]
+        onsets = words[1:] & ~words[:-1] & (2**WORD_CHANNELS - 1)
+        return np.bitwise_count(onsets).sum().item() / max(len(onsets), 1)
+
     def clear(self) -> None:
         self._full, self._returned, self.row, self._turned = {}, set(), 0, 0
 

@@ -1,9 +1,10 @@
-"""The pulse path's side of the emitters that repeat by their own clock, and when to search."""
+"""The pulse path's side of the emitters that repeat by their own clock."""
 
 import numpy as np
 
 from notchcast.engine.parcel import TIMETABLES, Parcel
 from notchcast.engine.pulse_log import PulseLog
+from notchcast.engine.searches import Searches
 from notchcast.engine.timing import Timing
 from notchcast_kernels.arrays import F64, I8
 from notchcast_kernels.jit import specialised
@@ -12,8 +13,6 @@ from notchcast_kernels.timetables import expert
 from notchcast_kernels.timetables.records import BURST, FIT, LOCK
 
 _LONGEST_GAP_PULSES = 2**24  # no phase outlasts a longer one, and times would lose their precision
-_CHECK_PULSES = 256  # between looks at whether a search is due
-_GROWTH = 0.25  # a search is due when its window has grown by this share
 
 
 class Timetables:
@@ -23,7 +22,7 @@ class Timetables:
         """The arrays are the ensemble's own. `latest` is above 0 where last sensed busy."""
         self._state = state = expert.new_expert(lead, latest, p_busy)
         self._expert, self._lead, self._p_busy = view(state), lead, p_busy
-        self._log, self._searches = PulseLog(p_busy.size), _Searches()
+        self._log, self._searches = PulseLog(p_busy.size), Searches()
         self._timed = np.zeros(1, np.bool_)
         self._edition = np.zeros(1, np.int64)  # a search's result fits only the one that it saw
         self._any_locked, self._timing = False, Timing(1.0, float(lead))
@@ -84,7 +83,7 @@ class Timetables:
             return None
         if page := log.unsent():
             return Parcel(TIMETABLES, page)
-        if not (pulses := self._searches.due(log.written, state.error.item(), log.capacity)):
+        if not (pulses := self._searches.due(log, state.error.item(), self._timed.item())):
             return None
         tables, pulses = state.tables, min(pulses, len(log))
         arrays = {"edition": self._edition, "timed": self._timed[0], "firsts": tables.firsts}
@@ -104,50 +103,18 @@ class Timetables:
             tables.locks[:] = np.where(kept < 0, given["locks"].view(LOCK), tables.locks[kept])
             tables.firsts[:], tables.bursts[: len(bursts)] = given["firsts"], bursts
             self._any_locked = True
+            self._searches.barren = 0 if len(bursts) else self._searches.barren + 1
 
     def forget_log(self) -> None:
         """For when the arrays are about to be overwritten."""
         self._log.clear()
-        self._searches, self._any_locked, self._unlearned = _Searches(), True, None
+        self._searches, self._any_locked, self._unlearned = Searches(), True, None
         self._state.error[0] = 0
 
     def _restart(self, timed: bool) -> None:
-        state = self._state
+        state, barren = self._state, self._searches.barren
         self.forget_log()
+        self._searches = Searches(barren)
         self._edition += 1
         self._timed[0], state.tables.fits["locked"], state.targets[:] = timed, False, -1
         state.now[0] = state.pulse[0] = state.jitter_var[0] = 0
-
-
-class _Searches:
-    """Ever more seldom, over the whole log, and likewise over the pulses since errors last rose."""
-
-    def __init__(self) -> None:
-        self.check_at = _CHECK_PULSES // 4  # soon, for the phases of known emitters
-        self._checked_at = self._changed_at = self._searched_at = self._whole_at = 0
-        self._error = self._searched_error = self._usual_error = 0.0
-
-    def due(self, pulse: int, error: float, capacity: int) -> int:
-        """How many pulses to search, if any. `error` is the sum of squares so far."""
-        passed = pulse - self._checked_at
-        recent, usual = (error - self._error) / passed, self._usual_error
-        if (
-            recent > usual + 0.1 * usual + 4 * ((usual + 2 / passed) / passed) ** 0.5
-            and pulse - self._changed_at > 4096
-        ):
-            self._changed_at = self._searched_at = self._checked_at
-        self._usual_error += (recent - self._usual_error) * min(passed / min(pulse, 2048), 1.0)
-        self._checked_at, self._error = pulse, error
-        self.check_at = pulse + _CHECK_PULSES
-        if error - self._searched_error < 1.0:
-            return 0
-        if pulse - self._whole_at >= _GROWTH * min(self._whole_at, capacity):
-            self._whole_at, pulses = pulse, capacity
-        elif self._changed_at and pulse - self._searched_at >= _GROWTH * (
-            self._searched_at - self._changed_at
-        ):
-            pulses = pulse - self._changed_at
-        else:
-            return 0
-        self._searched_at, self._searched_error = pulse, error
-        return pulses

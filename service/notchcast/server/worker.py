@@ -17,12 +17,13 @@ from notchcast.errors import InputError
 from notchcast.jobs import prepare
 from notchcast.server.link import Line
 from notchcast.server.logs import new_logger
-from notchcast.server.machine import lower_priority
+from notchcast.server.machine import keep_freed_memory, lower_priority
 from notchcast.store.capture import CaptureWriter, Record
 from notchcast.store.checkpoint import save_checkpoint
 
 _QUEUED_LOGS = 1000  # a blocked log loses lines, and takes no more memory
 _QUEUED_JOBS = 16  # each may hold a whole matrix
+_JOB_ARRAY_BYTES = 2**23  # of a search's largest transform
 _RESULTS_POLL_MS = 20  # short beside any job
 
 
@@ -152,6 +153,7 @@ def main(folder: str) -> None:
     _, (config,) = line.fetch()
     shutil.rmtree(folder, ignore_errors=True)
     lower_priority(config.realtime)
+    keep_freed_memory(_JOB_ARRAY_BYTES)
     worker, problem = Worker(line, config), None
     try:
         worker.open()

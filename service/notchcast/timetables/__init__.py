@@ -4,6 +4,7 @@ import numpy as np
 
 from notchcast.config import Config
 from notchcast.engine.parcel import Parcel
+from notchcast.timetables.counted import is_counted
 from notchcast.timetables.samples import Samples
 from notchcast.timetables.search import search
 from notchcast.timetables.timetable import Timetable
@@ -13,7 +14,6 @@ _WANDER = 1e-7  # of a clock's rate on each pulse: 10 ppm in a second at 10 kHz,
 _STRAY = 0.02  # of a burst's width
 _DELAY_PULSES = 2000
 _CLOCK_SIGMA = 3e-5  # between two clocks' rates
-_LONGEST_COUNTED_PULSES = 1280  # as far as the expert on cycles reaches
 _NEW_PRESENCE = 0.99
 
 
@@ -28,8 +28,8 @@ def prepare(config: Config, parcel: Parcel) -> Parcel:
     emitters = np.flatnonzero((fits["period"] > 0) & ~np.roll(fits["gated"], 1))
     slots = {_unpacked(given, slot): slot for slot in emitters.tolist()}
     usable = [t for t, slot in slots.items() if fits["timed"][slot] == timed]
-    found, away = search(samples, usable)
-    found = [t for t in found if timed or not _is_whole(t)]
+    found, away = search(samples, usable, timed)
+    found = [t for t in found if timed or not is_counted(t)]
     # One that is not there now may come back, so it stays while there is room.
     absent = [(slot, t) for t, slot in slots.items() if t in away or t not in usable]
     entries = _with_room([(t.slot, t) for t in found] + absent)
@@ -46,12 +46,6 @@ def prepare(config: Config, parcel: Parcel) -> Parcel:
     arrays["background"] = samples.latest(2048).busy_rates()
     records = {"fits": new_fits, "locks": locks, "bursts": bursts}
     return Parcel(parcel.kind, arrays | {name: r.view(np.uint8) for name, r in records.items()})
-
-
-def _is_whole(t: Timetable) -> bool:
-    """Whether its period is a short, whole number of pulses. Counting them then does better."""
-    near = abs(t.period - round(t.period)) < 5 * t.rate_sigma * t.period + 1e-3
-    return near and t.period < _LONGEST_COUNTED_PULSES and not t.gate
 
 
 def _with_room(wanted: list[tuple[int, Timetable]]) -> list[tuple[int, Timetable]]:

@@ -36,7 +36,7 @@ def _passes(row: np.ndarray) -> list[slice]:
     if len(blocks) < 8 * _BLOCKS:
         return []
     counts = np.convolve((blocks > 0).sum(axis=1), np.ones(_BLOCKS), "same")
-    usual = np.mean(counts[counts <= np.quantile(counts, 0.75)]) * 1.2 + 0.2
+    usual = counts[counts <= np.sort(counts)[3 * (len(counts) - 1) // 4]].mean() * 1.2 + 0.2
     excess = np.maximum(counts, usual)
     hot = np.flatnonzero(excess * np.log(excess / usual) - excess + usual > _PASS_NATS)
     groups = np.split(hot, np.flatnonzero(np.diff(hot) > _BLOCKS) + 1)[-_MOST_PASSES:]

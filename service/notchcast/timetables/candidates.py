@@ -8,17 +8,18 @@ from itertools import count
 
 import numpy as np
 
-from notchcast.timetables.samples import Samples
+from notchcast.timetables.samples import Samples, median
 from notchcast_kernels.arrays import F64
 
-_BINS = 2**15  # of time, whatever the span: the cost of a search lies in their transforms
+_LEAST_BINS, _MOST_BINS = 2**8, 2**15  # of time: the cost of a search lies in their transforms
+_BINS_A_PULSE, _BINS_AN_EVEN_PULSE = 64, 2  # only uneven pulses show periods briefer than their own
 _STREAMS = 16  # sub-channels are added into so many, with signs that keep them from cancelling
 _QUIET_VARIANCE = 0.01  # a sub-channel that varies less gains no more weight
 _CYCLES = 2.5  # fewer cannot be both fitted and checked
 _PEAK_SIGMAS = 4.5  # noise reaches about 4 over this many lags
 _LINE_RATIO = 6.0  # to the median power nearby, where noise reaches about 4
 _PEAK_WIDTHS = 1, 8, 64  # in the finest that the grid and the pulses allow
-_SLOWEST_LINE = 6  # in half cycles of the window
+_LINE_CYCLES = 3  # in the window, of the slowest line
 _MOST_LINES = 48  # staggered pulses give each line many aliases nearly as strong
 _MULTIPLES = 192  # of a period; with staggered pulses, few of them have any pairs
 _MOST_HARMONIC = 64  # a longer list of hops has a clear peak instead
@@ -31,7 +32,7 @@ def candidates(samples: Samples) -> list[float]:
     for period in {lags.refined(lag, width) for lag, width in lags.peaks()}:
         found += [period, *lags.fractions(period)]
     periods = np.sort(found)
-    alike = np.minimum(0.1 * periods, 0.3 * lags.interval) * periods / _BINS  # they fold the same
+    alike = np.minimum(0.1 * periods, 0.3 * lags.interval) * periods / lags.bins  # fold the same
     return (lags.step * periods[np.diff(periods, prepend=0.0) > alike]).tolist()
 
 
@@ -39,18 +40,21 @@ class _Lags:
     """Lags are in bins."""
 
     def __init__(self, samples: Samples) -> None:
-        self.step = samples.span / (_BINS - 1)
-        bins = np.rint((samples.times - samples.times[0]) / self.step).astype(int)
-        grids = [np.bincount(bins, stream, _BINS) for stream in (*_streams(samples), None)]
-        spectra = np.abs(np.fft.rfft(np.array(grids, np.float32), 2 * _BINS)) ** 2
-        self.power = spectra[:-1].sum(axis=0, dtype=float)
-        both = np.fft.irfft([self.power, spectra[-1]])[:, : int(_BINS / _CYCLES)]
-        self.raw, self.pairs = both, both[1]  # the sums of products, and how many pairs are in each
-        steps = np.diff(samples.times) / samples.interval
-        self.interval, self.even = (
-            samples.interval / self.step,
-            np.allclose(steps, steps.round(), 0, 0.01),
-        )
+        self.even = samples.is_even
+        finest = samples.interval / (_BINS_AN_EVEN_PULSE if self.even else _BINS_A_PULSE)
+        self.step = max(finest, samples.span / (_MOST_BINS - 1))
+        self.interval = samples.interval / self.step
+        places = np.rint((samples.times - samples.times[0]) / self.step).astype(int)
+        self.bins = int(places[-1]) + 1
+        self.size = 2 * max(1 << int(places[-1]).bit_length(), _LEAST_BINS)
+        grids = np.zeros((len(streams := _streams(samples)) + 1, self.size), np.float32)
+        for grid, stream in zip(grids, (*streams, None), strict=True):
+            grid[: self.bins] = np.bincount(places, stream)
+        spectra = np.abs(np.fft.rfft(grids, norm="ortho")) ** 2  # with no norm it works in float64
+        self.power = spectra[:-1].sum(axis=0).astype(float)
+        both = np.fft.irfft([self.power, spectra[-1]], norm="forward")
+        self.raw = both = both[:, : int(self.bins / _CYCLES)]  # the sums of products, and of pairs
+        self.pairs = both[1]
         # Over one interval, so that every lag has pairs even if the pulses are even.
         self.smoothing = max(round(self.interval), 1)
         self.smooth = _smoothed(_smoothed(both, self.smoothing), self.smoothing)
@@ -68,16 +72,17 @@ class _Lags:
 
     def _line_cycles(self) -> F64:
         power = self.power
-        floor = np.median(power[1:].reshape(-1, 128), axis=1).repeat(128)[:-1]
+        floor = np.sort(power[1:].reshape(-1, 128))[:, 64].repeat(128)[:-1]
         is_top = (power[1:-1] > power[:-2]) & (power[1:-1] >= power[2:])
         tops = 1 + np.flatnonzero(is_top & (power[1:-1] > _LINE_RATIO * floor))
         # Faster than the pulses, a line may be an alias of something slower than the window.
-        is_slow = 2 * _BINS / tops > 2 * self.interval
-        is_own = not self.even and power[tops] > power[:_SLOWEST_LINE].max()
-        tops = tops[(tops >= _SLOWEST_LINE) & (is_slow | is_own)]
+        is_slow = self.size / tops > 2 * self.interval
+        slowest = round(self.size * _LINE_CYCLES / self.bins)
+        is_own = not self.even and power[tops] > power[:slowest].max()
+        tops = tops[(tops >= slowest) & (is_slow | is_own)]
         tops = tops[np.argsort(-power[tops])[:_MOST_LINES]]
         below, at, above = np.sqrt(power[tops + np.arange(-1, 2)[:, None]])
-        return 2 * _BINS / (tops + 0.5 * (above - below) / (2 * at - below - above))
+        return self.size / (tops + 0.5 * (above - below) / (2 * at - below - above))
 
     def peaks(self) -> list[tuple[float, int]]:
         """Those that stand higher than any at a shorter lag, and their widths."""
@@ -88,16 +93,14 @@ class _Lags:
             heights = products / (pairs + 0.05 * pairs.mean())
             heights -= _smoothed(heights, 8 * near + 1)
             scores = heights * np.sqrt(np.maximum(pairs, 0.0))
-            clear = scores > _PEAK_SIGMAS * 1.48 * np.median(np.abs(scores))
+            clear = scores > _PEAK_SIGMAS * 1.48 * median(np.abs(scores))
             clear[: 6 * near] = False  # the peak at no lag
             clear[1:-1] &= (heights[1:-1] >= heights[:-2]) & (heights[1:-1] > heights[2:])
             lags = np.flatnonzero(clear[:-1])
             tops = heights[lags]
             before = np.maximum.accumulate(np.append(0.0, tops))[:-1]
             records = lags[(tops > 1.2 * before) & (tops > 0.35 * tops.max(initial=0.0))]
-            for lag in records[
-                -_MOST_PEAKS:
-            ]:  # a hop of several packets has lesser peaks beside it
+            for lag in records[-_MOST_PEAKS:]:  # a hop of several packets has lesser peaks beside
                 beside = (lags >= lag) & (lags < 1.05 * lag)
                 found.append((float(lags[beside][tops[beside].argmax()]), width))
         return found

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from notchcast.timetables.bursts import Bursts
-from notchcast.timetables.samples import Fold
+from notchcast.timetables.samples import Fold, median
 from notchcast_kernels.arrays import F64
 
 _CELLS = 6000  # near all the edges together, which sets the cost of a trial
@@ -28,33 +28,37 @@ class Edges(NamedTuple):
     evidence: F64  # log P(cell | it is after the edge) / P(cell | before)
     limits: F64  # (edges, 2) halfway to the neighbouring edges, as offsets
 
-    def located(self, rate: float) -> tuple[F64, F64, float]:
-        """Means, variances and the log likelihood, if the phase gains `rate` with age."""
+    def located(self, rate: float) -> tuple[F64, F64]:
+        """Means and variances, if the phase gains `rate` with age."""
+        bounds, chances, _ = self._gaps(rate)
+        widths, middles = np.diff(bounds), 0.5 * (bounds[:, 1:] + bounds[:, :-1])
+        chances /= chances.sum(axis=1, keepdims=True)
+        means = np.vecdot(chances, middles)
+        variances = np.vecdot(chances, (middles - means[:, None]) ** 2 + widths**2 / 12)
+        return self.places + means, variances
+
+    def _gaps(self, rate: float) -> tuple[F64, F64, float]:
+        """Their bounds, the relative chance that the edge is in each, and the log likelihood."""
         offsets = self.offsets + rate * self.ages
         order = np.argsort(offsets, axis=1) + np.arange(len(offsets))[:, None] * offsets.shape[1]
         low, high = self.limits[:, :1], self.limits[:, 1:]
-        bounds = np.hstack((low, offsets.take(order).clip(low, high), high))
-        logs = np.hstack((0 * low, -self.evidence.take(order).cumsum(axis=1)))
-        widths, middles = np.diff(bounds), 0.5 * (bounds[:, 1:] + bounds[:, :-1])
-        logs += np.log(widths + 1e-12 * (high - low))
+        bounds = np.concatenate((low, offsets.take(order).clip(low, high), high), axis=1)
+        logs = np.concatenate((0 * low, -self.evidence.take(order).cumsum(axis=1)), axis=1)
+        logs += np.log(bounds[:, 1:] - bounds[:, :-1] + 1e-12 * (high - low))
         tops = logs.max(axis=1, keepdims=True)
         chances = np.exp(np.maximum(logs - tops, -50.0))
-        totals = chances.sum(axis=1, keepdims=True)
-        chances /= totals
-        means = (chances * middles).sum(axis=1)
-        variances = (chances * ((middles - means[:, None]) ** 2 + widths**2 / 12)).sum(axis=1)
-        return self.places + means, variances, float((tops + np.log(totals)).sum())
+        return bounds, chances, float(tops.sum() + np.log(chances.sum(axis=1)).sum())
 
     @property
     def rate_reach(self) -> float:
         """Beyond this rate, cells cross the limits."""
-        return float(np.median(np.diff(self.limits)) / np.ptp(self.ages))
+        return median(np.diff(self.limits)) / float(np.ptp(self.ages))
 
     def best_rate(self, guess: float, reach: float) -> tuple[float, float]:
         """Its mean and standard deviation, by trials that close in."""
         for _ in range(5):
             rates, step = guess + reach * _TRIALS, reach * (_TRIALS[1] - _TRIALS[0])
-            logs = np.array([self.located(rate)[2] for rate in rates])
+            logs = np.array([self._gaps(rate)[2] for rate in rates])
             chances = np.exp(logs - logs.max())
             guess = float(np.average(rates, weights=chances))
             sigma = float(np.average((rates - guess) ** 2, weights=chances) + step**2 / 12) ** 0.5
@@ -77,7 +81,7 @@ class Edges(NamedTuple):
         """The variance of an edge from one cycle to the next, which real emitters have."""
         after = self.offsets + rate * self.ages - (means - self.places)[:, None]
         ratios = np.expm1(self.evidence)
-        blurs = np.append(0.0, np.median(np.diff(self.limits)) * 0.5 ** np.arange(1, 8)) ** 2
+        blurs = np.append(0.0, median(np.diff(self.limits)) * 0.5 ** np.arange(1, 8)) ** 2
         slopes = (0.85 / np.sqrt(variances + blur)[:, None] for blur in blurs)  # tanh for erf
         logs = np.array([np.log1p(ratios * (1 + np.tanh(after * s)) / 2).sum() for s in slopes])
         return float(blurs[logs.argmax()] * (logs.max() > logs[0] + _CLEAR))

@@ -1,6 +1,7 @@
 """What was sensed, and when."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,6 +10,12 @@ from notchcast_kernels.arrays import F64, I8, U64
 from notchcast_kernels.timetables.records import WORD_CHANNELS
 
 _LONGEST_PAUSES = 8  # times the pulses' own span; more would leave a grid too coarse for them
+
+
+def median(values: F64) -> float:
+    """Several times faster than NumPy's, on the short arrays that a search has many of."""
+    ordered = np.sort(values, axis=None)
+    return float(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
 
 
 @dataclass(frozen=True)
@@ -37,10 +44,16 @@ class Samples:
     def span(self) -> float:
         return float(self.times[-1] - self.times[0])
 
-    @property
+    @cached_property
     def interval(self) -> float:
         """The usual one."""
-        return float(np.median(np.diff(self.times[-512:])))
+        return median(np.diff(self.times[-512:]))
+
+    @property
+    def is_even(self) -> bool:
+        """Whether the pulses keep to one interval, though some may be missing."""
+        steps = np.diff(self.times) / self.interval
+        return bool(np.abs(steps - steps.round()).max() <= 0.01)
 
     def latest(self, pulses: int, span: float = 0.0) -> "Samples":
         """At least so many pulses, and so long a time, if there are."""

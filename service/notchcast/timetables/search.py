@@ -8,6 +8,7 @@ import numpy as np
 
 from notchcast.timetables.beams import find_beam
 from notchcast.timetables.candidates import candidates
+from notchcast.timetables.counted import peel_counted
 from notchcast.timetables.holdout import CHECKED_CELLS, PROMISING, held_out, proven
 from notchcast.timetables.samples import Samples
 from notchcast.timetables.timetable import Timetable, fit
@@ -18,12 +19,14 @@ _LEAST_SHARE = 0.3  # of what another period explains; less may be where its hop
 _MOST_FITS = 3  # of promising periods in one window
 _SHORTEST_WINDOW = 512  # pulses; its grid shows periods down to a 32nd of their interval
 _WINDOW_RATIO = 4  # a period fitted to one window is still near enough for the next
-_SHARP = 0.002  # of a burst's width; edges known better than this waste nothing worth saving
+_GOOD, _SHARP = 0.005, 0.002  # of a burst's width; edges known so well waste little, or nothing
 _SURE_SIGHTINGS = 12  # in one sub-channel; a beacon sent at random delays lines up for fewer
 _RESCAN_PULSES = 8192  # for bursts that were hidden, even where the edges are sharp
 
 
-def search(samples: Samples, known: list[Timetable]) -> tuple[list[Timetable], list[Timetable]]:
+def search(
+    samples: Samples, known: list[Timetable], timed: bool
+) -> tuple[list[Timetable], list[Timetable]]:
     """The emitters that are there now, and the known ones that are away. Explained cells become 0.
 
     A known one that is due for a new fit only lends its period, so that no early error lasts.
@@ -31,7 +34,7 @@ def search(samples: Samples, known: list[Timetable]) -> tuple[list[Timetable], l
     found, due = [], []
     for old in sorted(known, key=lambda timetable: timetable.period):
         current = _followed(samples, old)
-        if current and (len(samples) < 1.2 * current.pulses or _is_sharp(samples, current)):
+        if current and not _is_due(samples, current):
             found.append(_peeled(samples, current))
         else:
             due.append((old, current))
@@ -46,13 +49,17 @@ def search(samples: Samples, known: list[Timetable]) -> tuple[list[Timetable], l
             ]
 
     take(find_beam(samples))
+    unexplained = np.count_nonzero(samples.cells)
     for window in _windows(samples, _SHORTEST_WINDOW):
         window = window.without_long_pause()
-        while len(found) < SLOTS and (
-            new := _best_in(window, [old.period for old, _ in due if not old.gate])
-        ):
-            take(_grown(samples, new))
-    take(find_beam(samples))  # again, since another emitter may have hidden its passes
+        while len(found) < SLOTS and len(window) >= 16 and window.cells.max() > 0:
+            periods = {*candidates(window), *(old.period for old, _ in due if not old.gate)}
+            if timed or not peel_counted(samples, periods):
+                if not (new := _best_in(window, periods)):
+                    break
+                take(_grown(samples, new))
+    if np.count_nonzero(samples.cells) < unexplained:
+        take(find_beam(samples))  # again, since another emitter may have hidden its passes
     for _, current in due:
         if current and _is_unexplained(samples, current):
             found.append(_peeled(samples, current))
@@ -67,11 +74,9 @@ def _windows(samples: Samples, pulses: int) -> Iterator[Samples]:
     yield samples
 
 
-def _best_in(window: Samples, periods: list[float]) -> Timetable | None:
+def _best_in(window: Samples, periods: set[float]) -> Timetable | None:
     """The one that explains most with each burst. Multiples and aliases of a period need more."""
-    if len(window) < 16 or not (window.cells > 0).any():
-        return None
-    results = {p: held_out(window, p, PROMISING) for p in {*periods, *candidates(window)}}
+    results = {period: held_out(window, period, PROMISING) for period in periods}
     least_hits = _LEAST_SHARE * max((result.hits for result in results.values()), default=0)
     promising = [period for period, result in results.items() if result.hits > least_hits]
     promising.sort(key=lambda period: -results[period].worth)
@@ -120,8 +125,20 @@ def _holds(samples: Samples, timetable: Timetable, slack: float) -> bool:
     return bool(hits >= (timetable.level - slack) * count - 0.3 * count**0.5)
 
 
+def _is_due(samples: Samples, timetable: Timetable) -> bool:
+    """For a new fit. One that is good already can wait for twice the pulses."""
+    is_good = _has_cycles(samples, timetable) and timetable.edge_sigma < _GOOD * timetable.width
+    has_grown = len(samples) >= (2.0 if is_good else 1.2) * timetable.pulses
+    return has_grown and not _is_sharp(samples, timetable)
+
+
+def _has_cycles(samples: Samples, timetable: Timetable) -> bool:
+    """Enough to have shown the bursts that other emitters hid at first."""
+    return timetable.pulses * samples.interval >= 8 * timetable.period
+
+
 def _is_sharp(samples: Samples, timetable: Timetable) -> bool:
-    enough = timetable.pulses >= max(_RESCAN_PULSES, 8 * timetable.period / samples.interval)
+    enough = timetable.pulses >= _RESCAN_PULSES and _has_cycles(samples, timetable)
     drift = 0.1 * timetable.rate_sigma * samples.span  # matters less: only the peeling rests on it
     return enough and max(timetable.edge_sigma, drift) < _SHARP * timetable.width
 

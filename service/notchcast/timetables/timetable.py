@@ -1,6 +1,7 @@
 """One emitter's bursts within its period: fitting them, checking them, and finding their phase."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from notchcast.timetables.bursts import Bursts, find_bursts
 from notchcast.timetables.edges import Edges, edges_of
 from notchcast.timetables.hop_clock import HopClock, hop_clock
-from notchcast.timetables.samples import Fold, Samples
+from notchcast.timetables.samples import Fold, Samples, median
 from notchcast_kernels.arrays import F64, I64
 from notchcast_kernels.timetables.records import BURST, MOST_BURSTS
 
@@ -30,9 +31,9 @@ class Timetable:
     gate: "Timetable | None" = None  # if any, it is on only within that one's bursts too
     slot: int = -1  # where the engine has it already
 
-    @property
+    @cached_property
     def width(self) -> float:
-        return float(np.median(self.bursts["length"]))
+        return median(self.bursts["length"])
 
     @property
     def level(self) -> float:
@@ -109,7 +110,7 @@ def fit(samples: Samples, period: float) -> Timetable | None:
         period /= 1 + rate
         if abs(rate) < max(0.2 * edges.rate_reach, rate_sigma):
             break
-    means, variances, _ = edges.located(rate)
+    means, variances = edges.located(rate)
     if clock := hop_clock(means, variances, fold.period):
         if (slotted := clock.bursts(fold, bursts, background)) is not bursts:
             bursts, level = slotted, _level(slotted)
@@ -135,9 +136,9 @@ def _on_clock(
     groups = [(kind, edges.pooled(ticks, kind)) for kind in (keeps & ~is_end, keeps & is_end)]
     rates, sigmas = np.array([pool.best_rate(rate, 6 * rate_sigma) for _, pool in groups]).T
     rate, rate_sigma = float(np.average(rates, weights=sigmas**-2)), float(sigmas.min())
-    means, variances, _ = edges.located(rate)
+    means, variances = edges.located(rate)
     for members, pool in groups:
-        shift, variances[members], _ = pool.located(rate)
+        shift, variances[members] = pool.located(rate)
         means[members] = ticks[members] + shift
     return rate, rate_sigma, means, variances
 
