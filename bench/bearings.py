@@ -39,8 +39,8 @@ class Ablated(Tracker):
 
     def __init__(self, part: str) -> None:
         super().__init__(Config())
-        self._part, models = part, self._state.models
-        models[models["family"] == FAMILIES.get(part)] = models[2 + 2 * (part == "still")]
+        self._part, models = part, self._state.models.view(float).reshape(-1, records.LANES).T
+        models[models[:, 0] == FAMILIES.get(part)] = models[2 + 2 * (part == "still")]
 
     def advance(self, pulses: float = 1.0) -> None:
         if self._part == "OS-ELM":

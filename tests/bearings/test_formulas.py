@@ -2,10 +2,13 @@
 
 import numpy as np
 import pytest
+from scipy.linalg import expm
 
 from notchcast_kernels.bearings import bank, dynamics, records
 from notchcast_kernels.oselm import new_oselm
 from notchcast_kernels.state import view
+
+NODES, WEIGHTS = np.polynomial.legendre.leggauss(3)
 
 
 @pytest.fixture
@@ -13,37 +16,45 @@ def tracks():
     return records.new_tracks(lead=1, drop_after_misses=20, max_bearings=1, max_forecast=1)
 
 
-@pytest.mark.parametrize("index", range(records.FILTERS))
-def test_the_jacobian_is_the_derivative_of_the_move(tracks, index):
-    kalman, work = tracks.slots[0]["filters"][index], tracks.work[0]
+@pytest.mark.parametrize("lane", range(records.FILTERS))
+def test_the_jacobian_is_the_derivative_of_the_move_and_carries_covariance(tracks, random, lane):
+    filters, work = tracks.slots[0]["filters"], tracks.work[0]
     state = np.array([20, 0.4, -0.02, 1.5, 0.1])
 
     def moved(mean):
-        kalman["state"] = mean
-        dynamics.move(tracks.models[index], kalman, 7.0, work)
-        return work["moved"].copy()
+        filters["state"][:, lane] = mean
+        dynamics.move(float(records.MODELS[lane].family), filters, lane, 7.0, work)
+        return work["moved"]["state"][:, lane].copy()
 
     slopes = [(moved(state + step) - moved(state - step)) / 2e-6 for step in 1e-6 * np.eye(5)]
-    np.testing.assert_allclose(work["jacobian"], np.transpose(slopes), atol=1e-3)
+    jacobian = work["jacobian"][..., lane]
+    np.testing.assert_allclose(jacobian, np.transpose(slopes), atol=1e-3)
+    filters["covariance"][..., lane] = source = random.normal(size=(5, 5))
+    dynamics.transform(work, filters, work["moved"])
+    np.testing.assert_allclose(work["moved"]["covariance"][..., lane], jacobian @ source.T)
 
 
-def test_a_filter_of_the_bank_is_the_textbook_kalman_filter(tracks, random):
+@pytest.mark.parametrize("model", [records.MODELS[7], records.MODELS[14]])
+def test_a_filter_of_the_bank_is_the_textbook_kalman_filter(tracks, random, model):
     track, tracks = tracks.slots[0], view(tracks)
-    kalman = track["filters"][records.MODELS.index(records.MotionModel(records.STEADY, 1e-2))]
+    size, lane = {records.STEADY: 2, records.TURNING: 3}[model.family], records.MODELS.index(model)
     track["noise"] = noise = 0.04
     bank.start(tracks, track, 0.0, noise, 0.0)
-    x, p, time = np.zeros(2), np.diag([noise, bank.FIRST_RATE_VARIANCE]), 0.0
+    x, time = np.zeros(size), 0.0
+    p = np.diag([noise, bank.FIRST_RATE_VARIANCE, model.spread**2][:size])
     for t in [1.0, 1.0, 3.0, 1.0, 2.5, 1.0]:
         time += t
         bearing = random.normal(0.3 * time, 0.2)
         bank.advance(tracks, track, t)
         bank.correct(tracks, track, bearing, noise)
-        f = np.array([[1, t], [0, 1]])
-        x, p = f @ x, f @ p @ f.T + 1e-2 * noise * np.array([[t**3 / 3, t**2 / 2], [t**2 / 2, t]])
+        f = expm(t * np.eye(size, k=1))
+        kick = [expm(s * np.eye(size, k=1))[:, -1] for s in t * (NODES + 1) / 2]
+        q = np.einsum("n,ni,nj", WEIGHTS * t / 2, kick, kick)
+        x, p = f @ x, f @ p @ f.T + model.process_noise * noise * q
         gain = p[0] / (p[0, 0] + noise)
         x, p = x + gain * (bearing - x[0]), p - np.outer(gain, p[0])
-    np.testing.assert_allclose(kalman["state"][:2], x)
-    np.testing.assert_allclose(kalman["covariance"][:2, :2], p)
+    np.testing.assert_allclose(track["filters"]["state"][:size, lane], x)
+    np.testing.assert_allclose(track["filters"]["covariance"][:size, :size, lane], p)
 
 
 def test_the_articles_model_is_the_articles_formulas(new):

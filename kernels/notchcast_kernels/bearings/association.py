@@ -1,14 +1,20 @@
 """A pulse's bearings given to their tracks, and the birth and death of tracks."""
 
+from types import SimpleNamespace
+
+import numba
 import numpy as np
 
 from notchcast_kernels.arrays import F64
 from notchcast_kernels.bearings import UNTRACKED_BEARINGS, gate, sphere
-from notchcast_kernels.bearings.matching import MISS_CHANCE, likelihood, pair_off, stated
+from notchcast_kernels.bearings.matching import MISS_CHANCE, pair_off, stated
 from notchcast_kernels.bearings.records import SLOTS, TINY, UNKNOWN_MOTION_VARIANCE, Track, Tracks
 from notchcast_kernels.bearings.samples import relative_noise
 from notchcast_kernels.bearings.table import STRONGER, fill_table, outranks, wrapped
 from notchcast_kernels.jit import kernel
+
+# An example for `specialised`. None crosses into a kernel faster than an empty array does.
+ARRAY_OR_NONE = SimpleNamespace(_numba_type_=numba.optional(numba.float64[::1]))
 
 _BIRTHS = 0.01  # new emitters a round, a priori
 _CLUTTER_PRIOR = 0.5  # false bearings that the rounds so far may have left uncounted
@@ -25,43 +31,62 @@ _STATED_NOISE_COUNT = 4.0  # a stated sigma is worth this many measured differen
 
 @kernel
 def observe(
-    tracks: Tracks, measured: bool, bearings: F64, sigmas: F64, powers: F64, elevations: F64
+    tracks: Tracks,
+    bearings: F64 | None,
+    sigmas: F64 | None,
+    powers: F64 | None,
+    elevations: F64 | None,
 ) -> tuple[int, int]:
-    """Take one pulse's bearings and fill the table. Returns its rows, and flags.
-
-    `sigmas`, `powers` and `elevations` may be empty.
-    """
-    if measured:
-        slots, scene, match = tracks.slots, tracks.scene[0], tracks.work[0].match
-        scene.rounds = min(scene.rounds + 1.0, _CLUTTER_MEMORY)
-        surplus = max(bearings.size - SLOTS, 0)  # a flood counts at once
-        density = (scene.clutter + surplus + _CLUTTER_PRIOR / scene.rounds) / 360.0
-        strays = density + scene.arrivals / _ARRIVAL_SECTOR_DEG
-        pair_off(tracks, bearings, sigmas, elevations, strays)
-        false = arrived = 0.0
-        for slot in range(SLOTS):
-            track, found = slots[slot], int(match[slot])
-            if found >= 0:
-                arrived += track.hits == 1.0 and scene.rounds > 2.0  # not there from the start
-                variance, elevation = stated(sigmas, elevations, found)
-                _hit(tracks, slot, bearings[found], variance, elevation, density)
-                track.power = powers[found] if powers.size else track.power
-            elif track.hits > 0.0:
-                false += track.hits == 1.0 and track.misses == 0.0
-                _miss(track, tracks.drop_after_misses)
-        scene.clutter += (false + TINY - scene.clutter) / scene.rounds
-        scene.arrivals += (arrived + TINY - scene.arrivals) / scene.rounds
-        clutter = scene.clutter + (surplus if scene.rounds > 1.0 else 0)  # no flood begins a scene
-        scene.overfull = _start_tracks(tracks, bearings, sigmas, powers, elevations, clutter)
+    """Take one pulse's bearings, if any were measured, and fill the table: its rows, and flags."""
+    if bearings is not None:
+        none = tracks.taken[:0]
+        _take(
+            tracks,
+            _or(bearings, none),
+            _or(sigmas, none),
+            _or(powers, none),
+            _or(elevations, none),
+        )
     return fill_table(tracks), UNTRACKED_BEARINGS if tracks.scene[0].overfull else 0
 
 
 @kernel
+def _or(given: F64 | None, otherwise: F64) -> F64:
+    return otherwise if given is None else given[:]  # the slice tells Numba that it is not None
+
+
+@kernel
+def _take(tracks: Tracks, bearings: F64, sigmas: F64, powers: F64, elevations: F64) -> None:
+    """`sigmas`, `powers` and `elevations` may be empty."""
+    slots, scene, match = tracks.slots, tracks.scene[0], tracks.work[0].match
+    scene.rounds = min(scene.rounds + 1.0, _CLUTTER_MEMORY)
+    surplus = max(bearings.size - SLOTS, 0)  # a flood counts at once
+    density = (scene.clutter + surplus + _CLUTTER_PRIOR / scene.rounds) / 360.0
+    strays = density + scene.arrivals / _ARRIVAL_SECTOR_DEG
+    pair_off(tracks, bearings, sigmas, elevations, strays)
+    false = arrived = 0.0
+    for slot in range(int(scene.slots_used)):
+        track, found = slots[slot], int(match[slot])
+        if found >= 0:
+            arrived += track.hits == 1.0 and scene.rounds > 2.0  # not there from the start
+            variance, elevation = stated(sigmas, elevations, found)
+            evidence = tracks.work[0].likelihood[slot] / density
+            _hit(tracks, slot, bearings[found], variance, elevation, evidence)
+            track.power = powers[found] if powers.size else track.power
+        elif track.hits > 0.0:
+            false += track.hits == 1.0 and track.misses == 0.0
+            _miss(track, tracks.drop_after_misses)
+    scene.clutter += (false + TINY - scene.clutter) / scene.rounds
+    scene.arrivals += (arrived + TINY - scene.arrivals) / scene.rounds
+    clutter = scene.clutter + (surplus if scene.rounds > 1.0 else 0)  # no flood begins a scene
+    scene.overfull = _start_tracks(tracks, bearings, sigmas, powers, elevations, clutter)
+
+
+@kernel
 def _hit(
-    tracks: Tracks, slot: int, bearing: float, variance: float, elevation: float, density: float
+    tracks: Tracks, slot: int, bearing: float, variance: float, elevation: float, evidence: float
 ) -> None:
     track, rise, globe = tracks.slots[slot], tracks.rises[slot], tracks.globes[slot]
-    evidence = likelihood(tracks, slot, bearing, variance, elevation) / density
     evidence *= 0.5 if track.confirmed else 1.0  # its misses are charged lightly too
     globe.bearing, globe.elevation = bearing, elevation
     longitude, latitude = sphere.convert(globe, sphere.INWARD, bearing, elevation)
@@ -128,7 +153,7 @@ def _start_tracks(
         track, taken[index] = slots[slot], 1.0
         displaced |= track.hits > 0.0 and track.seen + track.confirmed > 0.0
         track.id, track.power = scene.births, power
-        scene.births += 1.0
+        scene.births, scene.slots_used = scene.births + 1.0, max(scene.slots_used, slot + 1)
         track.odds = _BIRTHS / (clutter + _BIRTHS / 2)
         variance, elevation = stated(sigmas, elevations, index)
         rise, globe = tracks.rises[slot], tracks.globes[slot]

@@ -10,7 +10,6 @@ import math
 from notchcast_kernels import oselm
 from notchcast_kernels.arrays import F64
 from notchcast_kernels.bearings.records import (
-    BLOCK_EDGES,
     ERROR_ROUNDS,
     FEATURES,
     HIDDEN,
@@ -33,7 +32,7 @@ def start(track: Track, ridge: float) -> None:
     for i in range(HISTORY):
         track.history[i] = track.samples[0].bearing
     for i in range(FEATURES):
-        track.readout[i] = 0.5 if i == HIDDEN else 0.0  # until it knows: half the last step
+        track.readout[0, i] = 0.5 if i == HIDDEN else 0.0  # until it knows: half the last step
         for j in range(FEATURES):
             track.readout_covariance[i, j] = 1.0 / ridge if i == j else 0.0
     track.learner_odds, track.learner_clock = 1.0 / _MOST_ODDS, track.clock
@@ -72,21 +71,25 @@ def remember(track: Track, bearing: float) -> None:
 
 @kernel
 def train(tracks: Tracks, track: Track, bearing: float) -> None:
-    """One least-squares update. The track lends its own β and P to the shared machine."""
-    machine, target = tracks.machine, tracks.target
-    features, readout, covariance = machine.features, machine.readout, machine.covariance
-    for i in range(FEATURES):
-        features[i], readout[0, i] = track.features[i], track.readout[i]
-        for j in range(FEATURES):
-            covariance[i, j] = track.readout_covariance[i, j]
-    machine.updates[0] = int(track.learner_updates)
+    """One least-squares update, by the shared machine with the track's own β and P."""
+    shared, target = tracks.machine, tracks.target
+    machine = oselm.OsElm(
+        shared.input_weights,
+        shared.bias,
+        track.readout,
+        track.readout_covariance,
+        track.features,
+        shared.prediction,
+        shared.gain,
+        shared.ridge_gain,
+        shared.updates,
+        shared.forgetting,
+        shared.ridge,
+    )
+    shared.updates[0] = int(track.learner_updates)
     target[0] = (bearing - track.history[HISTORY - 1]) / track.learner_unit
-    oselm.update(machine, features, target)
+    oselm.update(machine, track.features, target)
     track.learner_updates += 1.0
-    for i in range(FEATURES):
-        track.readout[i] = readout[0, i]
-        for j in range(FEATURES):
-            track.readout_covariance[i, j] = covariance[i, j]
 
 
 @kernel
@@ -95,37 +98,46 @@ def roll(tracks: Tracks, track: Track, rounds: int) -> None:
 
     The second path has its first round one unit higher, which shows what a measurement would do.
     """
-    machine, inputs, paths = tracks.machine, tracks.inputs, tracks.paths
-    features = machine.features
-    error, longest = _usual_error(track), 0.0
-    for i in range(1, HISTORY):
-        longest = max(longest, _STEP_MARGIN * abs(track.history[i] - track.history[i - 1]))
+    paths, error = tracks.paths, _usual_error(track)
     for path in range(2 if rounds > 0 else 1):
         for i in range(HISTORY):
             paths[path, i] = track.history[i]
-        for now in range(HISTORY, HISTORY + rounds + 1):
-            newer, steepest = paths[path, now - 1], 0.0
-            for i in range(INPUTS):
-                near, far, total = BLOCK_EDGES[i + 1], BLOCK_EDGES[i + 2], 0.0
-                for age in range(near, far):
-                    total += paths[path, now - 1 - age]
-                inputs[i] = (newer - total / (far - near)) * 2 / (far - BLOCK_EDGES[i])
-                newer, steepest = total / (far - near), max(steepest, abs(inputs[i]))
-            unit = max(error, (1 / _LARGEST_INPUT) * steepest)
-            for i in range(INPUTS):
-                inputs[i] /= unit
-            oselm.activate(machine, inputs)
-            step = 0.0
-            for i in range(FEATURES):
-                step += unit * track.readout[i] * features[i]
-            step = min(max(step, -longest), longest)
-            paths[path, now] = paths[path, now - 1] + step
-            if now == HISTORY and path == 0:
+        if path == 1:
+            paths[1, HISTORY] = track.learner_next + track.learner_unit
+        for now in range(HISTORY + path, HISTORY + rounds + 1):
+            step, unit = _step(tracks, track, paths[path, now - HISTORY : now], error)
+            paths[path, now] = paths[path, now - 1] + _limited(track, step)
+            if now == HISTORY:
                 track.learner_next, track.learner_unit = paths[0, now], unit
                 for i in range(FEATURES):
-                    track.features[i] = features[i]
-            elif now == HISTORY:
-                paths[1, now] += unit
+                    track.features[i] = tracks.machine.features[i]
+
+
+@kernel
+def _step(tracks: Tracks, track: Track, history: F64, error: float) -> tuple[float, float]:
+    """The step that follows `history`, and the unit of its inputs."""
+    inputs, steepest = tracks.inputs, 0.0
+    oselm.multiply(tracks.slopes, history, inputs)
+    for i in range(INPUTS):
+        steepest = max(steepest, abs(inputs[i]))
+    unit = max(error, steepest / _LARGEST_INPUT)
+    for i in range(INPUTS):
+        inputs[i] /= unit
+    oselm.activate(tracks.machine, inputs)
+    step = 0.0
+    for i in range(FEATURES):
+        step += track.readout[0, i] * tracks.machine.features[i]
+    return unit * step, unit
+
+
+@kernel
+def _limited(track: Track, step: float) -> float:
+    longest = 0.0
+    for i in range(HISTORY - 1, 0, -1):
+        longest = max(longest, _STEP_MARGIN * abs(track.history[i] - track.history[i - 1]))
+        if longest >= abs(step):
+            return step
+    return math.copysign(longest, step)
 
 
 @kernel

@@ -14,7 +14,7 @@ import numpy as np
 
 from notchcast_kernels.arrays import F64, I64
 from notchcast_kernels.oselm import OsElm, new_oselm
-from notchcast_kernels.state import Fixed, Scratch
+from notchcast_kernels.state import Fixed, Scratch, aligned
 from notchcast_kernels.tracks import TRACK_COLUMNS
 
 SLOTS = 16  # for tracks and candidates; a decision lists every track
@@ -59,22 +59,31 @@ MODELS = (
     *(MotionModel(WEAVING, 1e-8, 5.0, 2 * np.pi / period) for period in (16, 36, 80, 180, 400)),
 )
 FILTERS = len(MODELS)
+# A bank's last axis has a lane for each filter, so that one instruction serves several. Spare
+# lanes, which have no weight, make up whole cache lines.
+LANES = -(-FILTERS // 8) * 8
 
 # Records, which mypy cannot look into.
-Filter: TypeAlias = Any
+Bank: TypeAlias = Any
 Globe: TypeAlias = Any
-Model: TypeAlias = Any
+Models: TypeAlias = Any
 Outlook: TypeAlias = Any
 Workspace: TypeAlias = Any
 Track: TypeAlias = Any
 
 
 def _record(scalars: str, **others: Any) -> np.dtype:
-    return np.dtype([*((name, "f8") for name in scalars.split()), *others.items()])
+    return np.dtype([*others.items(), *((name, "f8") for name in scalars.split())])
 
 
-MODEL = _record(" ".join([*MotionModel._fields, "states"]))
-FILTER = _record("weight age", state=("f8", STATES), covariance=("f8", (STATES, STATES)))
+def _in_whole_lines(record: np.dtype) -> np.dtype:
+    """So that in an array of them, no load of a bank's lanes straddles two cache lines."""
+    return np.dtype([*record.descr, ("spare", "f8", (-record.itemsize % 64 // 8,))])
+
+
+_VECTORS, _MATRICES = ("f8", (STATES, LANES)), ("f8", (STATES, STATES, LANES))
+MODEL_LANES = np.dtype([(name, "f8", LANES) for name in (*MotionModel._fields, "states")])
+BANK = _record("", weight=("f8", LANES), age=("f8", LANES), state=_VECTORS, covariance=_MATRICES)
 SAMPLE = _record("time bearing relative_noise")
 # Where a track will be. `coasted` holds if the next pulse does not see it; if that pulse does,
 # the answer is `measured + gain · innovation`. Its `rate` there is in degrees a round.
@@ -96,28 +105,29 @@ TRACK = _record(
     "clock age round_pulses sample_count "
     # The learner: its odds against the bank, when its history ends, and both their predictions.
     "learner_odds learner_clock learner_next bank_next learner_updates learner_unit",
-    outlook=OUTLOOK,
-    samples=(SAMPLE, SAMPLES),  # newest first
-    filters=(FILTER, FILTERS),
+    filters=BANK,
     history=("f8", HISTORY),  # oldest first
     features=("f8", FEATURES),
-    readout=("f8", FEATURES),
+    readout=("f8", (1, FEATURES)),
     readout_covariance=("f8", (FEATURES, FEATURES)),
+    samples=(SAMPLE, SAMPLES),  # newest first
+    outlook=OUTLOOK,
 )
 # Its axes in the user's frame, and the latest measurement there.
 GLOBE = _record("turned bearing elevation", axes=("f8", (3, 3)))
 # Clutter and arrivals are false bearings and new emitters, a round.
 # The plans are for a pulse `step` after the last, and for a decided pulse `ahead` of that. The
-# latest pulse came `late`.
-SCENE = _record("births rounds clutter arrivals overfull step ahead late")
+# latest pulse came `late`. All slots after the first `slots_used` are free.
+SCENE = _record("births rounds clutter arrivals overfull step ahead late slots_used")
 WORKSPACE = _record(
     "",
-    moved=("f8", STATES),
-    jacobian=("f8", (STATES, STATES)),
-    product=("f8", (STATES, STATES)),
+    moved=BANK,
+    jacobian=_MATRICES,  # a family writes only where it differs from the identity
+    wander=("f8", (3, 3, LANES)),  # and where its process covariance is not 0
     outlook=OUTLOOK,
     match=("f8", SLOTS),  # the bearing that each track has found, or -1
-    fit=("f8", SLOTS),  # how well, while the bearing may still go to another track
+    likelihood=("f8", SLOTS),  # of that bearing
+    fit=("f8", SLOTS),  # the track's claim to it, while it may still go to another
 )
 
 
@@ -126,7 +136,8 @@ class Tracks(NamedTuple):
     rises: np.ndarray  # of TRACK, one for each slot; with no hits while that is level
     globes: np.ndarray  # of GLOBE, one for each slot
     scene: np.ndarray  # one SCENE
-    models: Fixed[np.ndarray]  # the MODEL of each of a track's filters
+    models: Fixed[np.ndarray]  # one MODEL_LANES
+    slopes: Fixed[F64]  # the learner's inputs are this matrix times its history
     lead: Fixed[int]
     drop_after_misses: Fixed[int]
     table: Scratch[F64]
@@ -139,18 +150,29 @@ class Tracks(NamedTuple):
     paths: Scratch[F64]  # two rows of the learner's history, then its forecast
 
 
+def _slopes() -> F64:
+    """A row for the slope from the mean of each block to that of the next newer one."""
+    ages, edges = np.arange(HISTORY)[::-1], np.array(BLOCK_EDGES)[:, np.newaxis]
+    means = ((edges[:-1] <= ages) & (ages < edges[1:])) / (edges[1:] - edges[:-1])
+    return (means[:-1] - means[1:]) * 2 / (edges[2:] - edges[:-2])
+
+
 def new_tracks(lead: int, drop_after_misses: int, max_bearings: int, max_forecast: int) -> Tracks:
+    work = aligned(np.zeros(1, WORKSPACE))
+    work["jacobian"] = np.eye(STATES)[..., np.newaxis]
+    models = [(*model, _STATES[model.family]) for model in MODELS + MODELS[:1] * (LANES - FILTERS)]
     return Tracks(
-        slots=np.zeros(SLOTS, TRACK),
-        rises=np.zeros(SLOTS, TRACK),
-        globes=np.array([(0, 0, 0, np.eye(3))] * SLOTS, GLOBE),
+        slots=aligned(np.zeros(SLOTS, _in_whole_lines(TRACK))),
+        rises=aligned(np.zeros(SLOTS, _in_whole_lines(TRACK))),
+        globes=np.array([(np.eye(3), 0, 0, 0)] * SLOTS, GLOBE),
         scene=np.zeros(1, SCENE),
-        models=np.array([(*model, _STATES[model.family]) for model in MODELS], MODEL),
+        models=aligned(np.array([tuple(np.transpose(models))], MODEL_LANES)),
+        slopes=aligned(_slopes()),
         lead=lead,
         drop_after_misses=drop_after_misses,
         table=np.zeros((SLOTS, TRACK_COLUMNS)),
         shown=np.zeros(SLOTS, np.int64),
-        work=np.zeros(1, WORKSPACE),
+        work=work,
         taken=np.zeros(max_bearings),
         # It remembers 500 rounds. The ridge is strong, since inputs are in units of the noise.
         machine=new_oselm(

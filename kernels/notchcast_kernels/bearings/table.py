@@ -4,7 +4,7 @@ import math
 
 from notchcast_kernels.arrays import F64
 from notchcast_kernels.bearings import sphere
-from notchcast_kernels.bearings.records import SETTLED_AGE, SLOTS, Globe, Outlook, Track, Tracks
+from notchcast_kernels.bearings.records import SETTLED_AGE, Globe, Outlook, Track, Tracks
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.tracks import BEARING_DEG, ELEVATION_DEG, ID, POWER, SIGMA_DEG
 
@@ -68,7 +68,7 @@ def outranks(track: Track, other: Track) -> bool:
 def fill_table(tracks: Tracks) -> int:
     """Show the tracks that are more likely real than not, oldest first. Returns how many."""
     slots, shown, table, count = tracks.slots, tracks.shown, tracks.table, 0
-    for slot in range(SLOTS):
+    for slot in range(int(tracks.scene[0].slots_used)):
         track = slots[slot]
         if track.hits > 0.0 and (track.confirmed or (track.odds > 1.0 and not track.misses)):
             shown[count], count = slot, count + 1

@@ -13,7 +13,6 @@ from notchcast_kernels.bearings.records import (
     FILTERS,
     HISTORY,
     SAMPLES,
-    SLOTS,
     UNKNOWN_MOTION_VARIANCE,
     Globe,
     Outlook,
@@ -42,10 +41,12 @@ def learn(tracks: Tracks, step: float, ahead: float, interval: float) -> None:
     scene = tracks.scene[0]
     late = scene.late
     scene.step, scene.ahead, scene.late = max(step, -late), ahead, 0.0  # filters cannot go back
-    for slot in range(SLOTS):
+    used, scene.slots_used = int(scene.slots_used), 0.0
+    for slot in range(used):
         track, rise = tracks.slots[slot], tracks.rises[slot]
         if track.hits == 0.0:
             continue
+        scene.slots_used = slot + 1
         if rise.hits and abs(rise.expected) > sphere.MOST_LATITUDE_DEG:
             _return_to_equator(track, rise, tracks.globes[slot])
         for angle in range(2 if rise.hits else 1):
@@ -146,9 +147,9 @@ def _restate(track: Track, scale: float, offset_deg: float) -> None:
     """Make a track's past scale·θ + offset, and keep what it has learned of the motion."""
     for age in range(SAMPLES):
         track.samples[age].bearing = scale * track.samples[age].bearing + offset_deg
-    for index in range(FILTERS):
-        state = track.filters[index].state
-        state[0], state[1] = scale * state[0] + offset_deg, scale * state[1]
+    state = track.filters.state
+    for lane in range(FILTERS):
+        state[0, lane], state[1, lane] = scale * state[0, lane] + offset_deg, scale * state[1, lane]
     for i in range(HISTORY):
         track.history[i] = scale * track.history[i] + offset_deg
 

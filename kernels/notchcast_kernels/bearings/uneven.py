@@ -4,7 +4,7 @@ A small difference is made up along each track's rate, at the cost of one produc
 where they are, and the measurement is slid back to them.
 """
 
-from notchcast_kernels.bearings.records import SLOTS, Track, Tracks
+from notchcast_kernels.bearings.records import Track, Tracks
 from notchcast_kernels.jit import kernel
 
 _FARTHEST_INTERVALS = 0.75  # covers stagger and jitter, but not a lost pulse or a pause
@@ -18,7 +18,7 @@ def slide(tracks: Tracks, elapsed: float, ahead: float, interval: float) -> bool
     if max(late, abs(further)) > _FARTHEST_INTERVALS * interval:
         return False
     scene.late = late
-    for slot in range(SLOTS):
+    for slot in range(int(scene.slots_used)):
         if tracks.slots[slot].hits:
             _slide(tracks.slots[slot], late, further)
             _slide(tracks.rises[slot], late, further)

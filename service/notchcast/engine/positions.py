@@ -32,8 +32,9 @@ class PositionTracker(Stage):
         self._slots = emitters.new_slots()
         self._models = [untrained_model(horizons(config)) for _ in range(SLOTS + 1)]
         self._trained_for = np.full(SLOTS, NOBODY)
-        self._seen = np.zeros(1, np.bool_)
-        self.arrays = learned_arrays(self._slots) | stacked | {"seen": self._seen}
+        seen = np.zeros(1, np.bool_)
+        self._seen = memoryview(seen)  # quicker to ask, as each pulse does
+        self.arrays = learned_arrays(self._slots) | stacked | {"seen": seen}
         self._view = view(
             emitters.Emitters(
                 self._slots,
@@ -54,15 +55,14 @@ class PositionTracker(Stage):
 
     @property
     def in_use(self) -> bool:
-        return bool(self._seen[0])
+        return self._seen[0]
 
     def observe(self, decision: Decision) -> None:
-        positions_m, ids = decision.observation.positions_m, decision.observation.position_ids
-        if positions_m is None:
+        if (positions_m := decision.observation.positions_m) is None:
             if not self._seen[0]:
                 return
             positions_m = _NO_POSITIONS
-        self._seen[0] = True
+        self._seen[0], ids = True, decision.observation.position_ids
         # A copy is contiguous and writable, whatever came: one signature.
         positions_m, ids = positions_m.copy(), _ROW_ORDER if ids is None else ids.copy()
         out = np.empty((1, SLOTS, COLUMNS))

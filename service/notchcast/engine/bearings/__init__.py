@@ -1,5 +1,7 @@
 """Bearings in, predicted tracks out."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from notchcast.config import Config
@@ -16,8 +18,16 @@ from notchcast_kernels.state import learned_arrays, view
 from notchcast_kernels.tracks import TRACK_COLUMNS
 from notchcast_protocol.limits import MAX_BEARINGS, MAX_HOLD_PULSES
 
-_NOTHING = np.zeros(0)
 _SHORTEST_GAP, _LONGEST_GAP = 1e-5, 10**9  # ticks; keep a track's clock exact enough
+
+
+class _Bearings(NamedTuple):
+    """An observation's fields, unchecked."""
+
+    doa_deg: F64 | None
+    doa_sigma_deg: F64 | None
+    doa_power: F64 | None
+    doa_elevation_deg: F64 | None
 
 
 class Tracker(Stage):
@@ -32,8 +42,11 @@ class Tracker(Stage):
     def __init__(self, config: Config) -> None:
         lead, misses = config.prediction.lead, config.bearings.drop_after_misses
         tracks = new_tracks(lead, misses, MAX_BEARINGS, MAX_HOLD_PULSES)
-        self._state, self._tracks, self._table, self._rows = tracks, view(tracks), tracks.table, 0
-        self._associate = specialised(association.observe, self._tracks, True, *[_NOTHING] * 4)
+        self._state, self._tracks, self._rows = tracks, view(tracks), 0
+        self._tables = [tracks.table[:rows] for rows in range(len(tracks.table) + 1)]
+        given = [association.ARRAY_OR_NONE] * 4
+        self._associate = specialised(association.observe, self._tracks, *given)
+        self._learn = specialised(track.learn, self._tracks, 1.0, 1.0, 1.0)
         self._slide = specialised(uneven.slide, self._tracks, 1.0, 1.0, 1.0)
         self._lead, self._interval = float(lead), 1.0
         self._moved_on = 0.0  # how far past the observed pulse `learn` has taken the tracks
@@ -44,20 +57,19 @@ class Tracker(Stage):
             self.arrays |= self._baseline.arrays
 
     def observe(self, decision: Decision) -> None:
-        seen, elapsed, self._interval = decision.observation, decision.elapsed, 1.0
-        self._moved_on = 0.0
-        if decision.timing.timed and not self._baseline:  # they count pulses, as the article does
-            self._meet(decision.timing)
-            elapsed = elapsed and 1
-        decision.tracks = self._track(
-            elapsed,
-            seen.doa_deg,
-            seen.doa_sigma_deg,
-            seen.doa_power,
-            seen.doa_elevation_deg,
+        seen, elapsed = decision.observation, decision.elapsed
+        self._interval, self._moved_on = 1.0, 0.0
+        if elapsed != 1 or decision.timing.timed:
+            self._catch_up(elapsed, decision.timing)
+        self._rows, bits = self._associate(
+            self._tracks, seen.doa_deg, seen.doa_sigma_deg, seen.doa_power, seen.doa_elevation_deg
         )
-        if self._flags:
-            decision.flags += FLAGS.names(self._flags)
+        decision.tracks = self._tables[self._rows].copy()
+        if bits:
+            decision.flags += FLAGS.names(bits)
+        if self._baseline:
+            self._baseline.observe()
+            self._baseline.predict(decision.tracks[np.newaxis], np.array([self._lead]))
 
     def forecast(self, forecast: Forecast) -> None:
         if forecast.timing.timed and not self._baseline:
@@ -67,6 +79,14 @@ class Tracker(Stage):
             ahead = np.arange(start + forecast.first, start + forecast.pulses)
         forecast.tracks = self.tables(len(ahead), ahead)
 
+    def _catch_up(self, elapsed: int, timing: Timing) -> None:
+        if timing.timed and not self._baseline:  # they count pulses, as the article does
+            self._meet(timing)
+        elif elapsed > 1:
+            self.advance(float(min(elapsed - 1, _LONGEST_GAP)))
+        if elapsed == UNKNOWN:
+            self._state.slots["resumed"] = self._state.rises["resumed"] = 1.0
+
     def _meet(self, timing: Timing) -> None:
         """Bring the tracks and their plans to this pulse's own times."""
         elapsed, ahead, interval = timing.in_ticks()
@@ -75,7 +95,7 @@ class Tracker(Stage):
         if not self._slide(self._tracks, elapsed, ahead, interval):
             late = min(elapsed - float(self._state.scene["step"][0]), _LONGEST_GAP)
             ahead = min(ahead, float(_LONGEST_GAP))
-            track.learn(self._tracks, float(max(late, 0)), ahead, interval)
+            self._learn(self._tracks, float(max(late, 0)), ahead, interval)
             self._slide(self._tracks, float(late), ahead, interval)
 
     def track(
@@ -92,35 +112,10 @@ class Tracker(Stage):
         `doa_deg` is None if bearings were not measured, and empty if none was seen.
         """
         given = doa_deg, sigma_deg, power, elevation_deg
-        return self._track(
-            elapsed, *(None if a is None else np.ascontiguousarray(a, float) for a in given)
-        )
-
-    def _track(
-        self,
-        elapsed: int,
-        doa_deg: F64 | None,
-        sigma_deg: F64 | None,
-        power: F64 | None,
-        elevation_deg: F64 | None,
-    ) -> F64:
-        if elapsed > 1:
-            self.advance(float(min(elapsed - 1, _LONGEST_GAP)))
-        elif elapsed == UNKNOWN:
-            self._state.slots["resumed"] = self._state.rises["resumed"] = 1.0
-        self._rows, self._flags = self._associate(
-            self._tracks,
-            doa_deg is not None,
-            _NOTHING if doa_deg is None else doa_deg,
-            _NOTHING if sigma_deg is None else sigma_deg,
-            _NOTHING if power is None else power,
-            _NOTHING if elevation_deg is None else elevation_deg,
-        )
-        table = self._table[: self._rows].copy()
-        if self._baseline:
-            self._baseline.observe()
-            self._baseline.predict(table[np.newaxis], np.array([self._lead]))
-        return table
+        arrays = (None if a is None else np.ascontiguousarray(a, float) for a in given)
+        seen: Any = _Bearings(*arrays)
+        self.observe(decision := Decision(seen, elapsed, 0, ""))
+        return decision.tracks
 
     def tables(self, pulses: int, ahead: F64 | None = None) -> F64:
         """The table of each of `pulses` pulses. The first is the one that `observe` returned."""
@@ -135,10 +130,10 @@ class Tracker(Stage):
         return tables
 
     def learn(self, decision: Decision) -> None:
-        self.advance()
-        self._moved_on = self._interval
+        self._moved_on = interval = self._interval
+        self._learn(self._tracks, interval, self._lead * interval, interval)
 
     def advance(self, pulses: float = 1.0) -> None:
-        """Learn from the last bearings, and move every track on."""
+        """`learn` from the last bearings, and move every track on by so many pulses."""
         interval = self._interval
-        track.learn(self._tracks, pulses * interval, self._lead * interval, interval)
+        self._learn(self._tracks, pulses * interval, self._lead * interval, interval)

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from notchcast.config import Config
 from notchcast.store.migrations.migration import Fields, Migration
 
@@ -13,7 +15,7 @@ _SCALARS = """id hits misses odds confirmed power expected expected_variance ord
     learner_next bank_next learner_updates learner_unit outlook.coasted outlook.coasted_variance
     outlook.measured outlook.measured_variance outlook.gain"""
 _ARRAYS = {"samples": (8, 3), "filters": (22, 38), "history": (64,), "features": (18,)}
-_ARRAYS |= {"readout": (18,), "readout_covariance": (18, 18)}
+_ARRAYS |= {"readout": (1, 18), "readout_covariance": (18, 18)}
 
 
 def _name_the_fields(old: Fields, _: Config) -> Fields:
@@ -31,7 +33,10 @@ def _name_the_fields(old: Fields, _: Config) -> Fields:
     split("slots.samples", "time bearing relative_noise")
     new["slots.filters"] = new["slots.filters"][..., 6:]  # the first six were its model's constants
     split("slots.filters", "weight age", state=(5,), covariance=(5, 5))
-    return new
+    for name in [name for name in new if name.startswith("slots.filters.")]:
+        lanes = np.moveaxis(new[name], 1, -1)  # a lane for each filter, and two spare
+        new[name] = np.concatenate((lanes, np.zeros_like(lanes[..., :2])), axis=-1)
+    return new | {"scene.slots_used": np.array([16.0])}
 
 
 MIGRATIONS = [Migration(_name_the_fields)]
