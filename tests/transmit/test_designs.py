@@ -1,10 +1,13 @@
 """The built-in chirp, designed for each mask that recurs."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 
 from notchcast import Config, Engine, Observation, prepare
 from notchcast.engine.transmit import bank
+from notchcast.engine.transmit.shape import Aim, Shape
 from notchcast.engine.transmit.waveform import chirp
 
 
@@ -61,6 +64,13 @@ def test_a_new_mask_is_within_full_scale_between_its_samples(bench, size, rate, 
         assert rig.true_peak(sent.matrix()) <= 1
 
 
+def test_a_design_leans_on_the_wider_of_narrow_runs(bench):
+    rig = bench((16, 2, 256))
+    busy = np.setdiff1d(range(16), [1, 4, 5, 9, 13])
+    recur(rig, busy)
+    assert energy(rig.send(busy)) > 0.77
+
+
 def test_a_backoff_is_as_steady_with_designs(bench):
     rig = bench(notch={"backoff_db": 6})
     recur(rig, [2, 3, 9])
@@ -101,6 +111,15 @@ def test_a_full_bank_gives_up_its_least_used_design(bench, monkeypatch):
         assert [energy(each.send([m])) > plain[m] for m in range(5)] == [1, 1, 0, 1, 1]
 
 
+def test_masks_too_many_for_the_bank_are_not_designed_but_a_common_one_is(bench, monkeypatch):
+    monkeypatch.setattr(bank, "_MOST_DESIGNS", 8)
+    rig, rare = bench(), [*combinations(range(12), 2)]
+    for _ in range(5):
+        assert not recur(rig, *rare, times=1)
+    (page,) = recur(rig, [15], times=30)
+    assert page.arrays["masks"].nonzero()[1].tolist() == [15]
+
+
 def test_a_hold_and_a_snapshot_are_exact_across_an_install():
     config = Config.parse({"band": {"channels": 5}, "waveform": {"samples": 256}})
     engine, twin, busy = Engine(config), Engine(config), [0, 1, 0, 0, 0]
@@ -113,3 +132,14 @@ def test_a_hold_and_a_snapshot_are_exact_across_an_install():
     after, again = (each.step(Observation(42, busy=busy)).matrix for each in (engine, twin))
     np.testing.assert_array_equal(after, again)
     assert np.linalg.norm(after) > 1.1 * np.linalg.norm(held)
+
+
+@pytest.mark.parametrize("size", [64, 75])
+def test_the_cost_of_a_shape_has_its_gradient(size):
+    rng, config = np.random.default_rng(size), Config.parse({"waveform": {"samples": 256}})
+    shape, aim = Shape(config, rng.random(size, np.float32)), Aim(3, 3, 0.3)
+    spectrum = rng.standard_normal(2 * size, np.float32)
+    steps = 0.01 * np.eye(2 * size, dtype=np.float32)
+    up, down = (shape.cost((spectrum + s).view(np.complex64), aim)[0] for s in (steps, -steps))
+    _, (slope,) = shape.cost(spectrum[None].view(np.complex64), aim)
+    np.testing.assert_allclose(slope.view(np.float32), (up - down) / 0.02, atol=3e-4)

@@ -19,7 +19,8 @@ COLUMNS = ("masks", "designs", "crests", "depths_db")  # a row for each design
 _MOST_DESIGNS, _MOST_BYTES = 1024, 16 << 20  # the bank goes into each capture's snapshot
 _PAGE_DESIGNS, _PAGE_BYTES = 32, 256 << 10  # copied in tens of microseconds
 _SETS = 512  # a power of two; with WAYS, room to count four times the masks that the bank holds
-_HALF_LIFE_MISSES = 1 << 16  # of every count, so that yesterday's masks give way
+_HALF_LIFE_MISSES = 1 << 14  # of every count, so that yesterday's masks give way
+_MISSES_A_SLOT = 2  # a mask must be one miss in this many banks' worth, or designs would cover few
 _EVICTION_RATIO = 2  # a newcomer must be this much commoner, or equals would keep swapping
 
 
@@ -72,7 +73,7 @@ class Bank:
         self.rows, self.view = other.rows, view(self._state._replace(totals=totals, **theirs))
 
     def forget_misses(self) -> None:
-        self._state.missed_counts[...] = self._state.totals[RIPE] = 0
+        self._state.missed_counts[...] = self._state.totals[[MISSES, RIPE]] = 0
         self._state.totals[WANTED_AT] = self._sightings
 
     def request(self) -> Parcel | None:
@@ -81,10 +82,11 @@ class Bank:
         if totals[MISSES] >= _HALF_LIFE_MISSES:
             state.uses[:] //= 2
             state.missed_counts[...] //= 2
-            totals[MISSES], totals[WANTED_AT] = 0, self._sightings
+            totals[MISSES], totals[WANTED_AT] = totals[MISSES] // 2, self._sightings
         if not totals[RIPE]:
             return None
-        prices = np.where(state.keys, _EVICTION_RATIO * state.uses + 1, 0) + self._sightings
+        least = self._sightings + totals[MISSES] // (_MISSES_A_SLOT * len(state.keys))
+        prices = np.where(state.keys, _EVICTION_RATIO * state.uses + 1, 0) + least
         totals[WANTED_AT] = prices.min()
         first = int(prices.argmin()) // self._page * self._page
         slots = first + np.argsort(prices[first : first + self._page], kind="stable")

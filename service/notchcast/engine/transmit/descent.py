@@ -9,7 +9,7 @@ from notchcast_kernels.arrays import F32
 
 Cost = Callable[[F32], tuple[F32, F32]]  # from rows to each one's cost and gradient
 
-_MEMORY = 6  # steps remembered; more cost more than they save
+_MEMORY = 4  # steps remembered; more cost more than they save
 _FIRST_STEP = 0.02  # of a typical variable's size, which must be about 1
 _TINY = np.float32(1e-30)
 

@@ -1,11 +1,8 @@
 """A waveform for each mask, with its energy moved into the free band. The worker runs this.
 
 Both kinds start from a chirp that spends the whole pulse in the free sub-channels, and descend on
-
-    log(peak power between the samples / mean power) + μ·(range sidelobes' energy).
-
-The usual kind varies every sample, within the space that `leaks` leaves, so it is as deep as any
-other pulse. Constant modulus varies the phases alone, and adds the log of its leak to the cost.
+the cost in `shape`. The usual kind varies every bin, within the space that `leaks` leaves, so it is
+as deep as any other pulse. Constant modulus varies the phases alone, and adds the log of its leak.
 """
 
 from collections.abc import Iterable
@@ -16,28 +13,31 @@ from scipy import fft
 
 from notchcast.config import Config
 from notchcast.engine.parcel import Arrays
-from notchcast.engine.transmit.band import bins_per_channel, cell_edges, free_runs, mask_rules
+from notchcast.engine.transmit.band import cell_edges, free_runs, mask_rules
 from notchcast.engine.transmit.bank import COLUMNS
 from notchcast.engine.transmit.descent import descend
 from notchcast.engine.transmit.leaks import find_leaks, keep_runs
 from notchcast.engine.transmit.meter import Meter
-from notchcast.engine.transmit.peaks import at_full_scale, crest_cost, crests
+from notchcast.engine.transmit.peaks import at_full_scale, crests
 from notchcast.engine.transmit.protection import Protection, marks_of
+from notchcast.engine.transmit.shape import Aim, Shape
 from notchcast.engine.transmit.waveform import fade
 from notchcast_kernels.arrays import C64, F32, F64, I64, U8
 
-Norm = tuple[int, int]  # of the peak: its order, as doublings, and the points a sample that it sees
-
-# A stage is a norm, and the steps taken on it.
-_QUICK, _THOROUGH = ((2, 3, 30), (4, 3, 40), (6, 4, 50)), ((3, 4, 50), (5, 6, 70), (7, 6, 60))
-_SIDELOBE_WEIGHT = 0.3  # μ, which is lowered for a design that keeps too little
-_ATTEMPTS = ((_SIDELOBE_WEIGHT, _QUICK), (0.15, _THOROUGH), (0.03, _THOROUGH))
+# A stage is an aim, and the steps taken on it. The lowest norm goes far in few steps. Each later
+# attempt is for the designs that still keep too little, and lets their sidelobes give way.
+_ATTEMPTS = (
+    ((Aim(1, 2, 0.3), 25), (Aim(3, 2, 0.5), 12), (Aim(6, 4, 0.5), 13)),
+    ((Aim(4, 3, 0.15), 15), (Aim(6, 4, 0.15), 25)),
+    ((Aim(3, 4, 0.03), 50), (Aim(5, 6, 0.03), 70), (Aim(7, 6, 0.03), 60)),
+)
 _ENOUGH = 0.82  # of a full-scale pulse's energy
-_EDGE_WEIGHT = 30.0  # on energy at half the sample rate, which no converter can reproduce
+_LOST_BINS = 15  # of a run, to its notches' depth; so one that narrow gets little of the pulse
 _END_WEIGHT, _END_SAMPLES = 10.0, 6  # soft ends do not ring into a pulse that follows at once
 
 _PHASE_STEPS, _PHASE_ROUNDS = 800, 6  # bound the worker's time; a further round is for protection
-_PHASE_NORM = 4, 3
+_PHASE_AIM = Aim(4, 3, 0.3)
+_SILENCE = 32  # samples after a pulse with sudden ends, in which its ringing dies away
 _SHAPE_WEIGHT = 2.0  # a dB of peak is worth this many of depth
 _PROTECTED_WEIGHT = 30.0  # a shallow notch is only reported, but a shallow protection silences
 
@@ -65,11 +65,11 @@ def design(config: Config, waveform: Arrays, masks: U8, protected: Iterable[U8])
 def skipping_chirp(edges: F64, runs: I64, samples: int) -> C64:
     """It sweeps each run in turn, and turns back a little short of the ends, where it spreads."""
     low, high = edges[runs[:, 0]], edges[runs.sum(axis=1)]
-    short = np.minimum(samples**0.5 / 4, (high - low) / 4)
-    widths = high - low - 2 * short
+    short = np.minimum(samples**0.5 / 2, (high - low) / 4).clip(_LOST_BINS / 2)
+    widths = np.maximum(high - low - 2 * short, 1)
     swept = (np.arange(samples) + 0.5) * (widths.sum() / samples)
     run = np.searchsorted(ends := np.cumsum(widths), swept)
-    bins = swept + (high - short - ends)[run]
+    bins = swept + ((low + high + widths) / 2 - ends)[run]
     return _unit((2 * np.pi / samples * np.cumsum(bins)) % (2 * np.pi))
 
 
@@ -86,27 +86,24 @@ def _runs(config: Config, notched: U8) -> I64:
 def _design_samples(config: Config, masks: U8) -> C64:
     size, runs = config.waveform.samples, [_runs(config, mask) for mask in masks]
     leaks, edges = find_leaks(config, np.unique(np.vstack(runs)[:, 1])), cell_edges(config)
-    end_weights = (1 - fade(size, min(_END_SAMPLES, size / 16))) * (_END_WEIGHT / size)
+    shape = Shape(config, _END_WEIGHT * (1 - fade(size, min(_END_SAMPLES, size / 16))))
 
-    def project(which: I64, rows: C64) -> C64:
-        spectra = fft.fft(rows)[:, None]
-        kept = [keep_runs(leaks, row, runs[i]) for i, row in zip(which, spectra, strict=True)]
-        return fft.ifft(np.vstack(kept), overwrite_x=True)
+    def project(which: I64, spectra: C64) -> C64:
+        rows = zip(which.tolist(), spectra[:, None], strict=True)
+        return np.concatenate([keep_runs(leaks, row, runs[i]) for i, row in rows])
 
-    def cost(which: I64, norm: Norm, weight: float, floats: F32) -> tuple[F32, F32]:
-        rows = floats.view(np.complex64)
-        value, slope = _shape_cost(config, rows, norm, weight)
-        value += np.vecdot(rows, at_ends := rows * end_weights).real
-        return value, project(which, slope + 2 * at_ends).view(np.float32)
+    def cost(which: I64, aim: Aim, floats: F32) -> tuple[F32, F32]:
+        value, slope = shape.cost(floats.view(np.complex64), aim)
+        return value, project(which, slope).view(np.float32)
 
-    which, ends = np.arange(len(masks)), fade(size, 0.5 * size**0.5)
-    designs = project(which, np.array([skipping_chirp(edges, each, size) for each in runs]) * ends)
-    for weight, stages in _ATTEMPTS:
-        floats = designs[which].view(np.float32)
-        for doublings, points, steps in stages:
-            floats = descend(partial(cost, which, (doublings, points), weight), floats, steps)
-        rows = project(which, floats.view(np.complex64))  # the steps' rounding has leaked
-        designs[which] = at_full_scale(rows)
+    which = np.arange(len(masks))
+    designs = np.array([skipping_chirp(edges, each, size) for each in runs]) * fade(size, size**0.5)
+    for stages in _ATTEMPTS:
+        floats = project(which, fft.fft(designs[which], norm="ortho")).view(np.float32)
+        for aim, steps in stages:
+            floats = descend(partial(cost, which, aim), floats, steps)
+        spectra = project(which, floats.view(np.complex64))  # the steps' rounding has leaked
+        designs[which] = at_full_scale(fft.ifft(spectra))
         if not len(which := which[np.mean(np.abs(designs[which]) ** 2, axis=1) < _ENOUGH]):
             break
     return designs
@@ -123,16 +120,14 @@ def _design_phases(
     else:
         shape_weight = 0.0
         guesses = [*map(partial(filtered_phases, waveform["samples"][0]), meters, masks)]
-    stopbands, spared = (
-        np.array([*map(Meter.stopband, meters, masks)]),
-        [m.protected for m in meters],
-    )
-    weights = (stopbands + _PROTECTED_WEIGHT * np.array(spared)).astype(np.float32)
+    stopbands = np.array([*map(Meter.stopband, meters, masks)], np.float32)
+    weights = stopbands + _PROTECTED_WEIGHT * np.array([m.protected for m in meters], np.float32)
+    shape = Shape(config, np.zeros(fft.next_fast_len(size + _SILENCE), np.float32))
     phases, depths_db = np.angle(guesses), np.full(len(masks), np.nan)
     for _ in range(_PHASE_ROUNDS):
         if not len(which := np.flatnonzero(np.isnan(depths_db))):
             break
-        cost = partial(_phase_cost, config, weights[which], shape_weight)
+        cost = partial(_phase_cost, shape, weights[which], shape_weight)
         phases[which] = np.angle(_unit(descend(cost, phases[which], _PHASE_STEPS)))
         for i, row in zip(which, _unit(phases[which]), strict=True):
             meter, fine = meters[i], Meter(config, each[i], fine=True)
@@ -147,7 +142,7 @@ def _design_phases(
     return _unit(phases), depths_db
 
 
-def _phase_cost(config: Config, weights: F32, shape_weight: float, phases: F32) -> tuple[F32, F32]:
+def _phase_cost(shape: Shape, weights: F32, shape_weight: float, phases: F32) -> tuple[F32, F32]:
     rows = _unit(phases)
     spectra = fft.fft(rows, weights.shape[1], norm="ortho")
     leaking = spectra * weights
@@ -155,26 +150,10 @@ def _phase_cost(config: Config, weights: F32, shape_weight: float, phases: F32) 
     slope = fft.ifft(leaking, norm="ortho")[:, : rows.shape[1]] * (2 / leak)[:, None]
     value = np.log(leak)
     if shape_weight:
-        shape, shape_slope = _shape_cost(config, rows, _PHASE_NORM, _SIDELOBE_WEIGHT)
-        value, slope = value + shape_weight * shape, slope + shape_weight * shape_slope
+        cost, pull = shape.cost(fft.fft(rows, shape.size, norm="ortho"), _PHASE_AIM)
+        value += shape_weight * cost
+        slope += shape_weight * fft.ifft(pull, norm="ortho")[:, : rows.shape[1]]
     return value, (rows.conj() * slope).imag.copy()
-
-
-def _shape_cost(config: Config, rows: C64, norm: Norm, sidelobe_weight: float) -> tuple[F32, C64]:
-    """The cost that both kinds share, and its gradient."""
-    size, energy = rows.shape[1], np.vecdot(rows, rows).real[:, None]
-    spectra = fft.fft(rows, 2 * size)
-    density = np.abs(spectra) ** 2 / energy  # its mean is 1
-    lobes = fft.rfft(density, norm="forward")  # the matched filter's output, with a peak of 1
-    lobes[:, : round(size / bins_per_channel(config))] = 0  # nearer ones are the mask's own
-    pull = fft.irfft(lobes, norm="forward") * sidelobe_weight
-    spread = np.vecdot(pull, density) / (2 * size)
-    edge = slice(size - (guard := round(size**0.5 / 4)), size + guard + 1)
-    at_edge = density[:, edge].sum(axis=1) * (_EDGE_WEIGHT / (2 * size))
-    pull[:, edge] += _EDGE_WEIGHT / 2
-    slope = 4 * fft.ifft(spectra * pull)[:, :size] - rows * (4 * spread + 2 * at_edge)[:, None]
-    crest, crest_slope = crest_cost(rows, *norm)
-    return crest + spread + at_edge, crest_slope + slope * (1 / energy)
 
 
 def _unit(phases: np.ndarray) -> C64:

@@ -9,15 +9,8 @@ from notchcast.engine.geometry import phasors
 from notchcast_kernels.arrays import C128, F64
 from notchcast_kernels.transmit.beams import Ladder
 
-_LINE_DEGREES: Sequence[int] = (
-    0,
-    1,
-    2,
-    4,
-    6,
-    8,
-    12,
-)  # even ones have a Chebyshev node on the bearing itself
+# Even degrees have a Chebyshev node on the bearing itself.
+_LINE_DEGREES: Sequence[int] = 0, 1, 2, 4, 6, 8, 12
 _PLANE_DEGREES: Sequence[int] = range(7)  # degree n takes (n + 1)(n + 2) / 2 nodes
 _SLOPE_STEP = 0.1  # a node this near the centre is as good as a null of the slope
 

@@ -10,12 +10,9 @@ from scipy import fft
 from notchcast.config import Config
 from notchcast_kernels.arrays import C64, F32, F64, U8
 
-_FINE, _TRIAL_POINTS = (
-    16,
-    8,
-)  # points a sample; a peak between them is 0.04 or 0.17 dB higher at most
+# Points a sample. A peak between them is 0.04 or 0.17 dB higher at most.
+_FINE, _TRIAL_POINTS = 16, 8
 _BELOW_FULL_SCALE = 1 - 1e-6  # so that rounding does not make a pulse scale its samples down
-_SILENCE = 32  # samples after the pulse, in which its ringing dies away
 _TRIALS, _LEAST_TRIALS, _TRIAL_SAMPLES = 48, 8, 1 << 16  # the start waits for them
 
 
@@ -24,8 +21,8 @@ def true_peaks(rows: C64, points: int = _FINE) -> F32:
     size = rows.shape[-1]
     spectra = fft.fft(rows, 2 * size)[..., None, :] * _sincs(size, points)
     alone = np.abs(fft.ifft(spectra, overwrite_x=True)).max(axis=(-2, -1))
-    seen = np.maximum(alone, np.abs(_interpolate(rows, size, points)).max(axis=-1))
-    return seen / math.cos(math.pi / 2 / points)
+    repeated = np.abs(interpolate(fft.fft(rows, norm="forward"), points)).max(axis=-1)
+    return np.maximum(alone, repeated) / math.cos(math.pi / 2 / points)
 
 
 def at_full_scale(rows: C64) -> C64:
@@ -56,26 +53,22 @@ def find_margins(config: Config, notch: Callable[[U8], C64]) -> F64:
     return margins
 
 
-def crest_cost(rows: C64, doublings: int, points: int) -> tuple[F32, C64]:
-    """log(peak power / mean power) and its gradient, with a norm of the power for the peak.
+def interpolate(spectra: C64, points: int) -> C64:
+    """The pulses, back to back, at so many points a sample. A bin of 1 is a tone of 1."""
+    size, half = spectra.shape[-1], (spectra.shape[-1] + 1) // 2
+    wide = np.zeros((*spectra.shape[:-1], size * points), np.complex64)
+    wide[..., :half], wide[..., half - size :] = spectra[..., :half], spectra[..., half:]
+    if size % 2 == 0:  # the bin at half the sample rate belongs to both sides
+        wide[..., half] = wide[..., -half] = spectra[..., half] / 2
+    return fft.ifft(wide, norm="forward", overwrite_x=True)
 
-    The norm is of order 2^doublings: a low one is smooth, and a high one is close to the peak.
-    It is taken over this many `points` a sample.
-    """
-    size = rows.shape[1]
-    padded = fft.next_fast_len(size + _SILENCE)
-    fine = _interpolate(rows, padded, points)
-    power = np.abs(fine) ** 2
-    top = power.max(axis=1, keepdims=True)
-    power /= top
-    np.maximum(power, np.float32(1e-20 ** (0.5**doublings)), out=power)  # denormals are slow
-    raised = power * power
-    for _ in range(doublings - 1):
-        raised *= raised
-    total, energy = raised.sum(axis=1, keepdims=True), np.vecdot(rows, rows).real[:, None]
-    fine *= raised / power
-    slope = _decimate(fine, padded)[:, :size] * (2 / (total * top)) - rows * (2 / energy)
-    return (np.log(top / energy) + np.log(total) / 2**doublings)[:, 0], slope
+
+def gather(fine: C64, size: int) -> C64:
+    """The adjoint of `interpolate`, which overwrites `fine`."""
+    wide, half = fft.fft(fine, overwrite_x=True), (size + 1) // 2
+    if size % 2 == 0:
+        wide[:, -half] = (wide[:, half] + wide[:, -half]) / 2
+    return np.hstack([wide[:, :half], wide[:, half - size :]])
 
 
 @lru_cache(maxsize=8)
@@ -83,20 +76,3 @@ def _sincs(size: int, points: int) -> C64:
     """The spectra of filters that advance a pulse by each fraction of a sample."""
     lags = fft.ifftshift(np.arange(-size, size)) + np.arange(points)[:, None] / points
     return fft.fft(np.sinc(lags).astype(np.float32))
-
-
-def _interpolate(rows: C64, size: int, factor: int) -> C64:
-    spectra, half = fft.fft(rows, size, norm="forward"), (size + 1) // 2
-    wide = np.zeros((*rows.shape[:-1], size * factor), np.complex64)
-    wide[..., :half], wide[..., half - size :] = spectra[..., :half], spectra[..., half:]
-    if size % 2 == 0:  # the bin at half the sample rate belongs to both sides
-        wide[..., half] = wide[..., -half] = spectra[..., half] / 2
-    return fft.ifft(wide, norm="forward", overwrite_x=True)
-
-
-def _decimate(fine: C64, size: int) -> C64:
-    """The adjoint of `_interpolate`."""
-    wide, half = fft.fft(fine, overwrite_x=True), (size + 1) // 2
-    if size % 2 == 0:
-        wide[:, -half] = (wide[:, half] + wide[:, -half]) / 2
-    return fft.ifft(np.hstack([wide[:, :half], wide[:, half - size :]]), overwrite_x=True)
