@@ -1,6 +1,7 @@
 """Starting notchcast and its peers, and driving any of them with the same plain ZeroMQ client."""
 
 import os
+import secrets
 import socket
 import subprocess
 import sys
@@ -46,6 +47,10 @@ def free_tcp_sockets():
         probes = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(3)]
         ports = [probe.getsockname()[1] for probe in probes]
     return {name: f"tcp://127.0.0.1:{p}" for name, p in zip(ENDPOINTS, ports, strict=True)}
+
+
+def with_shared_memory():
+    return {"sockets": {"shared_memory": f"bench-{secrets.token_hex(6)}"}}
 
 
 def unfinished_frames(fields):

@@ -2,13 +2,15 @@
 
 import tempfile
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
 
 from bench.pages import DOCS, table
-from bench.wire import SIZES, TRAFFIC, Target, interleaved
+from bench.wire import SIZES, TRAFFIC, Target, interleaved, with_shared_memory
+from notchcast import Config
 from notchcast.server.keys import make_keys
 from notchcast.tools.latency import measure
 from notchcast.tools.traffic import traffic
@@ -99,36 +101,87 @@ def rates():
 
 def features():
     with tempfile.TemporaryDirectory() as folder:
-        mimo, (_, key_file) = Path(folder, "mimo.npy"), make_keys(Path(folder), "service")
-        np.save(mimo, np.exp(2j * np.pi * np.random.default_rng(0).random((16, 1024))))
-        wide = {"band": {"channels": 256}, "waveform": {"samples": 4096}}
-        cases = {
-            "The reference size": {},
-            "`state` as well": {"topics": ["state", "matrix"]},
-            "`int16` instead": {"topics": ["int16"]},
-            "Lead 64": {"tables": {"prediction": {"lead": 64}}},
-            "`state` as well, with a horizon of 8": {"topics": ["state", "matrix"], "horizon": 8},
-            "Eight tracks": {"emitters": 8},
-            "10,240 bins": {"bins": 10_240},
-            "10,240 samples": {"tables": {"waveform": {"samples": 10_240}}},
-            "M = 256, with 4096 samples and bins": {"tables": wide, "bins": 4096},
-            "MIMO": {"tables": {"waveform": {"file": mimo}}},
-            "Constant modulus": {"tables": {"waveform": {"constant_modulus": True}}},
-            "Two positions": {"positions_m": [[3e3, 9e3, 1e3], [-6e3, 8e3, 1e3]]},
-            "Four subscribers": {"listeners": 3},
-            "CURVE": {"tables": {"security": {"key_file": key_file}}},
-        }
+        cases = fixed_features(Path(folder)) | moving_features()
         rows = [(name, *through_the_client(**case)) for name, case in cases.items()]
-    return table(["Change", "p50, µs", "p99, µs", "In the service, p50, µs"], rows)
+    headings = "ipc, p50, µs", "p99, µs", "Shared memory, p50, µs", "p99, µs"
+    return table(["Change", *headings], rows)
+
+
+def fixed_features(folder):
+    mimo, (_, key_file) = folder / "mimo.npy", make_keys(folder, "service")
+    np.save(mimo, np.exp(2j * np.pi * np.random.default_rng(0).random((16, 1024))))
+    wide = {"band": {"channels": 256}, "waveform": {"samples": 4096}}
+    return {
+        "The reference size": {},
+        "`state` as well": {"topics": ["state", "matrix"]},
+        "`int16` instead": {"topics": ["int16"]},
+        "Lead 64": {"tables": {"prediction": {"lead": 64}}},
+        "`state` as well, with a horizon of 8": {"topics": ["state", "matrix"], "horizon": 8},
+        "Eight tracks": {"emitters": 8},
+        "10,240 bins": {"bins": 10_240},
+        "10,240 samples": {"tables": {"waveform": {"samples": 10_240}}},
+        "M = 256, with 4096 samples and bins": {"tables": wide, "bins": 4096},
+        "MIMO": {"tables": {"waveform": {"file": mimo}}},
+        "Constant modulus": {"tables": {"waveform": {"constant_modulus": True}}},
+        "Two positions": {"positions_m": [[3e3, 9e3, 1e3], [-6e3, 8e3, 1e3]]},
+        "Three more subscribers over ipc": {"listeners": 3},
+        "CURVE": {"tables": {"security": {"key_file": key_file}}},
+    }
+
+
+def moving_features():
+    """Each at a usual size, and at about ten times that."""
+    cases = {}
+    for count in 4, 40:
+        cases[f"Timestamps, with {count} pulse times"] = {"each": partial(jittered_times, count)}
+    for count in 4, 40:
+        cases[f"{count} standby pulses"] = {"standby_pulses": count}
+    for bands in 2, 20:
+        cases[f"A carrier that hops over {bands} bands"] = hopping_carrier(bands)
+    for count in 2, 16:
+        cases[f"A bank of {count} waveforms"] = {
+            "tables": {"waveform": {"lengths": [1024 + 8 * each for each in range(count)]}},
+            "each": lambda pulse, count=count: {"waveform": pulse % count},
+        }
+    for side in 4, 13:
+        cases[f"A plane of {side} × {side}, `factors`"] = {
+            "tables": {"array": {"rows": side, "columns": side}},
+            "topics": ["factors"],
+            "doa_elevation_deg": [12.0, -7.0],
+        }
+    return cases
+
+
+def jittered_times(count, pulse):
+    times_ns = [
+        2_000_000 * each + each * 7919 % 200_000 for each in range(pulse, pulse + count + 1)
+    ]
+    return {"time_ns": times_ns[0], "pulse_times_ns": times_ns[1:]}
+
+
+def hopping_carrier(bands):
+    band = Config().band
+    carriers_hz = (band.center_hz + band.bandwidth_hz * np.arange(bands)).tolist()
+    return {
+        "tables": {"band": {"tuning_range_hz": [carriers_hz[0], carriers_hz[-1]]}},
+        "each": lambda pulse: {
+            "center_hz": carriers_hz[7 * pulse % bands],
+            "next_center_hz": carriers_hz[7 * (pulse + 1) % bands],
+        },
+    }
 
 
 def through_the_client(
-    tables=None, topics=("matrix",), listeners=0, emitters=2, bins=1024, **extra
+    tables=None, topics=("matrix",), listeners=0, emitters=2, bins=1024, each=None, **extra
 ):
-    with Target(tables or {}, []) as target, target.service.client(topics) as client:
+    figures = []
+    with Target((tables or {}) | with_shared_memory(), [], settled=False) as target:
         for _ in range(listeners):
             target.start_listener(topics)
-        fields = traffic(target.config.band.channels, bins, emitters, seed=1)
-        trips = measure(client, [keys | extra for keys in fields], 500, 4.0).percentiles_us()
-        inside_us = client.command("status")["latency_us"]["p50"]
-    return f"{trips['p50']:.0f}", f"{trips['p99']:.0f}", f"{inside_us:.0f}"
+        made = traffic(target.config.band.channels, bins, emitters, seed=1)
+        fields = [keys | extra | (each(n) if each else {}) for n, keys in enumerate(made)]
+        for shared in False, True:
+            with target.service.client(topics, shared_memory=shared) as client:
+                trips = measure(client, fields, 500, 2.0).percentiles_us()
+            figures += f"{trips['p50']:.0f}", f"{trips['p99']:.0f}"
+    return figures

@@ -14,7 +14,7 @@ import numpy as np
 from bench.pages import table
 from bench.peers.echo import ready_made
 from bench.speed.round_trips import cells
-from bench.wire import SEED, Target, interleaved
+from bench.wire import SEED, Target, interleaved, with_shared_memory
 from notchcast.tools.latency import RoundTrips, drive
 from notchcast.tools.traffic import traffic
 from notchcast_protocol import Observation
@@ -23,10 +23,6 @@ HERE = Path(__file__).parent
 RATE_HZ, PULSES, TURN = 2000, 10_000, 500
 SETTLING_PULSES = 100
 REST_S = 0.04  # until the service sleeps, and leaves the cores free
-
-
-def with_shared_memory():
-    return {"sockets": {"shared_memory": f"bench-{secrets.token_hex(6)}"}}
 
 
 def read_all(samples):

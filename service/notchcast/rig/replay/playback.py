@@ -114,10 +114,7 @@ def _in_process(job: Job, config: Config) -> Started:
         sections = {"band", "array", "notch", "sensing", "prediction", "bearings"}
         table = config.model_dump(include=sections)
         channels = recording.channels or config.band.channels
-        table["band"] |= {
-            "channels": channels,
-            "tuning_range_hz": None,
-        }  # a recording never retunes
+        table["band"] |= {"channels": channels, "tuning_range_hz": None}  # it never retunes
         # Which sub-channels are notched does not depend on the waveform, so any that fits will do.
         least = _SAMPLES_PER_CHANNEL * channels
         least *= math.ceil(config.band.sample_rate_hz / config.band.bandwidth_hz)
