@@ -53,6 +53,25 @@ def test_a_steady_emitter_is_busy_from_the_first_pulse(rig, air, name, channels)
     assert busy[20:, ~truth].mean() < 0.002
 
 
+@pytest.mark.parametrize("name", ["flat", "fir", "tilt", "dome"])
+@pytest.mark.parametrize(("width", "settled"), [(0.6, 0), (0.625, 0), (0.68, 20)])
+@pytest.mark.parametrize("inr_db", [15, 40])
+def test_a_wide_steady_emitter_is_not_a_filter(rig, air, name, width, settled, inr_db):
+    on = abs(np.arange(1024) + 0.5 - 512) < 512 * width
+    share = on.reshape(16, -1).mean(axis=1)
+    busy = rig().feed(floor_of(name) * (1 + 10 ** (inr_db / 10) * on) * air.floor(200))
+    assert busy[20 if name == "fir" else settled :, share == 1].all()
+    assert busy[20:, share == 0].mean() < 0.002
+
+
+@pytest.mark.parametrize(("bins", "averages"), [(32, 64), (256, 1), (1024, 8)])
+@pytest.mark.parametrize("converter_db", [-15, -50])
+def test_a_steep_filter_over_a_flat_stop_band_is_no_emitter(rig, air, bins, averages, converter_db):
+    passed = filtered(signal.firwin(127, 0.7))(np.arange(bins) * 2 / bins - 1)
+    spectra = (passed + 10 ** (converter_db / 10)) * air.floor(200, bins, averages)
+    assert rig().feed(spectra).mean() < 0.002
+
+
 @pytest.mark.parametrize("channels", [[0], [5], [7, 8], [15], [0, 15], range(5, 11), range(8, 16)])
 def test_a_weak_steady_emitter_is_not_ripple(rig, air, channels):
     truth = np.isin(np.arange(16), channels)

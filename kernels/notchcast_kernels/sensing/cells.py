@@ -10,17 +10,21 @@ import numpy as np
 from notchcast_kernels.arrays import F32, F64, I64, U64
 from notchcast_kernels.jit import is_finite, kernel
 
+_USUAL_BINS = 8  # in a cell, as from 64 a sub-channel
+
 
 class Cells(NamedTuple):
     """Rewritten from each spectrum."""
 
-    bins: I64  # the spectrum length that `edges` was laid out for
+    bins: I64  # the spectrum length that `edges` was laid out for, or −1
     per_channel: I64  # cells in use in each sub-channel
     edges: U64  # the first bin of each cell; unsigned, which spares each index a sign check
     energy: F64  # summed over each cell's finite bins
     finite: F64  # and how many those are
     channel_power: F64  # mean over each sub-channel's finite bins; 0 if there are none
     channel_count: F64
+    missing: I64  # bins that are not finite
+    peak: F64  # the greatest `channel_power`
 
 
 def new_cells(channels: int) -> Cells:
@@ -33,31 +37,65 @@ def new_cells(channels: int) -> Cells:
         finite=np.zeros(cells),
         channel_power=np.zeros(channels),
         channel_count=np.zeros(channels),
+        missing=np.zeros(1, np.int64),
+        peak=np.zeros(1),
     )
+
+
+@kernel
+def run(index: int, length: int) -> range:
+    """One of many runs of equal length. Unsigned indices spare a sign check, and so vectorise."""
+    return range(np.uint64(index * length), np.uint64((index + 1) * length))
+
+
+@kernel
+def part(index: int, parts: int, size: int) -> range:
+    """One of so many nearly equal `parts` of `size`, and never empty."""
+    first = int((index * size + 0.5) / parts)  # far quicker than a whole number's division
+    stop = max(int(((index + 1) * size + 0.5) / parts), first + 1)
+    return range(np.uint64(first), np.uint64(stop))
 
 
 @kernel
 def measure(cells: Cells, spectrum: F32, spike: F64) -> bool:
     """Fill `cells`, less the share `spike` of the bins around DC. False if a bin is negative."""
-    edges, energy, count = cells.edges, cells.energy, cells.finite
-    power, channel_count = cells.channel_power, cells.channel_count
-    per_channel = cells.per_channel[0]
-    for channel in range(power.size):
-        channel_energy = channel_bins = 0.0
-        for cell in range(channel * per_channel, (channel + 1) * per_channel):
-            total, bins = 0.0, float(edges[cell + 1] - edges[cell])
-            for i in range(edges[cell], edges[cell + 1]):
-                total += np.float64(spectrum[i])
-            if not is_finite(total):
-                total, bins = _sum_finite(spectrum, edges[cell], edges[cell + 1])
-            energy[cell], count[cell] = total, bins
-            channel_energy += total
-            channel_bins += bins
-        power[channel] = channel_energy / max(channel_bins, 1.0)
-        channel_count[channel] = channel_bins
+    energy, power, per_channel = cells.energy, cells.channel_power, cells.per_channel[0]
+    if not is_finite(_sum_cells(cells, spectrum)) or cells.missing[0]:
+        _count_finite(cells, spectrum)
     if spike[spike.size // 2]:
         _take_off_spike(cells, spectrum, spike)
+    peak = 0.0
+    for channel in range(power.size):
+        total = 0.0
+        for cell in run(channel, per_channel):
+            total += energy[cell]
+        power[channel] = total / max(cells.channel_count[channel], 1.0)
+        peak = max(peak, power[channel])
+    cells.peak[0] = peak
     return not has_negative(spectrum)
+
+
+@kernel
+def _sum_cells(cells: Cells, spectrum: F32) -> float:
+    """Fill `energy`, and return its sum."""
+    edges, energy, band = cells.edges, cells.energy, 0.0
+    if spectrum.size == _USUAL_BINS * energy.size:  # a known length lets cells share instructions
+        for cell in range(energy.size):
+            energy[cell] = total = _sum(spectrum, _USUAL_BINS * cell, _USUAL_BINS)
+            band += total
+    else:
+        for cell in range(cells.per_channel[0] * cells.channel_power.size):
+            energy[cell] = total = _sum(spectrum, edges[cell], edges[cell + 1] - edges[cell])
+            band += total
+    return band
+
+
+@kernel
+def _sum(spectrum: F32, first: int, bins: int) -> float:
+    total = 0.0
+    for i in range(bins):
+        total += np.float64(spectrum[first + i])
+    return total
 
 
 @kernel
@@ -71,8 +109,7 @@ def has_negative(spectrum: F32) -> bool:
 
 @kernel
 def _take_off_spike(cells: Cells, spectrum: F32, spike: F64) -> None:
-    per_channel, channels = cells.per_channel[0], cells.channel_power.size
-    cell = per_channel * channels // 2
+    cell = cells.per_channel[0] * cells.channel_power.size // 2
     for i in range(spike.size):
         place = spectrum.size // 2 - spike.size // 2 + i
         while place < np.int64(cells.edges[cell]):
@@ -82,9 +119,23 @@ def _take_off_spike(cells: Cells, spectrum: F32, spike: F64) -> None:
         excess = min(spike[i] * spectrum[place], cells.energy[cell])
         if excess > 0 and is_finite(spectrum[place]):
             cells.energy[cell] -= excess
-            channel = cell // per_channel
-            rest = cells.channel_power[channel] - excess / cells.channel_count[channel]
-            cells.channel_power[channel] = max(rest, 0.0)
+
+
+@kernel
+def _count_finite(cells: Cells, spectrum: F32) -> None:
+    """Leave out the bins that are not. While none is missing, the counts stay as they are."""
+    edges, energy, missing = cells.edges, cells.energy, spectrum.size
+    for channel in range(cells.channel_count.size):
+        count = 0.0
+        for cell in run(channel, cells.per_channel[0]):
+            first, stop = edges[cell], edges[cell + np.uint64(1)]
+            cells.finite[cell] = stop - first
+            if not is_finite(energy[cell]):
+                energy[cell], cells.finite[cell] = _sum_finite(spectrum, first, stop)
+            count += cells.finite[cell]
+        cells.channel_count[channel] = count
+        missing -= int(count)
+    cells.missing[0] = missing
 
 
 @kernel
@@ -102,4 +153,4 @@ def lay_out(cells: Cells, bins: int) -> None:
     per_channel = min(cells.energy.size, bins) // channels
     used = channels * per_channel
     cells.edges[: used + 1] = (np.arange(used + 1) * bins + used - 1) // used
-    cells.bins[0], cells.per_channel[0] = bins, per_channel
+    cells.bins[0], cells.per_channel[0], cells.missing[0] = bins, per_channel, bins

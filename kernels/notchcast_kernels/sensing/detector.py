@@ -8,7 +8,7 @@ import numpy as np
 from notchcast_kernels.arrays import F32, F64, I8, I64
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.sensing import flags, leakage, noise, scatter
-from notchcast_kernels.sensing.cells import Cells, measure, new_cells
+from notchcast_kernels.sensing.cells import Cells, measure, new_cells, run
 from notchcast_kernels.sensing.decibels import Decibels, new_decibels
 from notchcast_kernels.sensing.shape import RANGE, ROLLED_OFF, Shape, new_shape
 from notchcast_kernels.sensing.spike import Spike, new_spike
@@ -35,9 +35,7 @@ class Detector(NamedTuple):
     contradicted: I64  # 1 if the floor then lay far below it
     busy: Scratch[I8]
     cells: Scratch[Cells]
-    quiet: Scratch[
-        F64
-    ]  # each sub-channel's power over its floor, or 0 if that passes the threshold
+    quiet: Scratch[F64]  # each sub-channel's power over its floor, or 0 if it is busy
     variances: Scratch[F64]  # of those readings
     limits: Scratch[F64]  # and their thresholds
     leakage: leakage.Leakage
@@ -82,9 +80,7 @@ def sense(detector: Detector, spectrum: F32, noise_power: float) -> int:
     cells, tracked = detector.cells, detector.noise
     if cells.bins[0] != spectrum.size or not measure(cells, spectrum, detector.spike.excess):
         return UNREAD
-    peak = bins = 0.0
-    for channel in range(detector.busy.size):
-        peak, bins = max(peak, cells.channel_power[channel]), bins + cells.channel_count[channel]
+    peak, missing = cells.peak[0], cells.missing[0]
     is_ready = tracked.bins[0] == spectrum.size and detector.shape.cells[0] > 0
     if peak > 0 and not is_ready:
         return UNREAD
@@ -96,8 +92,9 @@ def sense(detector: Detector, spectrum: F32, noise_power: float) -> int:
     elif peak > noise.CLEAR_CONTRAST * tracked.level[0]:
         tracked.confirmed[0] = 1
     level = max(tracked.level[0], peak / RANGE)
-    found = _doubts(detector) | flags.MISSING_BINS * (bins < spectrum.size)
-    found |= flags.NO_POWER * (peak == 0 and bins > 0)
+    found = _doubts(detector) | flags.MISSING_BINS * (missing > 0)
+    found |= flags.NO_POWER * (peak == 0 and missing < spectrum.size)
+    _set_limits(detector, level)
     strongest, weakest = _compare(detector, level, peak / RANGE)
     may_leak = weakest * leakage.CONTRAST < cells.channel_power[strongest]
     if may_leak and not _is_barrage(detector, strongest):
@@ -118,31 +115,38 @@ def _doubts(detector: Detector) -> int:
 
 
 @kernel
+def _set_limits(detector: Detector, level: float) -> None:
+    form, variances, limits = detector.shape, detector.variances, detector.limits
+    scatter.fill_variances(detector.scatter, detector.cells, form.channel_least, variances)
+    alike, limit = (-1.0, -1.0), 0.0
+    for channel in range(limits.size):
+        variance, pulses = variances[channel], form.pulses[channel]
+        if variance != alike[0] or pulses != alike[1]:  # most are as their neighbour
+            youth = 3 * variance / (pulses + 2)  # the shape's and level's own scatter
+            ratio = threshold(detector.thresholds, variance + youth) * (1 + 4 * variance * youth)
+            alike, limit = (variance, pulses), level * max(ratio, detector.margin)
+        limits[channel] = limit
+
+
+@kernel
 def _compare(detector: Detector, level: float, rounding: float) -> tuple[int, float]:
     """Set every sub-channel. Returns the strongest busy one, and the weakest busy power."""
     cells, form, per_channel = detector.cells, detector.shape, detector.cells.per_channel[0]
     strongest, most, weakest = 0, 0.0, math.inf
     for channel in range(detector.busy.size):
-        power, bins = cells.channel_power[channel], cells.channel_count[channel]
         seen = expected = 0.0
-        for offset in range(per_channel):
-            cell = np.uint64(channel * per_channel + offset)
+        for cell in run(channel, per_channel):
             seen += form.weight[cell] * cells.energy[cell]
             expected += form.weight[cell] * form.floor[cell] * cells.finite[cell]
-        variance = scatter.variance(detector.scatter, channel, bins, form.channel_least[channel])
-        youth = 3 * variance / (form.pulses[channel] + 2)  # the shape's and level's own scatter
-        ratio = threshold(detector.thresholds, variance + youth) * (1 + 4 * variance * youth)
-        limit = level * max(ratio, detector.margin)
-        is_busy = seen > limit * expected and power > rounding
-        detector.busy[channel] = is_busy if bins else -1
-        detector.quiet[channel] = (
-            0.0 if is_busy or not bins else seen / max(level * expected, 1e-300)
-        )
-        detector.variances[channel], detector.limits[channel] = variance, limit
-        if is_busy:
+        power = cells.channel_power[channel]
+        if seen > detector.limits[channel] * expected and power > rounding:
+            detector.busy[channel], detector.quiet[channel] = 1, 0.0
             weakest = min(weakest, power)
             if power > most:
                 strongest, most = channel, power
+        else:
+            detector.busy[channel] = 0 if cells.channel_count[channel] else -1
+            detector.quiet[channel] = seen / max(level * expected, 1e-300)
     return strongest, weakest
 
 
@@ -161,26 +165,42 @@ def _is_barrage(detector: Detector, strongest: int) -> bool:
 @kernel
 def _clear_leakage(detector: Detector, spectrum: F32, strongest: int, level: float) -> int:
     """Clear the sub-channels that leakage explains, and return its flag if there are any."""
-    cells, form, busy, explained = detector.cells, detector.shape, detector.busy, detector.leakage
+    cells, form, explained = detector.cells, detector.shape, detector.leakage
     for cell in range(explained.energy.size):
         explained.energy[cell], explained.noise[cell] = 0.0, level * form.floor[cell]
-    for channel in range(busy.size):
+    for channel in range(detector.busy.size):
         explained.channel_noise[channel] = level * form.channel_floor[channel]
-        if busy[channel] == 1:
+        explained.doubted[channel] = _may_be_leakage(detector, channel, strongest)
+        if explained.doubted[channel]:
             leakage.add_lobes(explained, cells, spectrum, channel)
-    flag, traced, channel = 0, False, 0
-    while channel < busy.size:
-        power, limit = cells.channel_power[channel], detector.limits[channel]
-        if (
-            busy[channel] == 1
-            and power * leakage.CONTRAST < cells.channel_power[strongest]
-            and leakage.block_power(cells, channel) <= limit * form.channel_floor[channel]
-        ):
-            if leakage.reading(explained, cells, channel, form.weight) * level <= limit:
-                busy[channel], flag = 0, flags.LEAKAGE
-            elif not traced:  # the lobes are quick to find, and often enough
-                leakage.add_skirts(explained, cells, strongest)
-                traced = True
-                continue
-        channel += 1
-    return flag
+    cleared, left = _clear_explained(detector, level)
+    if left:  # the lobes are quick to find, and often enough
+        leakage.add_skirts(explained, cells, strongest, left)
+        cleared += _clear_explained(detector, level)[0]
+    return flags.LEAKAGE if cleared else 0
+
+
+@kernel
+def _may_be_leakage(detector: Detector, channel: int, strongest: int) -> bool:
+    power, floor = detector.cells.channel_power, detector.shape.channel_floor
+    return (
+        detector.busy[channel] == 1
+        and power[channel] * leakage.CONTRAST < power[strongest]
+        and leakage.block_power(detector.cells, channel)
+        <= detector.limits[channel] * floor[channel]
+    )
+
+
+@kernel
+def _clear_explained(detector: Detector, level: float) -> tuple[int, int]:
+    """Returns how many doubted sub-channels it cleared, and how many are left."""
+    explained, cleared, left = detector.leakage, 0, 0
+    for channel in range(detector.busy.size):
+        if explained.doubted[channel]:
+            reading = leakage.reading(explained, detector.cells, channel, detector.shape.weight)
+            if reading * level <= detector.limits[channel]:
+                detector.busy[channel] = explained.doubted[channel] = 0
+                cleared += 1
+            else:
+                left += 1
+    return cleared, left

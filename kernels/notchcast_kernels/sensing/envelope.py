@@ -2,7 +2,9 @@
 
 Over the inner 65% of the band a receiver is gentle and, but for a tilt and some ripple, the same on
 both sides, with perhaps a narrow hump at DC. Further out each side only falls, as steeply as it
-likes. The outline is the highest such curve under the background, and what clears it is an emitter.
+likes, but not to a level terrace within the inner 70%. The outline is the highest such curve under
+the background, and what clears it is an emitter.
+
 All is in dB, over equal parts of the band; u runs from 0 at the centre to 1 at either edge.
 """
 
@@ -16,20 +18,22 @@ from notchcast_kernels.jit import kernel
 from notchcast_kernels.sensing.cluster import quantile
 
 MOST_PARTS = 64
-INNER = 0.65  # a filter that passes 70% of the band has barely begun to fall here
+_NARROWEST_FILTER = 0.7  # of the band; a receiver would sample more slowly behind one narrower
+INNER = 0.65  # where such a filter has barely begun to fall
 _LEAST_STEP_DB = 1.3  # just under the default margin, so the weakest block that counts is seen
 _RIPPLE_DB = 5.0  # a swell this high is ripple, if it is smooth
 _RIPPLE_CROWDS = 0.35  # past this u, a Chebyshev filter's ripple is as abrupt as an emitter
 _TILT_DB = 10.0  # from edge to edge
 _SLOPE_DB, _BEND_DB = 10.0, 35.0  # per unit u, and per u²: above a fifth-order CIC's droop
 _HUMP_DB, _HUMP_WIDTH = 12.0, 0.1  # flicker noise around DC
+_TERRACE_RATIO = 2.0  # of its drop to its own unevenness: more than where a gentle skirt ends
 _STOP_BAND_DB = 10.0  # this far down, a filter's sidelobes may rise again
 
 
 class Parts(NamedTuple):
     """Rewritten by each fit. Only the first few are used while the background is noisy."""
 
-    height: F64  # of the background; `find_emitters` takes the tilt off
+    height: F64  # of the background
     doubt: F64  # the most that chance puts between two heights
     outline: F64
     emitter: F64  # nonzero where there is one
@@ -41,17 +45,20 @@ def new_parts() -> Parts:
 
 
 @kernel
-def find_emitters(parts: Parts, half: int) -> None:
-    """Fill `outline` and `emitter` from the `height` and `doubt` of 2·half parts."""
+def find_emitters(parts: Parts, half: int, bins: int) -> None:
+    """Fill `outline` and `emitter` from the `height` and `doubt` of 2·half parts of `bins`."""
     inner = math.ceil(INNER * half)
     tilt = _tilt(parts, half, inner)
     for part in range(2 * half):
         parts.height[part] -= tilt * (part - half)
     _fold(parts, half, inner)
+    for side in range(2):  # a bin stands at its low edge, so the low side's are further out
+        _take_terrace(parts, half, inner, side, _NARROWEST_FILTER - (1 - side) * 2 / bins)
     _climb(parts, half, inner)
     _descend(parts, half, inner)
     _mark(parts, half)
     for part in range(2 * half):
+        parts.height[part] += tilt * (part - half)
         parts.outline[part] += tilt * (part - half)
 
 
@@ -83,6 +90,28 @@ def _fold(parts: Parts, half: int, inner: int) -> None:
         shared = max(height[right - 1], height[left + 1]) - max(height[right], height[left])
         lower = min(max(height[right], height[right + 1]), max(height[left], height[left - 1]))
         fold[inner - 1] = lower + max(shared, 0.0)
+
+
+@kernel
+def _take_terrace(parts: Parts, half: int, inner: int, side: int, latest: float) -> None:
+    """End the fold on the floor beside a wide emitter: a level stretch under all that is within.
+
+    A filter that has begun to fall by u = `latest` goes on falling. A notch rises again.
+    """
+    height, fold, step, length = parts.height, parts.fold, 2 * side - 1, max(half // 8, 2)
+    plateau = math.inf
+    for start in range(2, min(int(latest * half), half - length, inner + 1) + 1):
+        plateau, first = min(plateau, fold[start - 2]), half - 1 + side + step * start
+        least = max(parts.doubt[first], _LEAST_STEP_DB)
+        if 2 * start > half and plateau - height[first] > least:
+            top, bottom = -math.inf, math.inf
+            for u in range(half - start):
+                top = max(top, height[first + step * u])
+                bottom = min(bottom, height[first + step * u]) if u < length else bottom
+            if top - bottom < min((plateau - top - least) / _TERRACE_RATIO, _RIPPLE_DB):
+                for u in range(min(start, inner - 1), inner):
+                    fold[u] = min(fold[u], height[first])
+                return
 
 
 @kernel

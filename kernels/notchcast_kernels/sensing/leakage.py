@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from notchcast_kernels.arrays import F32, F64
+from notchcast_kernels.arrays import F32, F64, I8
 from notchcast_kernels.jit import is_finite, kernel
-from notchcast_kernels.sensing.cells import Cells
+from notchcast_kernels.sensing.cells import Cells, run
 from notchcast_kernels.state import Fixed, Scratch
 
 CONTRAST = 6.0  # only a sub-channel this much weaker than a source can be its leakage
@@ -42,21 +42,21 @@ _TERMS = 4
 
 
 class Leakage(NamedTuple):
-    energy: Scratch[F64]  # the most that leakage explains in each cell
+    doubted: Scratch[I8]  # the busy sub-channels that may hold only leakage
+    energy: Scratch[F64]  # the most that it explains in each of their cells
     noise: Scratch[F64]  # the floor in each cell
     channel_noise: Scratch[F64]
     sums: Scratch[F64]  # the terms of the skirt that arrives at a border
     weights: Fixed[F64]  # of each term, for a source half a cell behind that border
     decay: Fixed[F64]  # row k: of each term over k cells
-    lobe: Fixed[
-        F64
-    ]  # from 1 bin away: above the main lobe and first sidelobes of the usual windows
+    lobe: Fixed[F64]  # from 1 bin away: above the usual windows' main lobe and first sidelobes
 
 
 def new_leakage(cells: Cells) -> Leakage:
     rates = 2 / 8.0 ** np.arange(_TERMS)
     offsets = np.arange((_LOOK_AHEAD + 1) * cells.energy.size // cells.channel_power.size + 1)
     return Leakage(
+        doubted=np.zeros(cells.channel_power.size, np.int8),
         energy=np.zeros_like(cells.energy),
         noise=np.zeros_like(cells.energy),
         channel_noise=np.zeros_like(cells.channel_power),
@@ -101,38 +101,50 @@ def add_lobes(leakage: Leakage, cells: Cells, spectrum: F32, channel: int) -> No
 
 
 @kernel
-def add_skirts(leakage: Leakage, cells: Cells, strongest: int) -> None:
-    """Go once round the band in each direction, from the strongest sub-channel."""
-    sums, per_channel, power = leakage.sums, cells.per_channel[0], cells.channel_power
-    detailed = per_channel >= _ENOUGH_CELLS
+def add_skirts(leakage: Leakage, cells: Cells, strongest: int, doubted: int) -> None:
+    """Go round the band each way from the strongest sub-channel, past all that are `doubted`."""
+    per_channel, power = cells.per_channel[0], cells.channel_power
+    detailed, cell_bins = per_channel >= _ENOUGH_CELLS, cells.bins[0] / (per_channel * power.size)
     for step in (1, -1):
         for term in range(_TERMS):
-            sums[term] = 0.0
-        away = 0  # sub-channels from the latest source
-        for turn in range(power.size):
-            channel = _wrap(strongest + step * turn, power.size)
+            leakage.sums[term] = 0.0
+        channel, left, away = strongest, doubted, 0  # sub-channels from the latest source
+        while left:
             first = channel * per_channel + (0 if step > 0 else per_channel - 1)
             noise = leakage.channel_noise[channel]
-            share = _share_within(leakage, cells, channel, first, step)
-            if power[channel] > noise and (detailed or _falls(power, channel, step, away, noise)):
-                most = _HEADROOM * min(share, _share_onward(leakage, cells, channel, step))
+            share = _share_within(leakage, cells, channel, first, step, cell_bins)
+            left -= leakage.doubted[channel]
+            is_wanted = leakage.doubted[channel] > 0 and power[channel] > noise
+            if is_wanted and (detailed or _falls(power, channel, step, away, noise)):
+                most = min(share, _share_onward(leakage, cells, channel, step, cell_bins))
                 for offset in range(per_channel):
                     cell = np.uint64(first + step * offset)
-                    leakage.energy[cell] += most * _skirt(leakage, offset)
+                    leakage.energy[cell] += _HEADROOM * most * _skirt(leakage, offset)
             # In few bins, each step of a skirt could pass for the source of the next.
             is_source = detailed or power[channel] * CONTRAST > power[strongest]
-            away = 1 if is_source else away + 1
-            kept = min(share * min(per_channel, _HEADROOM), 1.0) if share > _DIP else share
-            gain = is_source * per_channel * power.size / cells.bins[0]
+            away, gain = 1 if is_source else away + 1, is_source / cell_bins
             if per_channel == 1 and is_source:  # one bin shows no shape, but a skirt has two sides
                 behind = power[_wrap(channel - step, power.size)] + noise
                 gain *= min(_TWO_SIDES * behind / power[channel], 1.0)
-            for term in range(_TERMS):
-                total, decay = sums[term] * kept, leakage.decay[1, term]
-                weight = leakage.weights[term] * gain
-                for offset in range(per_channel):
-                    total = total * decay + weight * cells.energy[np.uint64(first + step * offset)]
-                sums[term] = total + 1e-9 * noise  # clear of the denormals
+            kept = min(share * min(per_channel, _HEADROOM), 1.0) if share > _DIP else share
+            _carry(leakage, cells, first, step, kept, gain, noise)
+            channel = _wrap(channel + step, power.size)
+
+
+@kernel
+def _carry(
+    leakage: Leakage, cells: Cells, first: int, step: int, kept: float, gain: float, noise: float
+) -> None:
+    """Take the share `kept` of the skirt over a sub-channel, and add `gain` times its own."""
+    sums, decay, per_channel = leakage.sums, leakage.decay, np.uint64(cells.per_channel[0])
+    a = b = c = d = 0.0
+    for offset in range(cells.per_channel[0]):
+        energy = cells.energy[np.uint64(first + step * offset)]
+        a, b = a * decay[1, 0] + energy, b * decay[1, 1] + energy
+        c, d = c * decay[1, 2] + energy, d * decay[1, 3] + energy
+    for term in range(_TERMS):
+        own = gain * leakage.weights[term] * (a, b, c, d)[term] + 1e-9 * noise  # never denormal
+        sums[term] = sums[term] * kept * decay[per_channel, term] + own
 
 
 @kernel
@@ -148,19 +160,21 @@ def _skirt(leakage: Leakage, offset: int) -> float:
 
 
 @kernel
-def _share_within(leakage: Leakage, cells: Cells, channel: int, first: int, step: int) -> float:
+def _share_within(
+    leakage: Leakage, cells: Cells, channel: int, first: int, step: int, cell_bins: float
+) -> float:
     """The share of the arriving skirt that every cell of a sub-channel has room for."""
     energy, power, per_channel = cells.energy, cells.channel_power, cells.per_channel[0]
-    used = per_channel * power.size
-    cell_bins, share = cells.bins[0] / used, 1.0
-    scatter = 2 * math.sqrt(cell_bins)
-    null = _NULL_DEPTH * power[_wrap(channel - step, power.size)] * per_channel * cell_bins
+    share, highest, scatter = 1.0, _skirt(leakage, 1), 2 * math.sqrt(cell_bins)
     for offset in range(per_channel):
         cell = first + step * offset
         noise = leakage.noise[np.uint64(cell)]
+        if highest <= noise * scatter:  # as it is in most cells, far from any source
+            continue
         room = max(energy[np.uint64(cell)] - noise * cell_bins, 0.0) + noise * scatter
         if (offset + 1) * cell_bins <= _NULL_BINS:
-            room = max(room, min(energy[_wrap(cell + 2 * step, used)], null))
+            null = _NULL_DEPTH * power[_wrap(channel - step, power.size)] * per_channel * cell_bins
+            room = max(room, min(energy[_wrap(cell + 2 * step, per_channel * power.size)], null))
         least = _skirt(leakage, offset + 1)
         if share * least > room and cells.finite[np.uint64(cell)]:
             share = room / least
@@ -168,11 +182,12 @@ def _share_within(leakage: Leakage, cells: Cells, channel: int, first: int, step
 
 
 @kernel
-def _share_onward(leakage: Leakage, cells: Cells, channel: int, step: int) -> float:
+def _share_onward(
+    leakage: Leakage, cells: Cells, channel: int, step: int, cell_bins: float
+) -> float:
     """The share that the next sub-channels have room for. Unlike a flank, a skirt has no end."""
     power, per_channel = cells.channel_power, cells.per_channel[0]
-    cell_bins, share = cells.bins[0] / (per_channel * power.size), 1.0
-    dip = _HEADROOM if per_channel >= _ENOUGH_CELLS else 1.0
+    share, dip = 1.0, _HEADROOM if per_channel >= _ENOUGH_CELLS else 1.0
     for ahead in range(1, min(_LOOK_AHEAD + 1, power.size)):
         further = _wrap(channel + step * ahead, power.size)
         noise = leakage.channel_noise[further]
@@ -199,7 +214,7 @@ def reading(leakage: Leakage, cells: Cells, channel: int, weight: F64) -> float:
     """A sub-channel's power over its floor, with the leakage taken off down to that floor."""
     energy, per_channel = cells.energy, cells.per_channel[0]
     total = expected = 0.0
-    for cell in range(channel * per_channel, (channel + 1) * per_channel):
+    for cell in run(channel, per_channel):
         noise = leakage.noise[cell] * cells.finite[cell]
         total += weight[cell] * max(energy[cell] - leakage.energy[cell], min(energy[cell], noise))
         expected += weight[cell] * noise

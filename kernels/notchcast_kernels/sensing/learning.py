@@ -5,6 +5,7 @@ import math
 from notchcast_kernels.arrays import F32
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.sensing import decibels, noise, scatter, shape, spike
+from notchcast_kernels.sensing.cells import part
 from notchcast_kernels.sensing.cluster import LOWEST_SHARE, lowest_cluster, reach
 from notchcast_kernels.sensing.detector import Detector
 
@@ -17,12 +18,11 @@ _SHAKEN_PULSES = 8.0  # what a shape is still worth after a fall: it may have be
 def learn(detector: Detector, spectrum: F32) -> bool:
     """Learn from the spectrum that `sense` last took. Returns whether the shape is due a fit."""
     cells, form, tracked = detector.cells, detector.shape, detector.noise
-    strongest = total = 0.0
-    for channel in range(detector.busy.size):
-        strongest = max(strongest, cells.channel_power[channel])
-        total += cells.channel_power[channel] * math.sqrt(channel + 1)
+    strongest, total = cells.peak[0], 0.0
     if strongest == 0:  # a blanked receiver says nothing about its noise
         return False
+    for channel in range(detector.busy.size):
+        total += cells.channel_power[channel] * math.sqrt(channel + 1)
     detector.in_decibels[0] = decibels.suspect(detector.decibels, spectrum)
     fresh, detector.checksum[0] = total != detector.checksum[0], total
     scatter.learn(detector.scatter, cells, detector.quiet, form.channel_least)
@@ -45,10 +45,11 @@ def learn(detector: Detector, spectrum: F32) -> bool:
     return jumped or pulses < _FIT_PULSES or pulses % _FIT_PULSES == 0
 
 
-def fit(detector: Detector) -> None:
-    """Python joins these kernels, since one that called them would compile them a second time."""
-    stated, variance = bool(detector.stated[0]), detector.scatter.bin_variance[0]
-    noise.rescale(detector.noise, shape.fit(detector.shape, detector.cells, variance, stated))
+@kernel
+def fit(detector: Detector) -> float:
+    """Returns the factor for `noise.rescale`. Inside `learn`, this would compile a second time."""
+    variance, stated = detector.scatter.bin_variance[0], detector.stated[0] > 0
+    return shape.fit(detector.shape, detector.cells, variance, stated)
 
 
 @kernel
@@ -60,7 +61,7 @@ def band_floor(detector: Detector) -> tuple[float, float]:
     size = 0
     for block in range(wanted):
         total = expected = bins = 0.0
-        for cell in range(block * used // wanted, (block + 1) * used // wanted):
+        for cell in part(block, wanted, used):
             total += cells.energy[cell]
             least = min(form.floor[cell], form.background[cell])  # a young floor errs upward
             expected += cells.finite[cell] * (least if is_learned else form.floor[cell])

@@ -17,7 +17,7 @@ from notchcast_kernels.sensing.cluster import SAME_LEVEL, lowest_cluster, reach
 LARGEST_RISE = 12.0  # 10 dB and its scatter: more, over a level that is established, is a barrage
 LASTING_PULSES = 200  # longer than most bursts
 CLEAR_CONTRAST = 10.0  # of the strongest sub-channel over the floor
-_RECENT_PULSES = 32  # enough floors for a low quantile; the search costs its square
+_RECENT_PULSES = 32  # enough floors for a low quantile
 _ESTABLISHED_PULSES = 32  # a level seen for fewer is given up after as many again
 _DRIFT_PULSES = 128  # the level's memory, and the longest dip
 _CONTRAST_PULSES = 6  # needed before and after a step, to compare the two

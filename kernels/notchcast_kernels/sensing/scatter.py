@@ -49,12 +49,12 @@ def new_scatter(channels: int, averages: float | None) -> Scatter:
 
 
 @kernel
-def variance(scatter: Scatter, channel: int, bins: float, least_floor: float) -> float:
-    """The relative variance of a reading over `bins`."""
-    found = _TRIMMED * scatter.bin_variance[0] / bins
-    if least_floor < ROLLED_OFF:
-        found = max(found, _HEAVY_TAIL * scatter.own[channel])
-    return min(found, scatter.most_variance / _WINDOW_PENALTY)
+def fill_variances(scatter: Scatter, cells: Cells, least_floor: F64, out: F64) -> None:
+    """The relative variance of each sub-channel's reading."""
+    common, most = _TRIMMED * scatter.bin_variance[0], scatter.most_variance / _WINDOW_PENALTY
+    for channel in range(out.size):
+        own = _HEAVY_TAIL * scatter.own[channel] * (least_floor[channel] < ROLLED_OFF)
+        out[channel] = min(max(common / cells.channel_count[channel], own), most)
 
 
 @kernel
@@ -88,6 +88,7 @@ def learn(scatter: Scatter, cells: Cells, quiet: F64, least_floor: F64) -> None:
     power, earlier, common = cells.channel_power, scatter.earlier, scatter.bin_variance[0]
     change, left = _common_change(earlier, power, quiet)
     total, pairs = 0.0, 0
+    renews = scatter.pulses[0] % _PAIR_LAG == 0 or scatter.pulses[0] < _PAIR_LAG
     for channel in range(quiet.size):
         a, b = power[channel] * (quiet[channel] > 0), earlier[channel] * change
         if a == earlier[channel]:
@@ -97,7 +98,7 @@ def learn(scatter: Scatter, cells: Cells, quiet: F64, least_floor: F64) -> None:
         elif a > 0 and b > 0:
             total += ((a - b) / (a + b)) ** 2 * (2 * cells.channel_count[channel] + common) / left
             pairs += 1
-        if scatter.pulses[0] % _PAIR_LAG == 0 or scatter.pulses[0] < _PAIR_LAG:
+        if renews:
             earlier[channel] = a
     scatter.pulses[0] += 1
     common += (total - pairs * common) / (scatter.pairs[0] + pairs)

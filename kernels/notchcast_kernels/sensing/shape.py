@@ -12,7 +12,7 @@ import numpy as np
 from notchcast_kernels.arrays import F64, I64
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.sensing import envelope
-from notchcast_kernels.sensing.cells import Cells
+from notchcast_kernels.sensing.cells import Cells, part, run
 from notchcast_kernels.sensing.cluster import LOWEST_SHARE, reach
 from notchcast_kernels.sensing.noise import LARGEST_RISE, LASTING_PULSES
 from notchcast_kernels.state import Scratch
@@ -23,7 +23,8 @@ RANGE = 1e12  # of the background, either way: further is rounding error
 _FALL_PULSES, _RISE_PULSES = 4, 12  # the fewest that overrule a background with any history
 _PART_VARIANCE = 0.03  # parts are widened until they scatter less, 0.75 dB
 _STATED_SLACK = 1.15  # between one way to average a floor and another
-_DOUBT_DB = 3.5 * 10 / math.log(10)  # per unit of relative deviation
+_DB = 10 / math.log(10)
+_DOUBT_DB = 3.5 * _DB  # per unit of relative deviation
 
 
 class Shape(NamedTuple):
@@ -61,50 +62,69 @@ def follow(shape: Shape, cells: Cells, level: float, variances: F64, fresh: bool
 
     A spectrum that is not `fresh` repeats the last, so it makes nothing more certain.
     """
-    background, rival, per_channel = shape.background, shape.rival, cells.per_channel[0]
-    jumped = False
+    background, per_channel, jumped = shape.background, cells.per_channel[0], False
     for channel in range(shape.pulses.size):
-        first, pulses, dissent = (
-            channel * per_channel,
+        pulses, dissent, variance = (
             shape.pulses[channel],
             shape.dissent[channel],
+            variances[channel],
         )
         seen = expected = allowed = 0.0
-        for cell in range(first, first + per_channel):
+        for cell in run(channel, per_channel):
             seen += cells.energy[cell] * shape.weight[cell]
             weight = cells.finite[cell] * shape.weight[cell] * level
             expected += weight * background[cell]
             allowed += weight * max(background[cell], shape.floor[cell])
         if not expected > 0:
             continue
-        ratio = reach(variances[channel] * (1.5 + 1 / pulses))  # wide, or the mean would be low
-        if seen * ratio * (1 + 4 * variances[channel]) < expected:
-            dissent, mean = min(dissent, 0.0) - 1, rival
-            share = -1 / dissent
+        ratio = reach(variance * (1.5 + 1 / pulses))  # wide, or the mean would be low
+        if seen * ratio * (1 + 4 * variance) < expected:
+            dissent = min(dissent, 0.0) - 1
         elif seen <= allowed * ratio:
-            dissent, mean = min(dissent + LOWEST_SHARE, 0.0), background
-            pulses = min(pulses + fresh, MEMORY_PULSES)
-            share = fresh / pulses
+            pulses = shape.pulses[channel] = min(pulses + fresh, MEMORY_PULSES)
+            shape.dissent[channel] = min(dissent + LOWEST_SHARE, 0.0)
+            _average(background, cells, channel, level, fresh / pulses)
+            continue
         elif cells.channel_power[channel] < LARGEST_RISE * level and dissent >= 0:
-            dissent, mean = dissent + 1, rival
-            share = 1 / dissent
+            dissent += 1
         else:
-            dissent, mean, share = min(dissent + LOWEST_SHARE, 0.0), rival, 0.0
-        falls = min(pulses + math.floor(_FALL_PULSES * variances[channel]), _FALL_PULSES)
-        overruled = not -falls < dissent < min(_RISE_PULSES + pulses, LASTING_PULSES)
-        for cell in range(first, first + per_channel):
-            power = background[cell]
-            if cells.finite[cell]:
-                power = min(
-                    max(cells.energy[cell] / (cells.finite[cell] * level), 1 / RANGE), RANGE
-                )
-            mean[cell] = max(mean[cell] + share * (power - mean[cell]), 1 / RANGE)
-            if overruled:
-                background[cell] = rival[cell]
-        shape.pulses[channel] = abs(dissent) if overruled else pulses
-        shape.dissent[channel] = 0.0 if overruled else dissent
-        jumped |= overruled
+            shape.dissent[channel] = min(dissent + LOWEST_SHARE, 0.0)
+            continue
+        jumped |= _dissent(shape, cells, channel, level, variance, dissent)
     return jumped
+
+
+@kernel
+def _average(mean: F64, cells: Cells, channel: int, level: float, share: float) -> None:
+    """Move a sub-channel's `mean` toward this pulse, wherever that has bins."""
+    for cell in run(channel, cells.per_channel[0]):
+        power = min(max(cells.energy[cell] / (cells.finite[cell] * level), 1 / RANGE), RANGE)
+        step = share * (power - mean[cell]) if cells.finite[cell] else 0.0
+        mean[cell] = max(mean[cell] + step, 1 / RANGE)
+
+
+@kernel
+def _dissent(
+    shape: Shape, cells: Cells, channel: int, level: float, variance: float, dissent: float
+) -> bool:
+    """Add a pulse to the rival. Returns whether that now overrules the background."""
+    if abs(dissent) == 1:  # a new rival, whose missing cells must not keep an old one's values
+        _copy(shape.background, shape.rival, channel, cells.per_channel[0])
+    _average(shape.rival, cells, channel, level, 1 / abs(dissent))
+    pulses = shape.pulses[channel]
+    falls = min(pulses + math.floor(_FALL_PULSES * variance), _FALL_PULSES)
+    if -falls < dissent < min(_RISE_PULSES + pulses, LASTING_PULSES):
+        shape.dissent[channel] = dissent
+        return False
+    _copy(shape.rival, shape.background, channel, cells.per_channel[0])
+    shape.pulses[channel], shape.dissent[channel] = abs(dissent), 0.0
+    return True
+
+
+@kernel
+def _copy(source: F64, out: F64, channel: int, per_channel: int) -> None:
+    for cell in run(channel, per_channel):
+        out[cell] = source[cell]
 
 
 @kernel
@@ -112,7 +132,7 @@ def fit(shape: Shape, cells: Cells, bin_variance: float, stated: bool) -> float:
     """Remake the floor from the background. Returns the factor that a tracked level must take."""
     used = shape.cells[0]
     cell_variance = bin_variance * used / cells.bins[0]
-    passband = _take_off_emitters(shape, cell_variance)
+    passband = _take_off_emitters(shape, cell_variance, cells.bins[0])
     floor, factor = shape.floor, 1.0
     if stated:
         _hold_to_stated(shape, passband)
@@ -127,37 +147,39 @@ def fit(shape: Shape, cells: Cells, bin_variance: float, stated: bool) -> float:
 
 
 @kernel
-def _take_off_emitters(shape: Shape, cell_variance: float) -> float:
+def _take_off_emitters(shape: Shape, cell_variance: float, bins: int) -> float:
     """Fill `floor`, and return its geometric mean over the inner band."""
-    parts, used, channels = shape.parts, shape.cells[0], shape.pulses.size
-    youth = 0.0
-    for channel in range(channels):
-        youth += 1 / (shape.pulses[channel] * channels)
-    count = envelope.MOST_PARTS
+    parts, used, half = shape.parts, shape.cells[0], _half_the_parts(shape, cell_variance)
+    for index in range(2 * half):
+        total = size = 0.0
+        for cell in part(index, 2 * half, used):
+            total, size = total + shape.background[cell], size + 1
+        pulses = shape.pulses[int((index + 1e-6) * shape.pulses.size / (2 * half))]
+        parts.height[index] = _DB * math.log(total / size)
+        parts.doubt[index] = _DOUBT_DB * math.sqrt(cell_variance / (size * pulses))
+    envelope.find_emitters(parts, half, bins)
+    for cell in range(used):
+        shape.floor[cell] = shape.background[cell]
+    inner, passband = math.ceil(envelope.INNER * half), 0.0
+    for index in range(2 * half):
+        height = parts.height[index]
+        if parts.emitter[index]:
+            height = parts.outline[index] + parts.doubt[index] / 3  # it runs under the scatter
+            power = math.exp(height / _DB)
+            for cell in part(index, 2 * half, used):
+                shape.floor[cell] = power
+        passband += height if half - inner <= index < half + inner else 0.0
+    return math.exp(passband / (2 * inner * _DB))
+
+
+@kernel
+def _half_the_parts(shape: Shape, cell_variance: float) -> int:
+    youth, count, used = 0.0, envelope.MOST_PARTS, shape.cells[0]
+    for channel in range(shape.pulses.size):
+        youth += 1 / (shape.pulses[channel] * shape.pulses.size)
     while count > 16 and cell_variance * youth * count > _PART_VARIANCE * used:
         count //= 2
-    half = max(min(count, used) // 2, 1)
-    for part in range(2 * half):
-        first = part * used // (2 * half)
-        size = max((part + 1) * used // (2 * half) - first, 1)
-        total = 0.0
-        for cell in range(first, first + size):
-            total += shape.background[cell]
-        pulses = shape.pulses[first * channels // used]
-        parts.height[part] = 10 * math.log10(total / size)
-        parts.doubt[part] = _DOUBT_DB * math.sqrt(cell_variance / (size * pulses))
-    envelope.find_emitters(parts, half)
-    inner, passband = math.ceil(envelope.INNER * half), 0.0
-    for part in range(2 * half):
-        outline = parts.outline[part] + parts.doubt[part] / 3  # it runs under the scatter
-        outline = 10 ** (outline / 10) if parts.emitter[part] else 0.0
-        first, stop, total = part * used // (2 * half), (part + 1) * used // (2 * half), 0.0
-        for cell in range(first, max(stop, first + 1)):
-            shape.floor[cell] = outline if outline else shape.background[cell]
-            total += shape.floor[cell]
-        if half - inner <= part < half + inner:
-            passband += math.log(total / max(stop - first, 1))
-    return math.exp(passband / (2 * inner))
+    return max(min(count, used) // 2, 1)
 
 
 @kernel
@@ -167,7 +189,7 @@ def _hold_to_stated(shape: Shape, passband: float) -> None:
     mean = top = 0.0
     for channel in range(channels):
         total = 0.0
-        for cell in range(channel * used // channels, (channel + 1) * used // channels):
+        for cell in part(channel, channels, used):
             total += floor[cell]
         mean, top = mean + total / used, max(top, total * channels / used)
     excused = _STATED_SLACK / min(mean, passband)
@@ -180,13 +202,12 @@ def _weigh(shape: Shape, cell_variance: float) -> None:
     """Cells count by their ratio to the floor, but by plain power while that is poorly known."""
     floor, per_channel = shape.floor, shape.cells[0] // shape.pulses.size
     for channel in range(shape.pulses.size):
-        first, mean, least = channel * per_channel, 0.0, math.inf
-        variance = cell_variance / shape.pulses[channel]
+        mean, least, variance = 0.0, math.inf, cell_variance / shape.pulses[channel]
         unproven = min(8 * (variance / per_channel) ** 3, 1.0)  # a few samples can fall very low
-        for cell in range(first, first + per_channel):
+        for cell in run(channel, per_channel):
             floor[cell] = max(floor[cell], unproven)
             mean, least = mean + floor[cell] / per_channel, min(least, floor[cell])
-        for cell in range(first, first + per_channel):
+        for cell in run(channel, per_channel):
             shape.weight[cell] = 1 / (floor[cell] + 8 * variance * variance * mean)
         shape.channel_floor[channel] = mean
         shape.channel_least[channel] = least + variance * mean

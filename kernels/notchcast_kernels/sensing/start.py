@@ -22,7 +22,7 @@ def start(detector: Detector, spectrum: F32, noise_power: float, given: F64 | No
     if resized:
         detector.spike.mean[:] = detector.spike.excess[:] = detector.spike.pulses[:] = 0
     cells.measure(detector.cells, spectrum, detector.spike.excess)
-    if not detector.cells.channel_power.any():
+    if not detector.cells.peak[0]:
         return  # a blanked receiver says nothing about its noise
     if given is not None:
         seen = learning.band_floor(detector)[0] if resized else tracked.level[0]
@@ -46,22 +46,22 @@ def _first_shape(detector: Detector, spectrum: F32, used: int, noise_power: floa
     """Take one spectrum for the background, and return its level."""
     form, energy, finite = detector.shape, detector.cells.energy, detector.cells.finite
     known = np.flatnonzero(finite[:used])
-    least = detector.cells.channel_power.max() / shape.RANGE
+    least = detector.cells.peak[0] / shape.RANGE
     form.cells[0], form.pulses[:], form.dissent[:] = used, 1, 0
+    stated = detector.stated[0]
 
-    def fit(level: float, stated: bool) -> float:
+    def fit(level: float) -> float:
         power = np.interp(np.arange(used), known, energy[known] / finite[known])
         ratio = np.maximum(power, least) / max(level, least / shape.RANGE)
         if stated:
             ratio[ratio > noise.LARGEST_RISE] = 1  # an emitter, which hides the floor
         form.background[:used] = form.rival[:used] = ratio.clip(1 / shape.RANGE, shape.RANGE)
-        return level * shape.fit(form, detector.cells, detector.scatter.bin_variance[0], stated)
+        return level * learning.fit(detector)
 
-    stated = bool(detector.stated[0])
-    level = fit(float(noise_power if stated else least * shape.RANGE**0.5), stated)
+    level = fit(float(noise_power if stated else least * shape.RANGE**0.5))
     spike.follow(detector.spike, spectrum, level, min(form.floor[used // 2], 1.0))
     cells.measure(detector.cells, spectrum, detector.spike.excess)
-    return fit(level, stated)
+    return fit(level)
 
 
 def _take_given(detector: Detector, given: F64, used: int) -> None:

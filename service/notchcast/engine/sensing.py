@@ -7,7 +7,7 @@ from notchcast.engine.decision import Decision
 from notchcast.engine.stage import Stage
 from notchcast_kernels.arrays import F32, F64
 from notchcast_kernels.jit import specialised
-from notchcast_kernels.sensing import detector, flags, learning, thresholds
+from notchcast_kernels.sensing import detector, flags, learning, noise, thresholds
 from notchcast_kernels.sensing.cells import has_negative
 from notchcast_kernels.sensing.cluster import SAME_LEVEL
 from notchcast_kernels.sensing.start import start
@@ -38,6 +38,9 @@ class Sensor(Stage):
         spectrum = np.frombuffer(b"", np.float32)
         self._sense = specialised(detector.sense, self._view, spectrum, 0.0)
         self._follow = specialised(learning.learn, self._view, spectrum)
+        self._fit = specialised(learning.fit, self._view)
+        self._noise = view(state.noise)
+        self._rescale = specialised(noise.rescale, self._noise, 1.0)
         self._has_negative = specialised(has_negative, spectrum)
         self.arrays = learned_arrays(state)
         self.busy = state.busy
@@ -68,12 +71,13 @@ class Sensor(Stage):
         loudness = np.log(np.where(heard, rows, 1)).mean(axis=1, where=heard)
         scatter = _LOG_NOISE_SPREAD / rows.shape[1] ** 0.5
         quiet = rows[loudness <= np.quantile(loudness, 0.05) + max(scatter, np.log(SAME_LEVEL))]
+        decisions = [Decision(Observation(0, spectrum=row), 1, 0, "") for row in quiet]
         for pulse in range(max(len(quiet), _PRIMING_PULSES)):
-            self.sense(quiet[pulse % len(quiet)], None)
-            self._learn(quiet[pulse % len(quiet)])
+            self.observe(decisions[pulse % len(quiet)])
+            self.learn(decisions[pulse % len(quiet)])
         seen = self._state.shape.pulses
         np.minimum(seen, len(quiet), out=seen)  # going round again made the shape no more certain
-        learning.fit(self._view)
+        self._refit()
 
     @staticmethod
     def check_masks(observation: Observation, channels: int) -> None:
@@ -85,8 +89,13 @@ class Sensor(Stage):
 
     def observe(self, decision: Decision) -> None:
         seen = decision.observation
-        if seen.spectrum is not None:
-            if bits := self.sense(seen.spectrum, seen.noise_power):
+        if (spectrum := seen.spectrum) is not None:
+            noise_power = self._default_noise if seen.noise_power is None else seen.noise_power
+            if bits := self._sense(self._view, spectrum, noise_power):
+                if bits == detector.UNREAD:
+                    self.check(spectrum)
+                    start(self._view, spectrum, noise_power, self._given)
+                    bits = self._sense(self._view, spectrum, noise_power)
                 decision.flags += self.FLAGS.names(bits)
             decision.busy = self.busy.copy()
         elif seen.busy is not None:
@@ -109,24 +118,10 @@ class Sensor(Stage):
                 "send linear power, 10 ** (dB / 10)",
             )
 
-    def sense(self, spectrum: F32, noise_power: float | None) -> int:
-        noise_power = self._default_noise if noise_power is None else float(noise_power)
-        bits = self._sense(self._view, spectrum, noise_power)
-        if bits == detector.UNREAD:
-            self.check(spectrum)
-            start(self._view, _read_only(spectrum), noise_power, self._given)
-            bits = self._sense(self._view, spectrum, noise_power)
-        return bits
-
     def learn(self, decision: Decision) -> None:
-        if decision.observation.spectrum is not None:
-            self._learn(decision.observation.spectrum)
+        spectrum = decision.observation.spectrum
+        if spectrum is not None and self._follow(self._view, spectrum):
+            self._refit()
 
-    def _learn(self, spectrum: F32) -> None:
-        if self._follow(self._view, spectrum):
-            learning.fit(self._view)
-
-
-def _read_only(spectrum: F32) -> F32:
-    """As from the wire, so that each kernel is compiled for one type."""
-    return np.frombuffer(spectrum.tobytes(), np.float32)
+    def _refit(self) -> None:
+        self._rescale(self._noise, self._fit(self._view))
