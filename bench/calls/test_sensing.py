@@ -24,7 +24,7 @@ def settled(window):
 @pytest.mark.parametrize("window", ["blackmanharris", "boxcar"])
 def test_sense(benchmark, window):
     sensor, decision = settled(window)
-    benchmark(sensor.sense, decision.observation.spectrum, None)
+    benchmark(sensor.observe, decision)
     assert sensor.busy.sum() == 1
 
 

@@ -32,8 +32,10 @@ class PositionTracker(Stage):
         self._slots = emitters.new_slots()
         self._models = [untrained_model(horizons(config)) for _ in range(SLOTS + 1)]
         self._trained_for = np.full(SLOTS, NOBODY)
-        seen = np.zeros(1, np.bool_)
-        self._seen = memoryview(seen)  # quicker to ask, as each pulse does
+        self._seen = bytearray(1)  # quicker to ask than an array, as each pulse does
+        seen = np.frombuffer(self._seen, np.bool_)
+        self._out = out = np.empty((1, SLOTS, COLUMNS))
+        self._tables = [(out[0, :rows, :X], out[0, :rows, X:]) for rows in range(SLOTS + 1)]
         self.arrays = learned_arrays(self._slots) | stacked | {"seen": seen}
         self._view = view(
             emitters.Emitters(
@@ -55,7 +57,7 @@ class PositionTracker(Stage):
 
     @property
     def in_use(self) -> bool:
-        return self._seen[0]
+        return bool(self._seen[0])
 
     def observe(self, decision: Decision) -> None:
         if (positions_m := decision.observation.positions_m) is None:
@@ -65,13 +67,12 @@ class PositionTracker(Stage):
         self._seen[0], ids = True, decision.observation.position_ids
         # A copy is contiguous and writable, whatever came: one signature.
         positions_m, ids = positions_m.copy(), _ROW_ORDER if ids is None else ids.copy()
-        out = np.empty((1, SLOTS, COLUMNS))
-        elapsed, ahead, interval = decision.timing.in_ticks()
-        rows = out[
-            0, : emitters.observe(self._view, elapsed, ahead, interval, positions_m, ids, out)
-        ]
-        decision.tracks = np.concatenate((decision.tracks, rows[:, :X]))
-        decision.positions_m = rows[:, X:].copy()
+        rows = emitters.observe(
+            self._view, *decision.timing.in_ticks(), positions_m, ids, self._out
+        )
+        tracks, places_m = self._tables[rows]
+        decision.tracks = np.concatenate((decision.tracks, tracks))
+        decision.positions_m = places_m.copy()
 
     def forecast(self, forecast: Forecast) -> None:
         if self._seen[0]:
