@@ -230,7 +230,7 @@ def muting(predictor: Predictor, name: str) -> Callable[[], None]:
             shares /= shares.sum()
             if name in heard:  # or the network would pass its opinion on
                 column = traffic.OPINIONS + heard.index(name)
-                arrays["experts.traffic.network.weights"][:, column] = 0
+                arrays["experts.traffic.network.weights"][column] = 0
 
     return mute
 

@@ -12,17 +12,23 @@ import numpy as np
 
 from notchcast_kernels.arrays import F64, I64
 from notchcast_kernels.jit import kernel
+from notchcast_kernels.lanes import convert, first_where, lanes, where
+from notchcast_kernels.matrices import dot, multiply, multiply_symmetric, scale
 from notchcast_kernels.state import Scratch, aligned
+
+# P is rewritten down its columns, since a load from the start of a row would wait for the
+# store to the end of the row before. The processor fetches ahead along this many rows at once.
+_BAND_ROWS = 32
 
 
 class OsElm(NamedTuple):
     input_weights: F64  # W, (hidden, inputs)
     bias: F64  # b
     readout: F64  # β, (outputs, features)
-    covariance: F64  # P, (features, features)
+    covariance: F64  # P, (features, features). It is symmetric, so only its lower half is kept.
     features: Scratch[F64]  # h, of the latest input
-    prediction: Scratch[F64]  # what the latest update had predicted
-    gain: Scratch[F64]
+    prediction: Scratch[F64]  # what the latest update had predicted, where it had a target
+    gain: Scratch[F64]  # its k
     ridge_gain: Scratch[F64]
     updates: I64
     forgetting: float  # λ
@@ -59,39 +65,9 @@ def new_oselm(
 
 
 @kernel
-def dot(left: F64, right: F64) -> float:
-    total = 0.0
-    for i in range(left.size):
-        total += left[i] * right[i]
-    return total
-
-
-@kernel
-def multiply(matrix: F64, vector: F64, out: F64) -> None:
-    """out[:rows] = matrix · vector
-
-    Four sums at once share each load of the vector. Their rows are a quarter of the matrix apart,
-    so each reads straight on through memory, which the processor fetches ahead.
-    """
-    rows, columns = matrix.shape
-    quarter = rows // 4
-    for first in range(quarter):
-        second, third, fourth = first + quarter, first + 2 * quarter, first + 3 * quarter
-        a = b = c = d = 0.0
-        for column in range(columns):
-            a += matrix[first, column] * vector[column]
-            b += matrix[second, column] * vector[column]
-            c += matrix[third, column] * vector[column]
-            d += matrix[fourth, column] * vector[column]
-        out[first], out[second], out[third], out[fourth] = a, b, c, d
-    for row in range(rows - rows % 4, rows):
-        out[row] = dot(matrix[row], vector)
-
-
-@kernel
 def sigmoid(x: float) -> float:
     """1 / (1 + e⁻ˣ) to 1e-14. Unlike a call to `exp`, a series and five squarings vectorise."""
-    small = -min(max(x, -36.0), 36.0) / 32.0
+    small = min(max(x, -36.0), 36.0) / -32.0
     power = 1.0
     for term in range(16, 0, -1):
         power = 1.0 + power * small * (1.0 / term)
@@ -105,11 +81,11 @@ def activate(elm: OsElm, x: F64) -> None:
     """Set `elm.features` from an input."""
     features, bias = elm.features, elm.bias
     multiply(elm.input_weights, x, features)
-    for unit in range(bias.size):
+    for unit in lanes(bias.size):
         features[unit] = sigmoid(features[unit] + bias[unit])
     if features.size > bias.size:
-        for i in range(x.size):
-            features[bias.size + i] = x[i]
+        for i in lanes(x.size):
+            features[i + bias.size] = x[i]
         features[-1] = 1.0
 
 
@@ -126,10 +102,13 @@ def update(elm: OsElm, features: F64, target: F64) -> None:
     k = P·h / (λ + hᵀP·h),   β += (y − β·h)·kᵀ,   P = (P − k·hᵀP) / λ
     """
     gain = elm.gain
-    multiply(elm.covariance, features, gain)
+    multiply_symmetric(elm.covariance, features, gain, elm.ridge_gain)
     denominator = elm.forgetting + dot(features, gain)
-    _correct_readout(elm, features, target, gain, 1.0 / denominator)
-    _shrink_covariance(elm, denominator)
+    to_u = 1.0 / math.sqrt(elm.forgetting * denominator)
+    scale(gain, to_u)
+    _shrink_covariance(elm)
+    scale(gain, 1.0 / (to_u * denominator))
+    _correct_readout(elm, features, target, gain, 1.0)
 
 
 @kernel
@@ -144,34 +123,44 @@ def step(elm: OsElm, x: F64, target: F64, out: F64) -> None:
     activate(elm, x)
     update(elm, elm.features, target)
     for output in range(out.size):
-        out[output] = elm.prediction[output]
+        known = not math.isnan(target[output])
+        out[output] = elm.prediction[output] if known else dot(elm.readout[output], elm.features)
 
 
 @kernel
 def _correct_readout(elm: OsElm, features: F64, target: F64, direction: F64, rate: float) -> None:
     readout, prediction = elm.readout, elm.prediction
-    multiply(readout, features, prediction)
-    for output in range(prediction.size):
-        amount = 0.0 if math.isnan(target[output]) else rate * (target[output] - prediction[output])
-        for i in range(direction.size):
-            readout[output, i] += amount * direction[i]
+    first, stop = _known_span(target)
+    multiply(readout[first:stop], features, prediction[first:stop])
+    for output in range(first, stop):
+        if not math.isnan(target[output]):
+            row, amount = readout[output], rate * (target[output] - prediction[output])
+            for i in range(row.size):
+                row[i] += amount * direction[i]
 
 
 @kernel
-def _shrink_covariance(elm: OsElm, denominator: float) -> None:
+def _known_span(target: F64) -> tuple[int, int]:
+    first, stop = 0, target.size
+    while first < stop and math.isnan(target[first]):
+        first += 1
+    while first < stop and math.isnan(target[stop - 1]):
+        stop -= 1
+    return first, stop
+
+
+@kernel
+def _shrink_covariance(elm: OsElm) -> None:
     """P = P/λ − u·uᵀ − v·vᵀ in one pass: u is the sample's share, v the ridge's."""
     covariance, u, v = elm.covariance, elm.gain, elm.ridge_gain
     growth = 1.0 / elm.forgetting
-    scale = math.sqrt(growth / denominator)
-    for i in range(u.size):
-        u[i] *= scale
     _restore_ridge(elm, growth)
-    for row in range(u.size):
-        u_row, v_row = u[row], v[row]
-        for column in range(u.size):
-            covariance[row, column] = (
-                growth * covariance[row, column] - u_row * u[column] - v_row * v[column]
-            )
+    for bottom in range(u.size, 0, -_BAND_ROWS):
+        for column in lanes(bottom):
+            u_column, v_column, number = u[column], v[column], convert(column, np.int32)
+            for row in range(max(bottom - _BAND_ROWS, first_where(True, column)), bottom):
+                shrunk = growth * covariance[row, column] - u[row] * u_column - v[row] * v_column
+                covariance[row, column] = where(number <= row, shrunk, 0.0)
 
 
 @kernel
@@ -184,10 +173,9 @@ def _restore_ridge(elm: OsElm, growth: float) -> None:
     covariance, u, v = elm.covariance, elm.gain, elm.ridge_gain
     turn = elm.updates[0] % u.size
     elm.updates[0] += 1
-    weight = u.size * (1.0 - elm.forgetting) * elm.ridge
-    for i in range(u.size):
-        covariance[i, turn] = covariance[turn, i]  # rounding's asymmetry would grow by 1/λ too
-        v[i] = growth * covariance[turn, i] - u[turn] * u[i]
-    scale = math.sqrt(weight / (1.0 + weight * v[turn]))
-    for i in range(u.size):
-        v[i] *= scale
+    weight, u_turn = u.size * (1.0 - elm.forgetting) * elm.ridge, u[turn]
+    for i in lanes(turn):
+        v[i] = growth * covariance[turn, i] - u_turn * u[i]
+    for row in range(turn, u.size):
+        v[row] = growth * covariance[row, turn] - u_turn * u[row]
+    scale(v, math.sqrt(weight / (1.0 + weight * v[turn])))

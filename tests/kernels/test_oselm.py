@@ -19,11 +19,12 @@ def train(elm, inputs, targets):
     return out
 
 
+@pytest.mark.parametrize("hidden", [1, 12, 67])
 @pytest.mark.parametrize("direct_links", [False, True])
-def test_updates_reach_the_batch_ridge_solution(direct_links):
+def test_updates_reach_the_batch_ridge_solution(direct_links, hidden):
     random = np.random.default_rng(1)
     inputs, targets = random.normal(size=(300, 5)), random.normal(size=(300, 3))
-    elm = oselm.new_oselm(5, 12, 3, direct_links=direct_links, ridge=0.1)
+    elm = oselm.new_oselm(5, hidden, 3, direct_links=direct_links, ridge=0.1)
     train(elm, inputs, targets)
     h = features_of(elm, inputs)
     batch = np.linalg.solve(h.T @ h + 0.1 * np.eye(h.shape[1]), h.T @ targets)
@@ -39,7 +40,8 @@ def test_forgetting_follows_the_information_form():
     for t, h in enumerate(features_of(elm, inputs)):
         information = 0.9 * information + np.outer(h, h)
         information[t % 6, t % 6] += 6 * 0.1 * 0.5
-    np.testing.assert_allclose(elm.covariance, np.linalg.inv(information), atol=1e-10)
+    expected = np.tril(np.linalg.inv(information))
+    np.testing.assert_allclose(np.tril(elm.covariance), expected, atol=1e-10)
 
 
 def test_constant_input_stays_bounded_and_relearns():
@@ -61,6 +63,24 @@ def test_a_nan_target_leaves_its_output_alone():
     train(elm, np.ones((3, 2)), np.array([[np.nan, 1.0]] * 3))
     assert not elm.readout[0].any()
     assert elm.readout[1].all()
+
+
+def test_an_output_with_no_target_is_still_predicted():
+    elm = oselm.new_oselm(2, 4, 3)
+    train(elm, np.ones((3, 2)), np.ones((3, 3)))
+    expected = elm.readout @ features_of(elm, np.zeros((1, 2)))[0]
+    out = train(elm, np.zeros((1, 2)), np.array([[np.nan, 1.0, np.nan]]))
+    np.testing.assert_allclose(out, expected)
+
+
+def test_a_model_stored_with_both_halves_of_its_covariance_learns_alike():
+    inputs, targets = np.random.default_rng(3).normal(size=(2, 60, 3))
+    half, whole = (oselm.new_oselm(3, 41, 3, forgetting=0.99) for _ in range(2))
+    train(half, inputs, targets)
+    train(whole, inputs[:30], targets[:30])
+    whole.covariance[:] = np.tril(whole.covariance) + np.tril(whole.covariance, -1).T
+    train(whole, inputs[30:], targets[30:])
+    np.testing.assert_array_equal(whole.readout, half.readout)
 
 
 def test_learned_arrays_are_the_live_state():

@@ -11,4 +11,5 @@ COASTING = FLAGS.add(
 )
 
 SETTLING_PULSES = 8  # after a restart, what was learned is only looking for its phase
+LONGEST_COAST = 256  # unobserved pulses that a predictor steps through: it bounds one pulse's work
 TINY = 1e-12  # added to whatever fades toward zero, which would otherwise end in slow denormals

@@ -17,10 +17,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from notchcast_kernels.arrays import F64, I8, I64
+from notchcast_kernels.arrays import F32, F64, I8, I64
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.occupancy import SETTLING_PULSES, TINY
-from notchcast_kernels.state import Fixed, Scratch
+from notchcast_kernels.lanes import (
+    lanes,
+    total,
+    where,
+)
+from notchcast_kernels.occupancy import SETTLING_PULSES, TINY, series
+from notchcast_kernels.state import Fixed, Scratch, aligned
 
 MEMORY_PULSES = 1024  # of the stack and the pull: long, since the shares do the quick changes
 MEMORY_CELLS = 16384  # and longer in a band of few sub-channels, where a pulse says little
@@ -44,7 +49,9 @@ class Blend(NamedTuple):
     shares: F64  # (experts + 1,)
     losses: F64  # (2, experts + 1) squared error a pulse, over SLOW_PULSES and QUICK_PULSES
     pull: F64  # Σ gap·error and Σ gap², where the gap is from the average to the stack
-    deviations: Scratch[F64]
+    errors: Scratch[F64]  # (experts + 1,) squared, on one pulse
+    slopes: Scratch[F64]  # (experts,)
+    deviations: Scratch[F32]
     ahead: Fixed[int]
 
 
@@ -52,14 +59,16 @@ def new_blend(experts: int, channels: int, ahead: int) -> Blend:
     shares = np.full(experts + 1, 0.5 / experts)
     shares[-1] = 0.5  # the stack's
     return Blend(
-        opinions=np.zeros((ahead + 1, experts + 2, channels)),
+        opinions=aligned(np.zeros((ahead + 1, experts + 2, channels))),
         targets=np.full(ahead + 1, -1),
         gram=np.zeros((experts, experts)),
         weights=np.zeros(experts),
         shares=shares,
         losses=np.zeros((2, experts + 1)),
         pull=np.zeros(2),
-        deviations=np.zeros((experts, channels)),
+        errors=np.zeros(experts + 1),
+        slopes=np.zeros(experts),
+        deviations=aligned(np.zeros((experts, channels), np.float32)),
         ahead=ahead,
     )
 
@@ -96,18 +105,15 @@ def reserve(blend: Blend, now: int) -> F64:
 def combine(blend: Blend, opinions: F64, out: F64) -> None:
     weights, shares, pull = blend.weights, blend.shares, blend.pull
     stack, average = weights.size, weights.size + 1
-    for channel in range(out.size):
-        opinions[stack, channel], opinions[average, channel] = opinions[0, channel], 0.0
-    for expert in range(stack):
-        weight, share = weights[expert], shares[expert]
-        for channel in range(out.size):
-            opinion = opinions[expert, channel]
-            opinions[stack, channel] += weight * (opinion - opinions[0, channel])
-            opinions[average, channel] += share * opinion
     back = min(max(pull[0] / (pull[1] + PULL_RIDGE), 0.0), 1.0)
-    for channel in range(out.size):
-        stacked = opinions[stack, channel] = min(max(opinions[stack, channel], 0.0), 1.0)
-        averaged = opinions[average, channel] = opinions[average, channel] + shares[stack] * stacked
+    for channel in lanes(out.size):
+        default = stacked = opinions[0, channel]
+        averaged = shares[0] * default
+        for expert in range(1, stack):
+            stacked += weights[expert] * (opinions[expert, channel] - default)
+            averaged += shares[expert] * opinions[expert, channel]
+        stacked = opinions[stack, channel] = min(max(stacked, 0.0), 1.0)
+        averaged = opinions[average, channel] = averaged + shares[stack] * stacked
         out[channel] = min(max(averaged + back * (stacked - averaged), 0.0), 1.0)
 
 
@@ -120,65 +126,94 @@ def learn(blend: Blend, now: int, restarted_at: int, runs: I8) -> bool:
     # The first pulse of all is no restart: there is no phase to find.
     settled = restarted_at == 1 or now - blend.ahead - restarted_at >= SETTLING_PULSES
     floor = SHARE_FLOOR if settled else UNSETTLED_FLOOR
-    _reshare(blend.shares, blend.losses, floor, blend.opinions[slot], runs)
+    _measure(blend.opinions[slot], runs, blend.errors)
+    _reshare(blend.shares, blend.losses, floor, blend.errors)
     kept = 1.0 - 1.0 / max(MEMORY_PULSES, min(MEMORY_CELLS / runs.size, MEMORY_SHARE * now))
     _restack(blend, kept, blend.opinions[slot], runs)
+    _descend(blend.gram, blend.weights, blend.slopes)
     _repull(blend.pull, kept, blend.opinions[slot], runs)
     return True
 
 
 @kernel
-def _reshare(shares: F64, losses: F64, floor: float, opinions: F64, runs: I8) -> None:
-    total = typical = 0.0
-    least = math.inf
-    for expert in range(shares.size):
-        least = min(least, losses[0, expert])
-    eta = LEARNING_RATE / (1.0 + least**2)
-    for expert in range(shares.size):
-        loss = 0.0
-        for channel in range(runs.size):
-            loss += (runs[channel] != 0) * (opinions[expert, channel] - (runs[channel] > 0)) ** 2
-        losses[0, expert] += (loss + TINY - losses[0, expert]) / SLOW_PULSES
-        losses[1, expert] += (loss + TINY - losses[1, expert]) / QUICK_PULSES
-        shares[expert] *= math.exp(-min(eta * loss, LARGEST_EXPONENT))
-        total += shares[expert]
-        typical += shares[expert] * losses[1, expert]
-    typical, before, total = typical / total, total, 0.0
-    for expert in range(shares.size):
-        extra = FLAWLESS_GAIN * max(typical - FLAWLESS_RATIO * losses[1, expert], 0.0)
-        shares[expert] = shares[expert] / before + floor + min(extra, FLAWLESS_LIMIT)
-        total += shares[expert]
-    for expert in range(shares.size):
-        shares[expert] /= total
+def _measure(opinions: F64, runs: I8, errors: F64) -> None:
+    for expert in range(errors.size):
+        squares = 0.0
+        for channel in lanes(runs.size):
+            error = _error(runs[channel], opinions[expert, channel])
+            squares += error * error
+        errors[expert] = total(squares)
+
+
+@kernel
+def _error(run: int, opinion: float) -> float:
+    return where(run != 0, where(run > 0, 1.0, 0.0) - opinion, 0.0)
+
+
+@kernel
+def _reshare(shares: F64, losses: F64, floor: float, errors: F64) -> None:
+    least, kept, typical, whole = math.inf, 0.0, 0.0, 0.0
+    for index in range(shares.size):
+        least = min(least, losses[0, index])
+    eta = LEARNING_RATE / (1.0 + least * least)
+    for expert in lanes(shares.size):
+        loss, slow, quick = errors[expert], losses[0, expert], losses[1, expert]
+        losses[0, expert] = slow + (loss + TINY - slow) / SLOW_PULSES
+        quick = losses[1, expert] = quick + (loss + TINY - quick) / QUICK_PULSES
+        share = shares[expert] = shares[expert] * series.exp(max(-eta * loss, -LARGEST_EXPONENT))
+        kept, typical = kept + share, typical + share * quick
+    scale = 1.0 / total(kept)
+    usual = total(typical) * scale
+    for expert in lanes(shares.size):
+        extra = FLAWLESS_GAIN * max(usual - FLAWLESS_RATIO * losses[1, expert], 0.0)
+        shares[expert] = shares[expert] * scale + floor + min(extra, FLAWLESS_LIMIT)
+        whole += shares[expert]
+    for expert in lanes(shares.size):
+        shares[expert] /= total(whole)
 
 
 @kernel
 def _restack(blend: Blend, kept: float, opinions: F64, runs: I8) -> None:
-    """Add the pulse to the normal equations, then take one sweep of coordinate descent."""
+    """Add the pulse to the normal equations."""
     gram, weights, deviations = blend.gram, blend.weights, blend.deviations
+    for channel in lanes(runs.size):
+        run, default = runs[channel], opinions[0, channel]
+        deviations[0, channel] = _error(run, default)
+        for row in range(1, weights.size):
+            deviation = opinions[row, channel] - default
+            counts = (run != 0) & (abs(deviation) > TINY)  # whose square float32 can hold
+            deviations[row, channel] = where(counts, deviation, 0.0)
     for row in range(weights.size):
-        for channel in range(runs.size):
-            value = opinions[row, channel] if row else runs[channel] > 0
-            deviations[row, channel] = (runs[channel] != 0) * (value - opinions[0, channel])
         for column in range(row + 1):
-            product = TINY
-            for channel in range(runs.size):
-                product += deviations[row, channel] * deviations[column, channel]
-            product += kept * gram[row, column]
+            products = 0.0
+            for channel in lanes(runs.size):
+                products += deviations[row, channel] * deviations[column, channel]
+            product = kept * gram[row, column] + total(products) + TINY
             gram[row, column] = gram[column, row] = product
+
+
+@kernel
+def _descend(gram: F64, weights: F64, slopes: F64) -> None:
+    """One sweep of coordinate descent."""
+    for expert in lanes(weights.size):
+        slope = gram[0, expert] - RIDGE * weights[expert]
+        for other in range(1, weights.size):
+            slope -= weights[other] * gram[other, expert]
+        slopes[expert] = slope
     for row in range(1, weights.size):
-        slope = gram[row, 0] - RIDGE * weights[row]
-        for column in range(1, weights.size):
-            slope -= gram[row, column] * weights[column]
-        weights[row] = max(weights[row] + slope / (gram[row, row] + RIDGE), 0.0)
+        step = max(slopes[row] / (gram[row, row] + RIDGE), -weights[row])
+        if step:
+            weights[row] += step
+            for expert in lanes(weights.size):
+                slopes[expert] -= step * gram[row, expert]
 
 
 @kernel
 def _repull(pull: F64, kept: float, opinions: F64, runs: I8) -> None:
-    product = square = TINY
-    for channel in range(runs.size):
-        gap = (runs[channel] != 0) * (opinions[-2, channel] - opinions[-1, channel])
-        product += gap * ((runs[channel] > 0) - opinions[-1, channel])
-        square += gap * gap
-    pull[0] = kept * pull[0] + product
-    pull[1] = kept * pull[1] + square
+    products, squares, average = 0.0, 0.0, len(opinions) - 1
+    for channel in lanes(runs.size):
+        run, averaged = runs[channel], opinions[average, channel]
+        gap = where(run != 0, opinions[average - 1, channel] - averaged, 0.0)
+        products, squares = products + gap * _error(run, averaged), squares + gap * gap
+    pull[0] = kept * pull[0] + total(products) + TINY
+    pull[1] = kept * pull[1] + total(squares) + TINY

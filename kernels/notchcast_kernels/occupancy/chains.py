@@ -1,14 +1,14 @@
 """Rates and Markov chains: what is left to say about an emitter that keeps no schedule."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from notchcast_kernels.arrays import F64
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.occupancy import TINY
-from notchcast_kernels.occupancy.history import DEPTH, History
+from notchcast_kernels.lanes import lanes, pack, where
+from notchcast_kernels.occupancy import TINY, series
+from notchcast_kernels.occupancy.history import History, row_of
 from notchcast_kernels.state import Fixed
 
 # Each sub-channel's rate of being busy: `lead` pulses after idle, after busy, and overall.
@@ -32,25 +32,26 @@ def new_chains(channels: int, lead: int) -> Chains:
 @kernel
 def predict(chains: Chains, history: History, ahead: int, out: F64) -> None:
     """p = mean + (p₁ − mean)·(P₁₁ − P₀₁)^(steps − 1), where a step is `lead` pulses."""
-    rates, latest, sensed_at = chains.rates, history.latest, history.sensed_at
-    target = history.now[0] + ahead
-    for channel in range(out.size):
-        p_busy = rates[AFTER_BUSY if latest[channel] > 0 else AFTER_IDLE, channel]
-        if target - sensed_at[channel] > chains.lead:
-            steps = (target - sensed_at[channel]) / chains.lead
-            stickiness = max(rates[AFTER_BUSY, channel] - rates[AFTER_IDLE, channel], TINY)
-            kept = math.exp(max(math.log(stickiness) * (steps - 1.0), -30.0))  # no denormals
-            p_busy = rates[MEAN, channel] + (p_busy - rates[MEAN, channel]) * kept
+    rates, lead, target = chains.rates, chains.lead, history.now[0] + ahead
+    for channel in lanes(out.size):
+        after_idle, after_busy = rates[AFTER_IDLE, channel], rates[AFTER_BUSY, channel]
+        p_busy = where(history.latest[channel] > 0, after_busy, after_idle)
+        beyond = target - lead - history.sensed_at[channel]
+        if pack(beyond > 0, channel):
+            fall = series.log(max(after_busy - after_idle, TINY)) * beyond * (1.0 / lead)
+            kept, mean = series.exp(max(fall, -30.0)), rates[MEAN, channel]  # no denormals
+            p_busy = where(beyond > 0, mean + (p_busy - mean) * kept, p_busy)
         out[channel] = p_busy
 
 
 @kernel
 def learn(chains: Chains, history: History) -> None:
     runs, rates, counts, now = history.runs, chains.rates, chains.counts, history.now[0]
-    for channel in range(runs.shape[1]):
-        run, before = runs[now % DEPTH, channel], runs[(now - chains.lead) % DEPTH, channel]
-        applies = (before < 0, before > 0, True)
-        for row in range(len(applies)):
-            if run and applies[row]:
-                count = counts[row, channel] = min(counts[row, channel] + 1.0, MEMORY_PULSES)
-                rates[row, channel] += ((run > 0) + TINY - rates[row, channel]) / count
+    for channel in lanes(runs.shape[1]):
+        run, before = runs[row_of(now), channel], runs[row_of(now - chains.lead), channel]
+        sensed, busy = run != 0, where(run > 0, 1.0 + TINY, TINY)
+        for row, applies in enumerate((sensed & (before < 0), sensed & (before > 0), sensed)):
+            rate, count = rates[row, channel], counts[row, channel]
+            more = min(count + 1.0, MEMORY_PULSES)
+            counts[row, channel] = where(applies, more, count)
+            rates[row, channel] = where(applies, rate + (busy - rate) / more, rate)

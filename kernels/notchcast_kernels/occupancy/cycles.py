@@ -16,8 +16,17 @@ import numpy as np
 
 from notchcast_kernels.arrays import F32, F64, I8, I64
 from notchcast_kernels.jit import kernel
+from notchcast_kernels.lanes import (
+    common_bits,
+    convert,
+    lanes,
+    pack,
+    total,
+    where,
+)
 from notchcast_kernels.occupancy import SETTLING_PULSES, TINY
-from notchcast_kernels.occupancy.history import DEPTH, I32, U32, History, best_index, common_bits
+from notchcast_kernels.occupancy.history import DEPTH, I32, U32, History, row_of, word_span
+from notchcast_kernels.occupancy.ranking import best_index
 from notchcast_kernels.state import Scratch
 
 SLOTS = 4  # each template in use costs a scan of its phases on every pulse
@@ -31,8 +40,7 @@ PHASE_MARGIN = 12  # no phase falls further behind the best
 TRUSTED_MISS_RATE, NEW_MISS_RATE, DROPPED_MISS_RATE = 0.25, 0.33, 0.6
 SLIP_MISSES = 2  # after this many in a row, it may change phase, which counts as many again
 
-# Arguments of `explain`. As Python ints, each value would be compiled for separately.
-NO_SLOT, TRUSTED = np.int64(-1), np.int64(1)
+NO_SLOT, TRUSTED = -1, 1  # arguments of `explain`
 
 
 class Cycles(NamedTuple):
@@ -70,17 +78,15 @@ def new_cycles(channels: int, words: int) -> Cycles:
 
 
 @kernel
-def explain(
-    cycles: Cycles, pulse: int, left_out: int | np.int64, steady_pulses: np.int64, out: F64
-) -> None:
+def explain(cycles: Cycles, pulse: int, left_out: int, steady_pulses: int, out: F64) -> None:
     """The chance that a template is on. Counts those steady for so long, except `left_out`."""
     on, periods = cycles.on, cycles.periods
-    for channel in range(out.size):
+    for channel in lanes(out.size):
         out[channel] = 0.0
     for slot in range(SLOTS):
         if slot != left_out and cycles.steady_pulses[slot] >= steady_pulses:
             row = (pulse + cycles.phases[slot]) % periods[slot]
-            for channel in range(out.size):
+            for channel in lanes(out.size):
                 out[channel] += (1.0 - out[channel]) * on[slot, row, channel]
 
 
@@ -106,7 +112,7 @@ def adopt(cycles: Cycles, period: int, first_pulse: int) -> None:
     cycles.miss_rates[slot], cycles.claims[slot], cycles.streaks[slot] = NEW_MISS_RATE, 2.0, 0
     for row in range(period):
         cycles.phase_scores[slot, row] = -PHASE_MARGIN * (row != 0)
-        for channel in range(on.shape[2]):
+        for channel in lanes(on.shape[2]):
             on[slot, row, channel] = min(max(cycles.background[channel], 1.0 / on.shape[2]), 0.4)
         for word in range(bits.shape[1]):
             bits[slot, word, row] = bits[slot, word, row + period] = 0
@@ -128,14 +134,14 @@ def learn(cycles: Cycles, history: History, explained: F64, restarted_at: int) -
             miss_rates[slot] += SLIP_MISSES / (cycles.claims[slot] + 8.0) + _has_rival(cycles, slot)
         first = max(learned_to[slot] + 1, now - DEPTH + 1)
         for pulse in range(first, min(first + REPLAY_ROWS, now + 1)):
-            _absorb(cycles, slot, pulse, runs[pulse % DEPTH])
+            _absorb(cycles, slot, pulse, runs[row_of(pulse)])
         steady[slot] = (steady[slot] + 1) * (miss_rates[slot] < TRUSTED_MISS_RATE)
         if miss_rates[slot] > DROPPED_MISS_RATE:
             cycles.periods[slot] = 0
-    for channel in range(background.size):
-        run = runs[now % DEPTH, channel]
-        rate = (run != 0) * (1.0 - explained[channel]) / 128
-        background[channel] += rate * ((1.0 - MISREAD if run > 0 else 0.005) - background[channel])
+    for channel in lanes(background.size):
+        run = runs[row_of(now), channel]
+        rate = where(run != 0, (1.0 - explained[channel]) / 128, 0.0)
+        background[channel] += rate * (where(run > 0, 1.0 - MISREAD, 0.005) - background[channel])
 
 
 @kernel
@@ -147,28 +153,34 @@ def _absorb(cycles: Cycles, slot: int, pulse: int, runs: I8) -> None:
     hits = claims = 0.0
     for word in range(bits.shape[1]):
         packed = 0
-        for channel in range(32 * word, min(32 * word + 32, runs.size)):
-            if runs[channel]:
-                prior, busy, other = on[slot, row, channel], runs[channel] > 0, others[channel]
-                if_off = other * (1.0 - MISREAD) + (1.0 - other) * background[channel]
-                on[slot, row, channel] = _posterior(prior, busy, if_off)
-                claims += (prior > 0.75) * (1.0 - other)
-                hits += (prior > 0.75) * (1.0 - other) * busy
-            packed |= (on[slot, row, channel] > 0.5) << channel % 32
+        for channel in lanes(*word_span(word, runs.size)):
+            prior, run, other = on[slot, row, channel], runs[channel], others[channel]
+            if_off = other * (1.0 - MISREAD) + (1.0 - other) * background[channel]
+            posterior = convert(_posterior(convert(prior, np.float64), run > 0, if_off), np.float32)
+            chance = on[slot, row, channel] = where(run != 0, posterior, prior)
+            claim = where((run != 0) & (prior > 0.75), 1.0 - other, 0.0)
+            claims, hits = claims + claim, hits + where(run > 0, claim, 0.0)
+            packed |= pack(chance > 0.5, channel)
         bits[slot, word, row] = bits[slot, word, row + period] = packed
+    _judge(cycles, slot, pulse, total(hits), total(claims))
+    cycles.learned_to[slot] = pulse
+
+
+@kernel
+def _judge(cycles: Cycles, slot: int, pulse: int, hits: float, claims: float) -> None:
+    period = cycles.periods[slot]
     weight = min(claims, 1.0)
     cycles.claims[slot] += weight + TINY - cycles.claims[slot] / (24 + period)
     if weight > 0.5 and pulse - cycles.started_at[slot] >= 2 * period:  # once can be a misreading
         missed = 1.0 - hits / claims + TINY
         cycles.miss_rates[slot] += (missed - cycles.miss_rates[slot]) / (cycles.claims[slot] + 4.0)
         cycles.streaks[slot] = (cycles.streaks[slot] + 1) * (missed > 0.5)
-    cycles.learned_to[slot] = pulse
 
 
 @kernel
 def _posterior(prior: float, busy: bool, busy_if_off: float) -> float:
-    for_on = prior * (1.0 - MISREAD if busy else MISREAD)
-    for_off = (1.0 - prior) * (busy_if_off if busy else 1.0 - busy_if_off)
+    for_on = prior * where(busy, 1.0 - MISREAD, MISREAD)
+    for_off = (1.0 - prior) * where(busy, busy_if_off, 1.0 - busy_if_off)
     return min(max(for_on / (for_on + for_off), DOUBT), 1.0 - 10 * DOUBT)
 
 
@@ -195,16 +207,14 @@ def _score_phases(cycles: Cycles, history: History, slot: int, restarted: bool) 
     """The best phase. Where it is on, each gains 1 for a busy cell and loses 2 for an idle one."""
     scores, bits = cycles.phase_scores[slot], cycles.bits
     period, phase, now = cycles.periods[slot], cycles.phases[slot], history.now[0]
-    top = scores[best_index(scores, np.int64(0), period)]
-    floor = np.int32(0 if restarted else -PHASE_MARGIN)
-    for other in range(period):
-        scores[other] = max(np.int32(scores[other] - top), floor)
-    row = np.uint64(now % period)
-    for word in range(bits.shape[1]):
-        busy = np.uint32(history.bits[word, -now % DEPTH] & history.sensed[word])
-        idle = np.uint32(~busy & history.sensed[word])
-        for index in range(np.uint64(period)):
-            on = bits[slot, word, row + index]
-            scores[index] += common_bits(on, busy) - 2 * common_bits(on, idle)
-    leader = best_index(scores, np.int64(0), period)
+    top, floor = scores[best_index(scores, 0, period)], 0 if restarted else -PHASE_MARGIN
+    row, column = now % period, row_of(-now)
+    for other in lanes(period):
+        score = max(scores[other] - top, floor)
+        for word in range(bits.shape[1]):
+            on, sensed = bits[slot, word, other + row], history.sensed[word]
+            busy = history.bits[word, column] & sensed
+            score += common_bits(on, busy) - 2 * common_bits(on, sensed ^ busy)
+        scores[other] = score
+    leader = best_index(scores, 0, period)
     return leader if scores[leader] > scores[phase] else phase

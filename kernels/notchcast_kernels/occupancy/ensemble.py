@@ -10,17 +10,38 @@ import numpy as np
 
 from notchcast_kernels.arrays import F64, I8, I64, U8
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.occupancy import COASTING, LEARNING, blend, chains, cycles, experts, history
+from notchcast_kernels.lanes import (
+    lanes,
+)
+from notchcast_kernels.occupancy import (
+    COASTING,
+    LEARNING,
+    LONGEST_COAST,
+    blend,
+    chains,
+    cycles,
+    drift,
+    experts,
+    history,
+    moving,
+)
 from notchcast_kernels.occupancy.comb import TEETH
 from notchcast_kernels.occupancy.expert import Scene
-from notchcast_kernels.occupancy.history import DEPTH
-from notchcast_kernels.occupancy.reactive_jammer import KEPT_PULSES, plan_sent, record_sent
+from notchcast_kernels.occupancy.history import (
+    DEPTH,
+    row_of,
+)
+from notchcast_kernels.occupancy.reactive_jammer import (
+    KEPT_PULSES,
+    plan_sent,
+    record_sent,
+    skip_sent,
+)
 from notchcast_kernels.occupancy.repeats import measure_gains
-from notchcast_kernels.state import Scratch, learned_arrays
+from notchcast_kernels.state import Scratch, aligned, learned_arrays
 
 STARTUP_PULSES = 4  # on these no expert has anything to go on, so it reacts to what was sensed
 FAR_PULSES = 8  # the far blend is trained this far beyond `lead`, where persistence counts for less
-LONGEST_GAP = 256  # bounds one pulse's work: a longer gap is cut out, and counts as a restart
 NOT_YET = 2**62  # later than any pulse
 
 
@@ -31,6 +52,7 @@ class Ensemble(NamedTuple):
     far: blend.Blend
     sensed_pulses: I64
     held_pulses: I64  # how many more the last decision covers, after its own
+    prepared: I64  # 1 between `prepare` and `observe`
     coasting: Scratch[I64]
     opinions: Scratch[F64]  # for the far blend, on a pulse that will not be judged
     p_busy: Scratch[F64]
@@ -49,9 +71,11 @@ def new_ensemble(channels: int, lead: int, seed: int) -> Ensemble:
         best_lag=np.ones(1, np.int64),
         tooth_lags=np.full(TEETH, lead),
         tooth_weights=np.zeros(TEETH, np.float32),
-        lag_gains=np.zeros(DEPTH, np.int32),
+        lag_gains=aligned(np.zeros(DEPTH, np.int32)),
         density=np.full(1, 0.25),
         hop_width=np.ones(1),
+        moved=moving.new_cells(channels, drift.LAGS),
+        moved_count=np.zeros(1, np.int64),
         scheduled=np.zeros(channels),
     )
     return Ensemble(
@@ -61,6 +85,7 @@ def new_ensemble(channels: int, lead: int, seed: int) -> Ensemble:
         far=far,
         sensed_pulses=np.zeros(1, np.int64),
         held_pulses=np.zeros(1, np.int64),
+        prepared=np.zeros(1, np.int64),
         coasting=np.zeros(1, np.int64),
         opinions=np.zeros_like(far.opinions[0]),
         p_busy=np.zeros(channels),
@@ -77,16 +102,29 @@ def stored_arrays(model: Ensemble) -> dict[str, np.ndarray]:
 
 
 @kernel
-def observe(model: Ensemble, elapsed: int, busy: I8, transmitted: I8) -> int:
-    """Take in a pulse and set `p_busy`. Returns flags."""
-    scene, lead, skipped = model.scene, model.near.ahead, elapsed - 1
-    if not 0 <= skipped <= LONGEST_GAP:
+def prepare(model: Ensemble, elapsed: int) -> None:
+    """Get ready to `observe` the pulse that is `elapsed` after the last, or 0 if that is unknown.
+
+    With an `elapsed` of 1 it changes nothing learned, and so it can be done in advance.
+    """
+    scene, skipped = model.scene, elapsed - 1
+    if not 0 <= skipped <= LONGEST_COAST:  # a longer gap is cut out, and the phases in doubt
         cycles.skip(scene.cycles, max(skipped, 0))
         scene.restarted_at[0], skipped = NOT_YET, 0
-    sensed = history.record(scene.history, skipped, busy)
+    skip_sent(scene.sent, scene.history.now[0] + model.near.ahead, skipped, model.held_pulses[0])
+    history.skip(scene.history, skipped)
+    experts.prepare(model.experts, scene, scene.history.now[0] + 1)
+    model.prepared[0] = 1
+
+
+@kernel
+def observe(model: Ensemble, busy: I8, transmitted: I8) -> int:
+    """Take in the pulse that was prepared for, and set `p_busy`. Returns flags."""
+    scene, lead = model.scene, model.near.ahead
+    sensed = history.record(scene.history, busy)
     now = scene.history.now[0]
-    record_sent(scene.sent, now, lead, skipped, model.held_pulses[0], transmitted)
-    model.coasting[0] = not sensed
+    record_sent(scene.sent, now, transmitted)
+    model.prepared[0], model.coasting[0] = 0, not sensed
     opinions = blend.reserve(model.near, now) if sensed else model.opinions
     experts.ask_far(model.experts, scene, lead, opinions)
     if sensed:
@@ -114,20 +152,26 @@ def learn(model: Ensemble, notched: U8, held_pulses: int) -> None:
     model.held_pulses[0] = held_pulses
     if model.coasting[0]:
         return
-    runs, opinions = scene.history.runs[now % DEPTH], blend.reserve(model.far, now)
+    runs, opinions = scene.history.runs[row_of(now)], blend.reserve(model.far, now)
     experts.ask_far(model.experts, scene, model.far.ahead, opinions)
     blend.combine(model.far, opinions, model.p_busy_far)
     blend.learn(model.far, now, restarted_at, runs)
     judged = blend.learn(model.near, now, restarted_at, runs)
     chains.learn(scene.chains, scene.history)
     measure_gains(scene)
+    _list_moved(scene, now - model.near.ahead)
     experts.learn(model.experts, scene, judged)
+
+
+@kernel
+def _list_moved(scene: Scene, pulse: int) -> None:
+    scene.moved_count[0] = moving.list_cells(scene.history.runs, pulse, 1, drift.LAGS, scene.moved)
 
 
 @kernel
 def _react_if_learning(model: Ensemble, out: F64) -> bool:
     learning = model.sensed_pulses[0] <= STARTUP_PULSES
     if learning:
-        for channel in range(out.size):
+        for channel in lanes(out.size):
             out[channel] = model.scene.history.latest[channel] > 0
     return learning

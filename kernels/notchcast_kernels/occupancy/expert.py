@@ -27,6 +27,8 @@ class Scene(NamedTuple):
     lag_gains: Scratch[I32]  # (DEPTH,) how well each lag foretold the newest pulse
     density: F64  # the share of the band that is busy
     hop_width: F64  # how many sub-channels turn busy at once
+    moved: Scratch[I32]  # the cells that were moving `lead` pulses and more before the newest
+    moved_count: Scratch[I64]
     scheduled: Scratch[F64]  # (M,) the chance that a template is on, on the pulse being predicted
 
 
@@ -38,7 +40,11 @@ class Expert(NamedTuple):
     """`predict(state, scene, ahead, prior, out)` writes a chance for each sub-channel to `out`.
 
     `learn(state, scene, judged)` follows each sensed pulse. `judged` says whether `predict` was
-    asked about that pulse, `lead` pulses before. Both are kernels.
+    asked about that pulse, `lead` pulses before.
+
+    `prepare(state, scene, now)` comes before `predict`, while pulse `now` is still awaited, and
+    does what needs only earlier ones. It may come again, or in vain. A snapshot may fall between
+    the two, so what it leaves is not `Scratch`. All three are kernels.
     """
 
     name: str  # its state and its weights are stored under this
@@ -46,3 +52,4 @@ class Expert(NamedTuple):
     learn: Callable[[Any, Scene, bool], None] | None = None
     new: Callable[[int, int, int], Any] = lambda channels, lead, seed: Stateless()
     prior: str = "chain"  # the earlier expert that it falls back on; several names give it a tuple
+    prepare: Callable[[Any, Scene, int], None] | None = None

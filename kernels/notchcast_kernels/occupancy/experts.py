@@ -55,3 +55,4 @@ def _each(experts: tuple[Expert, ...], method: str, parameters: str, arguments: 
 ask_far = _each(FAR, "predict", "ahead, opinions", "ahead, ({prior}), opinions[{row}]")
 ask_near = _each(NEAR, "predict", "ahead, opinions", "ahead, ({prior}), opinions[{row}]")
 learn = _each(ALL, "learn", "judged", "judged")
+prepare = _each(NEAR, "prepare", "now", "now")

@@ -1,14 +1,18 @@
 """The last 4096 pulses, as run lengths for look-ups and as packed bits for scanning."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numba
 import numpy as np
-from numba.extending import lower_builtin, type_callable
 from numpy.typing import NDArray
 
 from notchcast_kernels.arrays import I8, I64
 from notchcast_kernels.jit import kernel
+from notchcast_kernels.lanes import (
+    WORD_BITS,
+    lanes,
+    pack,
+    where,
+)
 from notchcast_kernels.state import Scratch
 
 U32 = NDArray[np.uint32]
@@ -28,7 +32,7 @@ class History(NamedTuple):
 
 
 def new_history(channels: int) -> History:
-    words = -(-channels // 32)
+    words = -(-channels // WORD_BITS)
     return History(
         now=np.zeros(1, np.int64),
         runs=np.zeros((DEPTH, channels), np.int8),
@@ -40,49 +44,47 @@ def new_history(channels: int) -> History:
 
 
 @kernel
-def record(history: History, skipped: int, busy: I8) -> bool:
-    """Append `skipped` pulses on which nothing was sensed, then `busy`. Was any of that sensed?"""
-    runs, latest, bits = history.runs, history.latest, history.bits
-    now, anything = history.now[0] + skipped + 1, False
-    for pulse in range(history.now[0] + 1, now + 1):
-        column = -pulse % DEPTH
-        for word in range(bits.shape[0]):
-            packed = sensed = 0
-            for channel in range(32 * word, min(32 * word + 32, busy.size)):
-                run = 0
-                if pulse == now and busy[channel] >= 0:
-                    sign = 2 * busy[channel] - 1
-                    run = sign * min(max(int(sign * latest[channel]), 0) + 1, LONGEST_RUN)
-                    latest[channel], history.sensed_at[channel] = run, now
-                    sensed |= 1 << channel % 32
-                    anything = True
-                runs[pulse % DEPTH, channel] = run
-                packed |= (latest[channel] > 0) << channel % 32
-            bits[word, column] = bits[word, column + DEPTH] = packed
-            history.sensed[word] = sensed
-    history.now[0] = now
-    return anything
+def row_of(pulse: int) -> int:
+    """Of `runs`. That of −pulse is its column of `bits`."""
+    return pulse & DEPTH - 1
 
 
 @kernel
-def best_index(scores: I32, start: int | np.int64, stop: int) -> int:
-    """The first index of the highest score in a range. Scores lie within ±2¹⁹."""
-    best = np.int32(-(2**31))
-    for index in range(np.uint64(start), np.uint64(stop)):  # unsigned, so that it vectorises
-        best = max(best, np.int32(scores[index] * DEPTH + (DEPTH - 1 - np.int64(index))))
-    return DEPTH - 1 - int(best % DEPTH)
+def word_span(word: int, channels: int) -> tuple[int, int]:
+    return WORD_BITS * word, min(WORD_BITS * (word + 1), channels)
 
 
-def common_bits(left: Any, right: Any) -> Any:
-    """popcount(left & right). Compiled, it is in 32 bits, so that a scan fills the vector lanes."""
-    return int(left & right).bit_count()
+@kernel
+def skip(history: History, pulses: int) -> None:
+    """Append pulses on which nothing was sensed."""
+    runs, bits, before = history.runs, history.bits, history.now[0]
+    for pulse in range(before + 1, before + pulses + 1):
+        for channel in lanes(runs.shape[1]):
+            runs[row_of(pulse), channel] = 0
+        for word in range(bits.shape[0]):
+            column = row_of(-pulse)
+            bits[word, column] = bits[word, column + DEPTH] = bits[word, row_of(-before)]
+    history.now[0] += pulses
 
 
-@type_callable(common_bits)
-def _type_common_bits(_: Any) -> Any:
-    return lambda left, right: numba.int32(numba.uint32, numba.uint32)
-
-
-@lower_builtin(common_bits, numba.uint32, numba.uint32)
-def _compile_common_bits(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return builder.ctpop(builder.and_(*arguments))
+@kernel
+def record(history: History, busy: I8) -> bool:
+    """Append a pulse. Was any of it sensed?"""
+    latest, sensed_at, bits = history.latest, history.sensed_at, history.bits
+    now = history.now[0] = history.now[0] + 1
+    column, anything = row_of(-now), False
+    for word in range(bits.shape[0]):
+        packed = sensed = 0
+        for channel in lanes(*word_span(word, busy.size)):
+            seen, before = busy[channel], latest[channel]
+            busy_for = min(max(before, 0), LONGEST_RUN - 1) + 1
+            idle_for = max(min(before, 0), 1 - LONGEST_RUN) - 1
+            run = where(seen > 0, busy_for, idle_for)
+            history.runs[row_of(now), channel] = where(seen >= 0, run, 0)
+            last = latest[channel] = where(seen >= 0, run, before)
+            sensed_at[channel] = where(seen >= 0, now, sensed_at[channel])
+            packed, sensed = packed | pack(last > 0, channel), sensed | pack(seen >= 0, channel)
+        bits[word, column] = bits[word, column + DEPTH] = packed
+        history.sensed[word] = sensed
+        anything |= sensed != 0
+    return anything

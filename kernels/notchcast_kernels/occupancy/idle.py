@@ -12,11 +12,9 @@ import numpy as np
 from notchcast_kernels import oselm
 from notchcast_kernels.arrays import F64, I8, I64
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.occupancy import COASTING, LEARNING
+from notchcast_kernels.occupancy import COASTING, LEARNING, LONGEST_COAST
 from notchcast_kernels.occupancy.react import react
 from notchcast_kernels.state import Fixed, Scratch
-
-LONGEST_COAST = 256  # bounds one pulse's work: a longer gap advances the intervals by this many
 
 
 class IdleModel(NamedTuple):

@@ -13,6 +13,14 @@ import numpy as np
 
 from notchcast_kernels.arrays import F32, F64, I8
 from notchcast_kernels.jit import kernel
+from notchcast_kernels.lanes import (
+    convert,
+    lanes,
+    total,
+    where,
+)
+from notchcast_kernels.occupancy import series
+from notchcast_kernels.occupancy.product import add_product
 from notchcast_kernels.state import Fixed, Scratch, aligned
 
 INPUTS, UNITS = 96, 16  # whole vectors, and constants, so that the loops over them unroll
@@ -27,15 +35,16 @@ NEGLIGIBLE_ERROR = 1e-3  # not learned from, which makes a known pattern or a qu
 class Network(NamedTuple):
     """Its rings hold the pulses whose answer is still to come."""
 
-    weights: F32  # w, (UNITS, INPUTS)
-    readout: F32  # v, (UNITS,); the first is not used
+    weights: F32  # w, (INPUTS, UNITS)
+    readout: F32  # v, (UNITS,); the first stays 0
     direct_squares: F32  # (INPUTS,) of the gradients of w₀
     hidden_squares: F32  # (2, UNITS) of those of wⱼ and vⱼ
-    inputs: F32  # x, (lead + 1, M, INPUTS)
+    inputs: F32  # x, (lead + 1, INPUTS, M)
     units: F32  # (lead + 1, M, UNITS)
     answers: F32  # (lead + 1, M)
-    errors: Scratch[F32]  # (M,)
-    gradient: Scratch[F32]  # (INPUTS,)
+    errors: Scratch[F32]  # (M, UNITS) of the answers, at each unit that fired
+    gradient: Scratch[F32]  # (INPUTS, UNITS)
+    direct: Scratch[F32]  # (INPUTS,) its first column
     rates: Fixed[F32]
 
 
@@ -43,82 +52,118 @@ def new_network(channels: int, lead: int, seed: int) -> Network:
     weights = np.random.default_rng(seed).normal(0.0, INPUTS**-0.5, (UNITS, INPUTS))
     weights[0] = 0.0
     return Network(
-        weights=aligned(weights.astype(np.float32)),
+        weights=aligned(weights.T.astype(np.float32)),
         readout=np.zeros(UNITS, np.float32),
         direct_squares=np.full(INPUTS, FIRST_SQUARES, np.float32),
         hidden_squares=np.zeros((2, UNITS), np.float32),
-        inputs=aligned(np.zeros((lead + 1, channels, INPUTS), np.float32)),
-        units=np.zeros((lead + 1, channels, UNITS), np.float32),
+        inputs=aligned(np.zeros((lead + 1, INPUTS, channels), np.float32)),
+        units=aligned(np.zeros((lead + 1, channels, UNITS), np.float32)),
         answers=np.zeros((lead + 1, channels), np.float32),
-        errors=np.zeros(channels, np.float32),
-        gradient=aligned(np.zeros(INPUTS, np.float32)),
+        errors=aligned(np.zeros((channels, UNITS), np.float32)),
+        gradient=aligned(np.zeros((INPUTS, UNITS), np.float32)),
+        direct=aligned(np.zeros(INPUTS, np.float32)),
         rates=np.array(RATES, np.float32) / math.sqrt(lead),
     )
 
 
 @kernel
+def clear(network: Network, slot: int) -> None:
+    for channel in range(network.units.shape[1]):
+        for unit in lanes(UNITS):
+            network.units[slot, channel, unit] = 0.0
+
+
+@kernel
+def hear(network: Network, slot: int, first: int, stop: int) -> None:
+    """Add a range of `network.inputs[slot]` to the units, so that each goes in once it is known."""
+    add_product(network.inputs[slot].T, network.weights, first, stop, network.units[slot])
+
+
+@kernel
 def predict(network: Network, slot: int, prior: F64, out: F64) -> None:
-    """From `network.inputs[slot]`."""
-    weights, inputs, units = network.weights, network.inputs[slot], network.units[slot]
-    for channel in range(out.size):
-        for first in range(0, UNITS, 4):  # four sums at once share each load of the input
-            a = b = c = d = np.float32(0.0)
-            for i in range(INPUTS):
-                a += weights[first, i] * inputs[channel, i]
-                b += weights[first + 1, i] * inputs[channel, i]
-                c += weights[first + 2, i] * inputs[channel, i]
-                d += weights[first + 3, i] * inputs[channel, i]
-            units[channel, first], units[channel, first + 1] = a, b
-            units[channel, first + 2], units[channel, first + 3] = c, d
-    for channel in range(out.size):
-        total = units[channel, 0]
-        for unit in range(1, UNITS):
-            total += network.readout[unit] * max(units[channel, unit], np.float32(0.0))
+    """Once every input has been heard."""
+    units = network.units[slot]
+    for cell in range(out.size):
+        hidden = 0.0
+        for unit in lanes(UNITS):
+            hidden += network.readout[unit] * max(units[cell, unit], 0.0)
+        out[cell] = units[cell, 0] + total(hidden)
+    for channel in lanes(out.size):
         start = min(max(prior[channel], SUREST_PRIOR), 1.0 - SUREST_PRIOR)
-        busy = start * math.exp(min(max(total, np.float32(-20.0)), np.float32(20.0)))
+        busy = start * series.exp(min(max(out[channel], -20.0), 20.0))
         out[channel] = network.answers[slot, channel] = busy / (busy + 1.0 - start)
 
 
 @kernel
 def learn(network: Network, slot: int, runs: I8) -> None:
     """One step, on what was sensed of the pulse that `slot` asked about."""
-    weights, inputs, units = network.weights, network.inputs[slot], network.units[slot]
-    errors, gradient = network.errors, network.gradient
-    for channel in range(runs.size):
-        error = (runs[channel] > 0) - network.answers[slot, channel]
-        errors[channel] = error if runs[channel] and abs(error) > NEGLIGIBLE_ERROR else 0.0
-    for unit in range(UNITS):
-        slope, fired = np.float32(0.0), False
-        for channel in range(runs.size):
-            if errors[channel] and (unit == 0 or units[channel, unit] > 0.0):
-                error, fired = errors[channel], True
-                slope += error * units[channel, unit]
-                for i in range(INPUTS):
-                    gradient[i] += error * inputs[channel, i]
-        if fired and unit:
-            _step_hidden(network, unit, slope)
-        elif fired:
-            squares, rate = network.direct_squares, network.rates[1]
-            for i in range(INPUTS):
-                squares[i] = _accumulate(squares[i], gradient[i] * gradient[i])
-                weights[0, i] += rate * gradient[i] / math.sqrt(squares[i])
-                gradient[i] = 0.0
+    first, stop = _find_errors(network, slot, runs)
+    if first < stop:
+        for i in range(INPUTS):
+            for unit in lanes(UNITS):
+                network.gradient[i, unit] = 0.0
+        add_product(network.inputs[slot], network.errors, first, stop, network.gradient)
+        _step_direct(network)
+        _step_hidden(network, network.units[slot], first, stop)
 
 
 @kernel
-def _step_hidden(network: Network, unit: int, slope: np.float32) -> None:
-    """Its weights share one rate, so that an input that is seldom used is not made much of."""
+def _find_errors(network: Network, slot: int, runs: I8) -> tuple[int, int]:
+    """Returns the span of the sub-channels that have one."""
+    first, stop = runs.size, 0
+    for channel in range(runs.size):
+        error = np.float32(runs[channel] > 0) - network.answers[slot, channel]
+        counts = (runs[channel] != 0) & (abs(error) > NEGLIGIBLE_ERROR)
+        first, stop = min(first, channel if counts else first), channel + 1 if counts else stop
+        for unit in lanes(UNITS):
+            fired = (convert(unit, np.int32) == 0) | (network.units[slot, channel, unit] > 0.0)
+            network.errors[channel, unit] = where(fired & counts, error, np.float32(0.0))
+    return first, stop
+
+
+@kernel
+def _step_direct(network: Network) -> None:
+    direct, squares, rate = network.direct, network.direct_squares, network.rates[1]
+    for i in range(INPUTS):
+        direct[i] = network.gradient[i, 0]
+    for inputs in lanes(INPUTS):
+        square = squares[inputs] = _accumulate(squares[inputs], direct[inputs] * direct[inputs])
+        direct[inputs] = rate * direct[inputs] / math.sqrt(square)
+
+
+@kernel
+def _step_hidden(network: Network, units: F32, first: int, stop: int) -> None:
+    """A unit's weights share one rate, so that an input that is seldom used is not made much of.
+
+    The direct weights take their step in the same pass.
+    """
     weights, gradient, squares = network.weights, network.gradient, network.hidden_squares
-    gain, square = network.readout[unit], np.float32(0.0)
-    for i in range(INPUTS):
-        square += gradient[i] * gradient[i]
-    squares[0, unit] = _accumulate(squares[0, unit], gain * gain * square / np.float32(INPUTS))
-    squares[1, unit] = _accumulate(squares[1, unit], slope * slope)
-    step = network.rates[0] * gain / math.sqrt(squares[0, unit])
-    for i in range(INPUTS):
-        weights[unit, i] += step * gradient[i]
-        gradient[i] = 0.0
-    network.readout[unit] += network.rates[1] * slope / math.sqrt(squares[1, unit])
+    for unit in lanes(UNITS):
+        slope, fired = np.float32(0.0), False
+        for channel in range(first, stop):
+            error = network.errors[channel, unit]
+            slope, fired = slope + error * units[channel, unit], fired | (error != 0.0)
+        square = _sum_of_squares(gradient, unit)
+        gain, is_hidden = network.readout[unit], convert(unit, np.int32) > 0
+        of_weights = _accumulate(squares[0, unit], gain * gain * square / INPUTS)
+        of_readout = _accumulate(squares[1, unit], slope * slope)
+        squares[0, unit] = where(fired & is_hidden, of_weights, squares[0, unit])
+        squares[1, unit] = where(fired & is_hidden, of_readout, squares[1, unit])
+        step = network.rates[0] * gain / math.sqrt(of_weights)
+        for i in range(INPUTS):
+            weights[i, unit] += where(is_hidden, step * gradient[i, unit], network.direct[i])
+        change = network.rates[1] * slope / math.sqrt(of_readout)
+        network.readout[unit] = where(is_hidden, gain + change, 0.0)
+
+
+@kernel
+def _sum_of_squares(gradient: F32, unit: int) -> np.float32:
+    """In three parts, which need not wait for each other."""
+    a = b = c = np.float32(0.0)
+    for i in range(0, INPUTS, 3):
+        x, y, z = gradient[i, unit], gradient[i + 1, unit], gradient[i + 2, unit]
+        a, b, c = a + x * x, b + y * y, c + z * z
+    return a + b + c
 
 
 @kernel

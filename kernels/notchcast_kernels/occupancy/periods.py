@@ -12,11 +12,20 @@ import numpy as np
 
 from notchcast_kernels.arrays import F64, I8, I64
 from notchcast_kernels.jit import kernel
+from notchcast_kernels.lanes import (
+    WORD_BITS,
+    common_bits,
+    lanes,
+    pack,
+    total,
+    where,
+)
 from notchcast_kernels.occupancy import TINY, chains, cycles
 from notchcast_kernels.occupancy.cycles import LONGEST_PERIOD, NO_SLOT, SLOTS, TRUSTED, Cycles
 from notchcast_kernels.occupancy.expert import Expert, Scene, inlined
-from notchcast_kernels.occupancy.history import DEPTH, I32, U32, History, best_index, common_bits
-from notchcast_kernels.state import Fixed, Scratch
+from notchcast_kernels.occupancy.history import DEPTH, I32, U32, History, row_of, word_span
+from notchcast_kernels.occupancy.ranking import best_index
+from notchcast_kernels.state import Fixed, Scratch, aligned
 
 KEPT_PULSES = 2048  # the power of two above the longest period
 MEMORY_ONSETS = 768  # every count is halved on reaching this many, and when a period is found
@@ -48,12 +57,12 @@ def _new(channels: int, lead: int, seed: int) -> Finders:
 
 def _new_periods(channels: int, debounce: int) -> Periods:
     return Periods(
-        counts=np.zeros(LONGEST_PERIOD + 1, np.int32),
+        counts=aligned(np.zeros(LONGEST_PERIOD + 1, np.int32)),
         counted_to=np.zeros(1, np.int64),
         by_chance=np.zeros(1),
         onsets=np.zeros(1, np.int64),
         onset_rates=np.zeros(channels),
-        onset_bits=np.zeros((-(-channels // 32), 2 * KEPT_PULSES), np.uint32),
+        onset_bits=np.zeros((-(-channels // WORD_BITS), 2 * KEPT_PULSES), np.uint32),
         levels=np.zeros(channels, np.int64),
         is_on=np.zeros(channels, np.int64),
         debounce=debounce,
@@ -65,7 +74,7 @@ def _predict(_: Finders, scene: Scene, ahead: int, prior: F64, out: F64) -> None
     """p = s + (1 − s)·rest, where s is the chance that a template is on."""
     scheduled, rates, background = scene.scheduled, scene.chains.rates, scene.cycles.background
     cycles.explain(scene.cycles, scene.history.now[0] + ahead, NO_SLOT, TRUSTED, scheduled)
-    for channel in range(out.size):
+    for channel in lanes(out.size):
         # What no template explains swings with the chain, as far as it is the chain's doing.
         rest, mean = background[channel], rates[chains.MEAN, channel]
         rest += (prior[channel] - mean) * rest / max(rest, mean)
@@ -78,35 +87,24 @@ def _learn(finders: Finders, scene: Scene, judged: bool) -> None:
     cycles.explain(scene.cycles, now, NO_SLOT, TRUSTED, finders.explained)
     cycles.learn(scene.cycles, history, finders.explained, restarted_at)
     for periods in (finders.hops, finders.bursts):
-        if _count(periods, now, history.runs[now % DEPTH], finders.explained):
+        if _count(periods, now, history.runs[row_of(now)], finders.explained):
             _nominate(periods, scene.cycles, history, restarted_at)
 
 
 @kernel
 def _count(periods: Periods, now: int, runs: I8, explained: F64) -> bool:
     """Returns whether the newest pulse has an onset."""
-    counts, rates, bits = periods.counts, periods.onset_rates, periods.onset_bits
-    levels, is_on, before = periods.levels, periods.is_on, periods.onsets[0]
+    counts, bits, before = periods.counts, periods.onset_bits, periods.onsets[0]
     for word in range(bits.shape[0]):
-        onsets, chance = 0, 0.0
-        for channel in range(32 * word, min(32 * word + 32, runs.size)):
-            onset = False
-            if runs[channel] and explained[channel] < 0.5:
-                level = levels[channel] + (1 if runs[channel] > 0 else -1)
-                level = levels[channel] = min(max(level, 0), periods.debounce)
-                onset = level == periods.debounce and not is_on[channel]
-                is_on[channel] = onset or (is_on[channel] == 1 and level > 0)
-            rates[channel] += (onset + TINY - rates[channel]) / min(now + 16, 512)
-            onsets |= onset << channel % 32
-            chance += onset * rates[channel]
+        onsets, chance = _find_onsets(periods, word, now, runs, explained)
         for pulse in range(max(periods.counted_to[0] + 1, now - KEPT_PULSES), now + 1):
             column = -pulse % KEPT_PULSES
             bits[word, column] = bits[word, column + KEPT_PULSES] = onsets * (pulse == now)
         if onsets:
-            newest = np.uint64(-now % KEPT_PULSES)
+            newest = -now % KEPT_PULSES
             most = np.int32(2 + 2 * chance)  # a wide burst is one event, not many
-            for lag in range(np.uint64(counts.size)):
-                counts[lag] += min(common_bits(bits[word, newest + lag], onsets), most)
+            for lag in lanes(counts.size):
+                counts[lag] += min(common_bits(bits[word, lag + newest], onsets), most)
             periods.by_chance[0] += chance
             periods.onsets[0] += min(common_bits(onsets, onsets), most)
     periods.counted_to[0] = now
@@ -114,10 +112,30 @@ def _count(periods: Periods, now: int, runs: I8, explained: F64) -> bool:
 
 
 @kernel
+def _find_onsets(
+    periods: Periods, word: int, now: int, runs: I8, explained: F64
+) -> tuple[int, float]:
+    """As a word's bits, and the sum of their rates."""
+    levels, is_on, rates = periods.levels, periods.is_on, periods.onset_rates
+    onsets, chance, step = 0, 0.0, 1.0 / min(now + 16, 512)
+    for channel in lanes(*word_span(word, runs.size)):
+        run, was_on = runs[channel], is_on[channel]
+        counts = (run != 0) & (explained[channel] < 0.5)
+        climb = where(counts, where(run > 0, 1, -1), 0)
+        level = levels[channel] = min(max(levels[channel] + climb, 0), periods.debounce)
+        onset = counts & (level == periods.debounce) & (was_on == 0)
+        is_on[channel] = onset | (was_on == 1) & (level > 0)
+        rate = rates[channel] + (where(onset, 1.0, 0.0) + TINY - rates[channel]) * step
+        rates[channel], chance = rate, chance + where(onset, rate, 0.0)
+        onsets |= pack(onset, channel)
+    return onsets, total(chance)
+
+
+@kernel
 def _nominate(periods: Periods, templates: Cycles, history: History, since: int) -> None:
     """If a period is clear, start its template from recent history, but none before `since`."""
     counts, chance, now = periods.counts, periods.by_chance[0], history.now[0]
-    period = best_index(counts, np.int64(2), counts.size)
+    period = best_index(counts, 2, counts.size)
     excess = counts[period] - chance
     found = excess > SIGMAS * math.sqrt(chance + 0.3) + 1.0
     if found:
@@ -135,7 +153,7 @@ def _nominate(periods: Periods, templates: Cycles, history: History, since: int)
         for multiple in range(period, counts.size, period):
             counts[multiple] = 0
     if found or periods.onsets[0] > MEMORY_ONSETS:
-        for lag in range(counts.size):
+        for lag in lanes(counts.size):
             counts[lag] >>= 1
         periods.by_chance[0] /= 2
         periods.onsets[0] //= 2
@@ -148,7 +166,7 @@ def _recurring_for(periods: Periods, history: History, period: int) -> int:
     for lag in range(period, min(LONGEST_REPLAY_CYCLES * period, DEPTH), period):
         balance = 0
         for word in range(bits.shape[0]):
-            onsets, past = bits[word, -now % KEPT_PULSES], history.bits[word, -now % DEPTH + lag]
+            onsets, past = bits[word, -now % KEPT_PULSES], history.bits[word, row_of(-now) + lag]
             balance += 2 * common_bits(onsets, past) - common_bits(onsets, onsets)
         if balance < 0:
             break

@@ -10,9 +10,16 @@ import numpy as np
 
 from notchcast_kernels.arrays import F64, I8, I64, U8
 from notchcast_kernels.jit import kernel
+from notchcast_kernels.lanes import (
+    lanes,
+    total,
+    where,
+)
 from notchcast_kernels.occupancy import TINY, tables
 from notchcast_kernels.occupancy.expert import Expert, Scene
-from notchcast_kernels.occupancy.history import DEPTH
+from notchcast_kernels.occupancy.history import row_of
+from notchcast_kernels.occupancy.ranking import peak_index
+from notchcast_kernels.state import Scratch
 
 LONGEST_DELAY = 32  # each delay costs a pass over the band on every pulse
 KEPT_PULSES = 128  # of `Scene.sent`: room for that delay and the longest lead
@@ -24,28 +31,40 @@ class ReactiveJammer(NamedTuple):
     tries: F64  # out of how much
     best: I64  # the delay, less 1, with the highest share of hits
     table: tables.Table
+    newest: Scratch[F64]  # (2, LONGEST_DELAY) the hits and tries of one pulse
 
 
 def _new(channels: int, lead: int, seed: int) -> ReactiveJammer:
     table = tables.new_table(2**3, channels, lead, MEMORY_PULSES)
-    return ReactiveJammer(np.zeros(LONGEST_DELAY), np.ones(LONGEST_DELAY), np.array([0]), table)
+    hits, tries = np.zeros(LONGEST_DELAY), np.ones(LONGEST_DELAY)
+    return ReactiveJammer(hits, tries, np.array([0]), table, np.zeros((2, LONGEST_DELAY)))
 
 
 @kernel
-def record_sent(sent: I8, now: int, lead: int, skipped: int, held: int, transmitted: I8) -> None:
-    """The last decision also covered the first `held` of the skipped pulses."""
-    for channel in range(transmitted.size):
-        last = sent[(now - skipped - 1 + lead) % KEPT_PULSES, channel]
-        for gap in range(skipped):
-            sent[(now - skipped + gap + lead) % KEPT_PULSES, channel] = last if gap < held else 0
-        if transmitted[channel] >= 0:
-            sent[now % KEPT_PULSES, channel] = transmitted[channel]
+def skip_sent(sent: I8, decided: int, skipped: int, held: int) -> None:
+    """The last decision also covered the first `held` of the pulses that got none."""
+    for gap in range(skipped):
+        for channel in lanes(sent.shape[1]):
+            last = sent[_row_of(decided), channel]
+            sent[_row_of(decided + 1 + gap), channel] = where(gap < held, last, 0)
+
+
+@kernel
+def record_sent(sent: I8, pulse: int, transmitted: I8) -> None:
+    for channel in lanes(transmitted.size):
+        told, planned = transmitted[channel], sent[_row_of(pulse), channel]
+        sent[_row_of(pulse), channel] = where(told >= 0, told, planned)
 
 
 @kernel
 def plan_sent(sent: I8, pulse: int, notched: U8) -> None:
-    for channel in range(notched.size):
-        sent[pulse % KEPT_PULSES, channel] = notched[channel] == 0
+    for channel in lanes(notched.size):
+        sent[_row_of(pulse), channel] = notched[channel] == 0
+
+
+@kernel
+def _row_of(pulse: int) -> int:
+    return pulse & KEPT_PULSES - 1
 
 
 @kernel
@@ -53,8 +72,8 @@ def _predict(jammer: ReactiveJammer, scene: Scene, ahead: int, prior: F64, out: 
     """By whether the radar was there, whether it is busy now, and whether a cycle is due anyway."""
     sent, latest, contexts = scene.sent, scene.history.latest, jammer.table.contexts
     now = scene.history.now[0]
-    row = (now + ahead - 1 - jammer.best[0]) % KEPT_PULSES
-    for channel in range(contexts.size):
+    row = _row_of(now + ahead - 1 - jammer.best[0])
+    for channel in lanes(contexts.size):
         due = scene.scheduled[channel] > 0.5
         contexts[channel] = sent[row, channel] + 2 * (latest[channel] > 0) + 4 * due
     tables.look_up(jammer.table, now, prior, out)
@@ -63,19 +82,23 @@ def _predict(jammer: ReactiveJammer, scene: Scene, ahead: int, prior: F64, out: 
 @kernel
 def _learn(jammer: ReactiveJammer, scene: Scene, judged: bool) -> None:
     tables.learn(jammer.table, scene, judged)
-    sent, hits, tries, now = scene.sent, jammer.hits, jammer.tries, scene.history.now[0]
-    runs, best = scene.history.runs[now % DEPTH], 0
+    _count(jammer.newest, scene.sent, scene.history.runs, scene.history.now[0])
+    hits, tries, newest = jammer.hits, jammer.tries, jammer.newest
+    for delay in lanes(LONGEST_DELAY):
+        hits[delay] += newest[0, delay] + TINY - hits[delay] / MEMORY_PULSES
+        tries[delay] += newest[1, delay] + (1.0 - tries[delay]) / MEMORY_PULSES
+        newest[0, delay] = hits[delay] / tries[delay]
+    jammer.best[0] = peak_index(newest[0], 0, LONGEST_DELAY)
+
+
+@kernel
+def _count(newest: F64, sent: I8, runs: I8, now: int) -> None:
     for delay in range(LONGEST_DELAY):
-        row = (now - 1 - delay) % KEPT_PULSES
-        hit = tried = np.int64(0)
-        for channel in range(runs.size):
-            hit += sent[row, channel] & (runs[channel] > 0)
-            tried += sent[row, channel] & (runs[channel] != 0)
-        hits[delay] += hit + TINY - hits[delay] / MEMORY_PULSES
-        tries[delay] += tried + (1.0 - tries[delay]) / MEMORY_PULSES
-        if hits[delay] * tries[best] > hits[best] * tries[delay]:
-            best = delay
-    jammer.best[0] = best
+        hit = tried = 0
+        for channel in lanes(runs.shape[1]):
+            run, was_sent = runs[row_of(now), channel], sent[_row_of(now - 1 - delay), channel] != 0
+            hit, tried = hit + total(was_sent & (run > 0)), tried + total(was_sent & (run != 0))
+        newest[0, delay], newest[1, delay] = hit, tried
 
 
 EXPERT = Expert("reactive_jammer", _predict, _learn, _new, prior="cycles")

@@ -4,9 +4,16 @@ import numpy as np
 
 from notchcast_kernels.arrays import F64
 from notchcast_kernels.jit import kernel
+from notchcast_kernels.lanes import (
+    convert,
+    lanes,
+)
 from notchcast_kernels.occupancy import chains, tables
 from notchcast_kernels.occupancy.expert import Expert, Scene, Stateless, inlined
-from notchcast_kernels.occupancy.history import DEPTH, LONGEST_RUN
+from notchcast_kernels.occupancy.history import (
+    LONGEST_RUN,
+    row_of,
+)
 
 
 @inlined
@@ -16,21 +23,21 @@ def _chain(_: Stateless, scene: Scene, ahead: int, prior: F64, out: F64) -> None
 
 @kernel
 def _mean(_: Stateless, scene: Scene, ahead: int, prior: F64, out: F64) -> None:
-    for channel in range(out.size):
+    for channel in lanes(out.size):
         out[channel] = scene.chains.rates[chains.MEAN, channel]
 
 
 @kernel
 def _latest(_: Stateless, scene: Scene, ahead: int, prior: F64, out: F64) -> None:
-    for channel in range(out.size):
+    for channel in lanes(out.size):
         out[channel] = scene.history.latest[channel] > 0
 
 
 @kernel
 def _by_run_length(table: tables.Table, scene: Scene, ahead: int, prior: F64, out: F64) -> None:
     runs, now, contexts = scene.history.runs, scene.history.now[0], table.contexts
-    for channel in range(out.size):
-        contexts[channel] = np.int64(runs[now % DEPTH, channel]) + LONGEST_RUN
+    for channel in lanes(out.size):
+        contexts[channel] = convert(runs[row_of(now), channel], np.int16) + LONGEST_RUN
     tables.look_up(table, now, prior, out)
 
 

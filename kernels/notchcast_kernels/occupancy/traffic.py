@@ -11,12 +11,24 @@ import numpy as np
 
 from notchcast_kernels.arrays import F32, F64, I64
 from notchcast_kernels.jit import kernel
+from notchcast_kernels.lanes import (
+    convert,
+    greatest,
+    lanes,
+    total,
+    unpack,
+    where,
+)
 from notchcast_kernels.occupancy import chains, network
 from notchcast_kernels.occupancy.comb import TEETH
 from notchcast_kernels.occupancy.expert import Expert, Scene
-from notchcast_kernels.occupancy.history import DEPTH, U32
+from notchcast_kernels.occupancy.history import (
+    U32,
+    row_of,
+    word_span,
+)
 from notchcast_kernels.occupancy.repeats import HIT
-from notchcast_kernels.state import Scratch
+from notchcast_kernels.state import Fixed, Scratch
 
 LATEST = 20  # pulses: as many as fill the inputs
 FULL_HEIGHT = 1 / 3  # of the highest tooth's score; a lower tooth is turned down, as likely chance
@@ -32,87 +44,101 @@ OPINIONS = BAND + 5
 
 class Traffic(NamedTuple):
     network: network.Network
-    words: Scratch[U32]  # (3, TEETH + LATEST) the bits that each of the three votes is on
     shares: Scratch[F32]  # (TEETH,) of a vote
-    gains: Scratch[F32]  # (TEETH + LATEST,) of the inputs
+    gains: Scratch[F32]  # (TEETH,) of the inputs
+    busy: Scratch[F32]  # (M + 2,) as last sensed, between two zeros
+    lead: Fixed[int]
 
 
 def _new(channels: int, lead: int, seed: int) -> Traffic:
     return Traffic(
         network=network.new_network(channels, lead, seed),
-        words=np.zeros((3, TEETH + LATEST), np.uint32),
         shares=np.zeros(TEETH, np.float32),
-        gains=np.ones(TEETH + LATEST, np.float32),
+        gains=np.zeros(TEETH, np.float32),
+        busy=np.zeros(channels + 2, np.float32),
+        lead=lead,
     )
 
 
 @kernel
-def _predict(model: Traffic, scene: Scene, ahead: int, heard: tuple[F64, ...], out: F64) -> None:
-    history, prior = scene.history, heard[0]
-    slot, latest, channels = history.now[0] % (ahead + 1), history.latest, out.size
-    inputs, band = model.network.inputs[slot], 0.0
-    newest = -history.now[0] % DEPTH
+def _prepare(model: Traffic, scene: Scene, now: int) -> None:
+    """The teeth, their votes and all but the newest pulse: nine tenths of the network's work."""
+    slot, channels = now % (model.lead + 1), scene.history.latest.size
+    inputs = model.network.inputs[slot]
     _weigh_teeth(scene.tooth_weights, model.shares, model.gains)
-    for channel in range(channels):
-        band += (latest[channel] > 0) / channels
-    for channel in range(channels):
-        if channel % 32 == 0:
-            _gather(model.words, scene.tooth_lags, history.bits[channel // 32], newest, ahead)
-        mean = max(scene.chains.rates[chains.MEAN, channel], RAREST)
-        _read_past(model, np.uint32(1 << channel % 32), np.float32(mean), inputs[channel])
-        inputs[channel, BAND] = (channel > 0 and latest[channel - 1] > 0) - mean
-        inputs[channel, BAND + 1] = (channel + 1 < channels and latest[channel + 1] > 0) - mean
-        inputs[channel, BAND + 2] = band - mean
-        inputs[channel, BAND + 3], inputs[channel, BAND + 4] = 2.0 * mean - 1.0, 1.0
-    for expert in range(1, len(heard)):
-        opinion = heard[expert]
-        for channel in range(channels):
-            excess = opinion[channel] - max(prior[channel], RAREST)
-            inputs[channel, OPINIONS + expert - 1] = 2.0 * excess
+    for word in range(scene.history.bits.shape[0]):
+        bits = scene.history.bits[word]
+        for channel in lanes(*word_span(word, channels)):
+            mean = _mean(scene, channel)
+            _read_teeth(model, scene.tooth_lags, bits, now + model.lead, channel, mean, inputs)
+            for lag in range(1, LATEST):
+                was_busy = unpack(bits[row_of(-now) + lag], channel)
+                inputs[TEETH + lag, channel] = where(was_busy, 1.0 - mean, 0.0 - mean)
+    network.clear(model.network, slot)
+    network.hear(model.network, slot, 0, TEETH)
+    network.hear(model.network, slot, TEETH + 1, BAND)
+
+
+@kernel
+def _predict(model: Traffic, scene: Scene, ahead: int, heard: tuple[F64, ...], out: F64) -> None:
+    slot, prior, busy, count = scene.history.now[0] % (ahead + 1), heard[0], model.busy, 0
+    inputs = model.network.inputs[slot]
+    for channel in lanes(out.size):
+        busy[channel + 1] = is_busy = scene.history.latest[channel] > 0
+        count += total(is_busy)
+        for expert in range(1, len(heard)):
+            excess = heard[expert][channel] - max(prior[channel], RAREST)
+            inputs[OPINIONS + expert - 1, channel] = 2.0 * excess
+    for channel in lanes(out.size):
+        mean = _mean(scene, channel)
+        inputs[TEETH, channel] = busy[channel + 1] - mean
+        inputs[BAND, channel] = busy[channel] - mean
+        inputs[BAND + 1, channel] = busy[channel + 2] - mean
+        inputs[BAND + 2, channel] = count / out.size - mean
+        inputs[BAND + 3, channel], inputs[BAND + 4, channel] = 2.0 * mean - 1.0, 1.0
+    network.hear(model.network, slot, TEETH, TEETH + 1)
+    network.hear(model.network, slot, BAND, network.INPUTS)
     network.predict(model.network, slot, prior, out)
 
 
 @kernel
+def _mean(scene: Scene, channel: int) -> np.float32:
+    return convert(max(scene.chains.rates[chains.MEAN, channel], RAREST), np.float32)
+
+
+@kernel
 def _weigh_teeth(weights: F32, shares: F32, gains: F32) -> None:
-    total = highest = np.float32(HIT**2)  # so that a flat comb says nothing
-    for tooth in range(weights.size):
-        total += weights[tooth]
-        highest = max(highest, weights[tooth])
-    least, full = np.float32(RAREST**2) * total, np.float32(FULL_HEIGHT**2) * highest
-    for tooth in range(weights.size):
-        weight = weights[tooth] if weights[tooth] > least else np.float32(0.0)
-        shares[tooth], gains[tooth] = weight / total, math.sqrt(min(weight, full) / full)
+    flat, sums, peaks = np.float32(HIT**2), 0.0, 0.0  # so that a flat comb says nothing
+    for tooth in lanes(TEETH):
+        sums, peaks = sums + weights[tooth], max(peaks, weights[tooth])
+    whole, full = flat + total(sums), FULL_HEIGHT**2 * max(flat, greatest(peaks))
+    for tooth in lanes(TEETH):
+        weight = where(weights[tooth] > RAREST**2 * whole, weights[tooth], 0.0)
+        shares[tooth], gains[tooth] = weight / whole, math.sqrt(min(weight, full) / full)
 
 
 @kernel
-def _gather(words: U32, lags: I64, bits: U32, newest: int, ahead: int) -> None:
-    """Of 32 sub-channels at once."""
+def _read_teeth(
+    model: Traffic, lags: I64, bits: U32, target: int, channel: int, mean: np.float32, inputs: F32
+) -> None:
+    """A sub-channel's bits and votes, less its mean. A root spreads out the small votes."""
+    before = on = after = convert(0.0, np.float32)
     for tooth in range(TEETH):
-        column = np.uint64((newest + lags[tooth] - ahead - 1) % DEPTH)
-        for vote in range(3):
-            words[vote, tooth] = bits[column + np.uint64(2 - vote)]
-    for lag in range(LATEST):
-        words[1, TEETH + lag] = bits[newest + lag]
-
-
-@kernel
-def _read_past(model: Traffic, bit: np.uint32, mean: np.float32, inputs: F32) -> None:
-    """One sub-channel's bits and votes, less its mean. A root spreads out the small votes."""
-    words, shares, gains = model.words, model.shares, model.gains
-    for i in range(gains.size):
-        inputs[i] = gains[i] * (np.float32(np.uint32(words[1, i] & bit) != 0) - mean)
-    for vote in range(3):
-        total = np.float32(0.0)
-        for tooth in range(TEETH):
-            total += shares[tooth] * np.float32(np.uint32(words[vote, tooth] & bit) != 0)
-        inputs[VOTES + vote] = np.float32(2.0) * (math.sqrt(total) - math.sqrt(mean))
+        column, share = row_of(lags[tooth] - target - 1), model.shares[tooth]
+        is_busy = unpack(bits[column + 1], channel)
+        inputs[tooth, channel] = model.gains[tooth] * where(is_busy, 1.0 - mean, 0.0 - mean)
+        before = where(unpack(bits[column + 2], channel), before + share, before)
+        on = where(is_busy, on + share, on)
+        after = where(unpack(bits[column], channel), after + share, after)
+    for vote, votes in enumerate((before, on, after)):
+        inputs[VOTES + vote, channel] = 2.0 * (math.sqrt(votes) - math.sqrt(mean))
 
 
 @kernel
 def _learn(model: Traffic, scene: Scene, judged: bool) -> None:
     if judged:
         now, slots = scene.history.now[0], model.network.answers.shape[0]
-        network.learn(model.network, (now + 1) % slots, scene.history.runs[now % DEPTH])
+        network.learn(model.network, (now + 1) % slots, scene.history.runs[row_of(now)])
 
 
-EXPERT = Expert("traffic", _predict, _learn, _new, prior=HEARD)
+EXPERT = Expert("traffic", _predict, _learn, _new, prior=HEARD, prepare=_prepare)

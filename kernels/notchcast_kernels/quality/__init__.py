@@ -7,6 +7,7 @@ import numpy as np
 
 from notchcast_kernels.arrays import F64, I8, I64, U8
 from notchcast_kernels.jit import kernel
+from notchcast_kernels.lanes import lanes, total, where
 
 METHODS = ("predict", "react")
 MEASURES = ("scored", "squared_error", "collisions", "wasted")
@@ -62,11 +63,11 @@ def update(
     chances, notches, last_sensed = scores.p_busy, scores.notched, scores.last_sensed
     reaction = notches[slot, _REACT]
     _retune(last_sensed, tuning - scores.last_tuning[0], reaction)
-    for channel in range(busy.size):
-        last_sensed[channel] = busy[channel] if busy[channel] >= 0 else reaction[channel]
+    for channel in lanes(busy.size):
+        last_sensed[channel] = where(busy[channel] >= 0, busy[channel] > 0, reaction[channel])
     scores.last_tuning[0] = tuning
     _retune(last_sensed, next_tuning - tuning, reaction)
-    for channel in range(busy.size):
+    for channel in lanes(busy.size):
         chances[slot, _PREDICT, channel] = p_busy[channel]
         notches[slot, _PREDICT, channel] = notched[channel]
         chances[slot, _REACT, channel] = reaction[channel]
@@ -76,21 +77,25 @@ def update(
 def _retune(busy: U8, shift: float, out: U8) -> None:
     """The sub-channels that touch a busy one, once the carrier has risen by `shift` of them."""
     below, above = math.floor(shift + _ROUNDING), math.ceil(shift - _ROUNDING)
-    for channel in range(busy.size):
+    for channel in lanes(busy.size):
         out[channel] = 0
-        for old in range(max(channel + below, 0), min(channel + above + 1, busy.size)):
-            out[channel] |= busy[old]
+    for offset in range(below, above + 1):
+        for channel in lanes(max(-offset, 0), busy.size - max(offset, 0)):
+            out[channel] |= busy[channel + offset]
 
 
 @kernel
 def _score(scores: Scores, slot: int, busy: I8) -> None:
-    chances, notches, totals = scores.p_busy, scores.notched, scores.totals
     for method in range(len(METHODS)):
-        for channel in range(busy.size):
-            if busy[channel] >= 0:
-                totals[method, _SCORED] += 1.0
-                totals[method, _SQUARED_ERROR] += (
-                    chances[slot, method, channel] - busy[channel]
-                ) ** 2
-                totals[method, _COLLISIONS] += busy[channel] > notches[slot, method, channel]
-                totals[method, _WASTED] += busy[channel] < notches[slot, method, channel]
+        squares, scored, collisions, wasted = 0.0, busy.size, 0, 0
+        for channel in lanes(busy.size):
+            seen, is_notched = busy[channel], scores.notched[slot, method, channel] > 0
+            error = where(seen >= 0, scores.p_busy[slot, method, channel] - seen, 0.0)
+            squares, scored = squares + error * error, scored - total(seen < 0)
+            collisions += total((seen > 0) & (is_notched == 0))
+            wasted += total((seen == 0) & is_notched)
+        totals = scores.totals[method]
+        totals[_SCORED] += scored
+        totals[_SQUARED_ERROR] += total(squares)
+        totals[_COLLISIONS] += collisions
+        totals[_WASTED] += wasted

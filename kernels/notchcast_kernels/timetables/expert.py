@@ -12,6 +12,12 @@ import numpy as np
 
 from notchcast_kernels.arrays import F64, I8, I64, U8, U64
 from notchcast_kernels.jit import kernel
+from notchcast_kernels.lanes import (
+    lanes,
+    pack,
+    total,
+    where,
+)
 from notchcast_kernels.state import Scratch
 from notchcast_kernels.timetables.follow import Timetables, adjust, look_up, new_timetables
 from notchcast_kernels.timetables.records import SLOTS, WORD_CHANNELS
@@ -115,10 +121,11 @@ def learn(
         if tables.fits[slot - 1].gated:
             both = tables.fits[slot - 1].locked and tables.fits[slot].locked
             tables.fits[slot - 1].locked = tables.fits[slot].locked = both
-    for channel in range(busy.size * present):
-        if busy[channel] >= 0 and expert.cover[channel] < 0.02:
-            change = busy[channel] + LEAST_BACKGROUND - tables.background[channel]
-            tables.background[channel] += change / BACKGROUND_PULSES
+    for channel in lanes(busy.size * present):
+        seen, background = busy[channel], tables.background[channel]
+        change = (LEAST_BACKGROUND - background + seen) / BACKGROUND_PULSES
+        is_gap = (seen >= 0) & (expert.cover[channel] < 0.02)
+        tables.background[channel] = where(is_gap, background + change, background)
     return locked
 
 
@@ -169,21 +176,21 @@ def _reshare(expert: Expert, row: int, busy: I8) -> None:
 
 @kernel
 def _count_error(expert: Expert, busy: I8) -> None:
-    said, error = expert.said, 0.0
+    said, squares = expert.said, 0.0
     row, target_row = expert.pulse[0] % len(said), (expert.pulse[0] - 1) % len(said)
-    for channel in range(busy.size):
+    for channel in lanes(busy.size):
         miss = abs(said[row, channel] - busy[channel])
-        error += (busy[channel] >= 0 and miss > LEAST_ERROR) * miss**2
+        squares += where((busy[channel] >= 0) & (miss > LEAST_ERROR), miss * miss, 0.0)
         said[target_row, channel] = expert.p_busy[channel]
-    expert.error[0] += error
+    expert.error[0] += total(squares)
 
 
 @kernel
 def _write(page: U64, row: int, time: float, busy: I8) -> None:
     page[row, 0] = np.float64(time).view(np.uint64)
     for word in range(1, page.shape[1]):
-        bits, first = np.int64(0), (word - 1) * WORD_CHANNELS
-        for bit in range(min(WORD_CHANNELS, busy.size - first)):
-            sensed = busy[first + bit]
-            bits |= np.int64(sensed > 0) << bit | np.int64(sensed == 0) << WORD_CHANNELS + bit
-        page[row, word] = bits
+        busy_bits, idle_bits, first = 0, 0, (word - 1) * WORD_CHANNELS
+        for channel in lanes(first, min(first + WORD_CHANNELS, busy.size)):
+            busy_bits |= pack(busy[channel] > 0, channel)
+            idle_bits |= pack(busy[channel] == 0, channel)
+        page[row, word] = busy_bits | idle_bits << WORD_CHANNELS

@@ -12,7 +12,7 @@ import numpy as np
 
 from notchcast_kernels.arrays import F64
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.oselm import dot
+from notchcast_kernels.matrices import dot
 
 SIGMOID = 0  # in place of a polynomial's degree
 _SPEED_UP, _SLOW_DOWN = 1.02, 0.5

@@ -2,7 +2,7 @@
 
 from notchcast_kernels.arrays import F64, I64
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.oselm import dot
+from notchcast_kernels.matrices import dot
 
 
 @kernel

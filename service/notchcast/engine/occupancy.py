@@ -153,7 +153,9 @@ class Ensemble(Predictor):
         state = ensemble.new_ensemble(config.band.channels, lead, seed)
         self._model = view(state)
         mask = np.zeros(0, np.int8)
-        self._observe = specialised(ensemble.observe, self._model, 1, mask, mask)
+        self._prepared = state.prepared.data  # quicker to read than the array
+        self._prepare = specialised(ensemble.prepare, self._model, 1)
+        self._observe = specialised(ensemble.observe, self._model, mask, mask)
         self._learn = specialised(ensemble.learn, self._model, mask.view(np.uint8), 0)
         self.p_busy = state.p_busy
         self.timetables = Timetables(lead, state.scene.history.latest, state.p_busy)
@@ -163,7 +165,9 @@ class Ensemble(Predictor):
     def observe_masks(
         self, elapsed: int, busy: I8, transmitted: I8, timing: Timing | None = None
     ) -> int:
-        flags = self._observe(self._model, elapsed, busy, transmitted)
+        if elapsed != 1 or not self._prepared[0]:
+            self._prepare(self._model, elapsed)
+        flags = self._observe(self._model, busy, transmitted)
         self.timetables.observe(elapsed, busy, timing)
         return flags
 
@@ -180,6 +184,7 @@ class Ensemble(Predictor):
     def learn_from(self, notched: U8, held_pulses: int) -> None:
         self._learn(self._model, notched, held_pulses)
         self.timetables.learn()
+        self._prepare(self._model, 1)
 
 
 MODELS: dict[str, Callable[[Config], Predictor]] = {

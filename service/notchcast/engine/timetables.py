@@ -12,7 +12,7 @@ from notchcast_kernels.state import learned_arrays, view
 from notchcast_kernels.timetables import expert
 from notchcast_kernels.timetables.records import BURST, FIT, LOCK
 
-_LONGEST_GAP_PULSES = 2**24  # no phase outlasts a longer one, and times would lose their precision
+_PHASE_LIFE_PULSES = 2**24  # no lock outlasts a longer silence, and times would lose precision
 
 
 class Timetables:
@@ -38,8 +38,8 @@ class Timetables:
         self._timing = timing = timing or Timing(float(pulses), float(self._lead))
         elapsed, interval = timing.elapsed, timing.interval
         if not (
-            0.0 < elapsed < _LONGEST_GAP_PULSES * interval
-            and pulses < _LONGEST_GAP_PULSES
+            0.0 < elapsed < _PHASE_LIFE_PULSES * interval
+            and pulses < _PHASE_LIFE_PULSES
             and timing.timed is self._timed.item()
         ):
             self._restart(timing.timed)

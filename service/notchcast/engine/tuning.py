@@ -1,8 +1,5 @@
 """Occupancy for a carrier that moves: learned in radio frequency, over the whole tuning range."""
 
-from types import SimpleNamespace
-from typing import Any
-
 import numpy as np
 
 from notchcast.config import Config
@@ -11,7 +8,9 @@ from notchcast.engine.occupancy import Occupancy
 from notchcast.engine.stage import Forecast
 from notchcast_kernels import tuning
 from notchcast_kernels.arrays import F64, I8
+from notchcast_kernels.jit import specialised
 from notchcast_kernels.state import learned_arrays, view
+from notchcast_protocol.limits import PULSE_MASK
 
 
 class TunedOccupancy(Occupancy):
@@ -19,59 +18,53 @@ class TunedOccupancy(Occupancy):
 
     def __init__(self, config: Config) -> None:
         self._band = band = config.band
-        self._cells, self._cells_below = band.range_cells, band.cells_below
-        wide = band.model_copy(update={"channels": self._cells})
+        cells, self._cells_below = band.range_cells, band.cells_below
+        wide = band.model_copy(update={"channels": cells})
         super().__init__(config.model_copy(update={"band": wide}))
-        edges = tuning.new_edges(self._cells, band.channels)
+        edges = tuning.new_edges(cells, band.channels)
         self._edges, self._decided_at = view(edges), 0
         self.arrays = self.arrays | learned_arrays(edges, "edges.")
+        self._busy, self._used = np.zeros((2, cells), np.int8)
+        mask, rows = self._busy, np.zeros((0, 0))
+        self._sense_cells = specialised(tuning.sense_cells, self._edges, 0, mask, 0, mask)
+        self._predict_channels = specialised(tuning.predict_channels, self._edges, 0, rows, rows)
 
     def observe(self, decision: Decision) -> None:
-        seen, busy = decision.observation, np.empty(self._cells, np.int8)
+        predictor, seen = self._predictor, decision.observation
         at = self._place(seen.center_hz or self._band.center_hz)
         self._decided_at = self._place(decision.center_hz)
-        sliver = (
-            0 if seen.spectrum is None else tuning.SLIVER
-        )  # a controller's own bits are believed
-        tuning.sense_cells(self._edges, at, decision.busy, sliver, busy)
-        used = None if seen.transmitted is None else self._used(at, seen.transmitted)
-        asked = SimpleNamespace(transmitted=used, horizon=seen.horizon)
-        super().observe(wide := _in_cells(decision, observation=asked, busy=busy))
-        decision.flags, decision.p_busy = (
-            wide.flags,
-            self._in_band(wide.p_busy[None], self._decided_at)[0],
-        )
+        # A controller's own bits are believed right up to the edges of their sub-channels.
+        sliver = 0 if seen.spectrum is None else tuning.SLIVER
+        self._sense_cells(self._edges, at, decision.busy, sliver, self._busy)
+        used = self._unknown if seen.transmitted is None else self._in_cells(at, seen.transmitted)
+        if raised := predictor.observe_masks(decision.elapsed, self._busy, used, decision.timing):
+            decision.flags += self.FLAGS.names(raised)
+        decision.p_busy = self._in_band(predictor.p_busy[None], self._decided_at)[0]
         if seen.horizon:
-            decision.p_busy_ahead = self._in_band(wide.p_busy_ahead, self._decided_at)
+            ahead = predictor.forecast(1 + seen.horizon)[1:]
+            decision.p_busy_ahead = self._in_band(ahead, self._decided_at)
         if seen.survey:
-            decision.p_busy_range = wide.p_busy
+            decision.p_busy_range = predictor.p_busy.copy()
 
     def forecast(self, forecast: Forecast) -> None:
         super().forecast(forecast)
         forecast.p_busy = self._in_band(forecast.p_busy, self._place(forecast.center_hz))
 
     def learn(self, decision: Decision) -> None:
-        used = self._used(self._decided_at, (decision.notched == 0).view(np.int8))
-        sent = SimpleNamespace(notched=(used == 0).view(np.uint8))
-        super().learn(_in_cells(decision, transmission=sent))
+        used = self._in_cells(self._decided_at, (decision.notched == 0).view(np.int8))
+        held_pulses = (decision.covers[1] - decision.pulse) & PULSE_MASK
+        self._predictor.learn_from((used == 0).view(np.uint8), held_pulses)
 
     def _place(self, center_hz: float) -> int:
         band = self._band
         cells = self._cells_below + (center_hz - band.center_hz) / band.channel_hz
         return round(cells * tuning.UNIT)
 
-    def _used(self, at: int, used: I8) -> I8:
-        tuning.used_cells(at, used, cells := np.empty(self._cells, np.int8))
-        return cells
+    def _in_cells(self, at: int, used: I8) -> I8:
+        tuning.used_cells(at, used, self._used)
+        return self._used
 
     def _in_band(self, rows: F64, at: int) -> F64:
         p_busy = np.empty((len(rows), self._band.channels))
-        tuning.predict_channels(self._edges, at, rows, p_busy)
+        self._predict_channels(self._edges, at, rows, p_busy)
         return p_busy
-
-
-def _in_cells(decision: Decision, **parts: Any) -> Any:
-    """A stand-in for the decision, with these parts in place of those that have M values."""
-    wide = Decision.__new__(Decision)
-    wide.__dict__ = decision.__dict__ | parts
-    return wide

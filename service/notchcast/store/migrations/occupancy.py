@@ -50,7 +50,10 @@ def _name_the_experts(old: Fields, config: Config) -> Fields:
         new[_RENAMED_1[start] + name.removeprefix(start)] = old[name]
     if config.prediction.model == "ensemble":
         new["scene.best_lag"] = old["slow.best"]
-        new["experts.sweep.matches"] = old["motion.fast"][:10]  # no longer lag was ever read
+        matches = old["motion.fast"][:10]  # no longer lag was ever read
+        unshifted = matches.shape[1] // 2
+        new["experts.sweep.matches"] = matches[:, unshifted:] + matches[:, unshifted::-1]
+        new["experts.oselm.link_sums"] = old["transitions.elm.readout"][:, 8:-1].sum(axis=1)
         new |= by_expert(old, "near.", _EXPERTS_1) | by_expert(old, "far.", _EXPERTS_1[:5])
     return new
 
