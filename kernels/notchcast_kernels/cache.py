@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numba
+from numba.core.runtime import rtsys
 from platformdirs import user_cache_dir
 
 
@@ -77,9 +78,11 @@ class _Optional:
     def __init__(self, strict: Any) -> None:
         self._strict, self.cache_path = strict, strict.cache_path
 
-    def load_overload(self, *arguments: Any) -> Any:
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba would first import all that its compiler needs. Machine code needs its runtime."""
+        rtsys.initialize(context)
         try:
-            return self._strict.load_overload(*arguments)
+            return self._strict._load_overload(signature, context)
         except Exception:  # a damaged pickle can raise anything
             with suppress(OSError):
                 self._strict.flush()

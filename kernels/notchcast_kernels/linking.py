@@ -15,6 +15,7 @@ from numba import types
 from numba.core import codegen, compiler, registry
 
 _WRAPPER = "_ZN7cpython"  # how the name of a wrapper for Python starts
+_ENVIRONMENT = "_ZN08NumbaEnv"  # and that of a function's globals
 _RUNTIME = "NRT_"  # Numba's reference counting, whose calls its own pass must recognise
 
 
@@ -56,6 +57,7 @@ class EntryPoint(registry.CPUDispatcher):
         part = self.callee.overloads[tuple(arguments)]
         context, description, environment = part.target_context, part.fndesc, part.environment
         whole = _Library(context.codegen(), description.qualname)
+        whole.environment = description.env_name
         whole.enable_object_caching()
         whole.add_linking_library(part.library)
         with context.push_code_library(whole):
@@ -72,6 +74,7 @@ class _Library(codegen.JITCodeLibrary):
     """
 
     _is_part = False
+    environment = ""  # an entry point keeps only its own, since loading one imports its module
 
     def _optimize_final_module(self) -> None:
         functions = list(self._final_module.functions)
@@ -81,6 +84,9 @@ class _Library(codegen.JITCodeLibrary):
         for function in functions:
             if function.linkage.name == "linkonce_odr" and not function.name.startswith(_RUNTIME):
                 function.linkage = "internal"
+        for variable in self._final_module.global_variables if self.environment else ():
+            if variable.name.startswith(_ENVIRONMENT) and variable.name != self.environment:
+                variable.linkage = "internal"
         super()._optimize_final_module()
 
     def _finalize_final_module(self) -> None:

@@ -1,12 +1,14 @@
 import os
+import pickle
 import subprocess
 import sys
 from pathlib import Path
 from time import monotonic, sleep
 
+import numpy as np
 import pytest
 
-from notchcast import Config
+from notchcast import Config, Engine, Observation
 from notchcast.engine.engine import STAGES
 from notchcast.engine.warmup import exercise_stage
 from notchcast.server import compiling
@@ -48,3 +50,27 @@ def test_stopping_a_cold_start_stops_every_compiler(tmp_path):
     assert service.returncode == 0
     assert within_a_minute(lambda: not any(map(command_of, compilers)))
     assert not list(tmp_path.glob("cache/positions-*/*.nbc"))  # the last in the queue
+
+
+FIRST_JOBS = """
+import pickle, sys
+from notchcast import Config, jobs
+
+jobs.warm_up()
+loaded = set(sys.modules)
+for parcel in pickle.load(sys.stdin.buffer):
+    jobs.prepare(Config(), parcel)
+print(*set(sys.modules) - loaded, *loaded & {"numba.np.arraymath", "scipy.linalg"})
+"""
+
+
+def test_a_worker_imports_nothing_for_its_first_jobs_and_no_compiler():
+    engine, rng = Engine(Config()), np.random.default_rng(0)
+    for pulse in range(600):
+        engine.step(
+            Observation(pulse, busy=np.arange(16) == pulse // 2.7 % 5 + rng.random() // 0.9)
+        )
+    parcels = [engine.request(), engine.request()]
+    assert {parcel.stage for parcel in parcels} == {"occupancy", "transmit"}
+    command = [sys.executable, "-c", FIRST_JOBS]
+    assert subprocess.check_output(command, input=pickle.dumps(parcels)).split() == []

@@ -1,6 +1,7 @@
 """From a config to a service that is compiled, warm and bound, and back to nothing."""
 
 import fcntl
+import gc
 import os
 import signal
 import traceback
@@ -40,10 +41,13 @@ def serve(config: Config, warm_start: "Callable[[Engine], object] | None" = None
 def _run(config: Config, worker: WorkerLink, warm_start: Any) -> int:
     log = new_logger()
     log.info("starting", note="the first start compiles kernels, which takes up to a minute")
+    gc.disable()  # imports make little garbage, and looking for it takes a tenth of a warm start
     from notchcast.engine.transmit.band import rate_warning
     from notchcast.server.loop import Loop
     from notchcast.server.warmup import warm_engine
 
+    gc.freeze()
+    gc.enable()
     if warning := rate_warning(config):
         log.warning("the sample rate is too low", cause=warning)
     with ExitStack() as stack:

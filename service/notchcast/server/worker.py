@@ -1,5 +1,6 @@
 """The low-priority process that does whatever may block: logs, metrics, files and training."""
 
+import gc
 import os
 import queue
 import shutil
@@ -14,7 +15,7 @@ from notchcast.config import Config
 from notchcast.engine.parcel import Parcel
 from notchcast.engine.snapshot import Snapshot
 from notchcast.errors import InputError
-from notchcast.jobs import prepare
+from notchcast.jobs import prepare, warm_up
 from notchcast.server.link import Line
 from notchcast.server.logs import new_logger
 from notchcast.server.machine import keep_freed_memory, lower_priority
@@ -152,6 +153,8 @@ def main(folder: str) -> None:
     line = Line(folder)
     _, (config,) = line.fetch()
     shutil.rmtree(folder, ignore_errors=True)
+    warm_up()  # first, since the start waits for it
+    gc.freeze()
     lower_priority(config.realtime)
     keep_freed_memory(_JOB_ARRAY_BYTES)
     worker, problem = Worker(line, config), None
