@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from notchcast_kernels.arrays import F32, F64, I64, U8
+from notchcast_kernels.arrays import C64, F64, I64, U8
 from notchcast_kernels.jit import kernel
 
 WAYS = 8  # places that a mask may take in the count, so that two seldom compete for one
@@ -16,7 +16,7 @@ class Designs(NamedTuple):
     keys: I64  # (slots,)
     uses: I64
     crests: F64  # the peak between the samples, over the peak at them
-    samples: F32  # (slots, floats)
+    samples: C64  # (slots, N)
     margins: F64  # (M + 1,) the crest allowed for in a pulse with no design, by its notches
     missed_keys: I64  # (sets, WAYS)
     missed_counts: I64

@@ -10,10 +10,10 @@ from notchcast_kernels.jit import kernel
 from notchcast_kernels.transmit import flags
 from notchcast_kernels.transmit.beams import LEFT_OUT, UNLIMITED, Beams
 from notchcast_kernels.transmit.plan import make_plan, still_serves
+from notchcast_kernels.transmit.rows import inner, rescale
 from notchcast_kernels.transmit.weights import (
     add_null,
     fill_peak,
-    inner,
     lower_peak,
     magnitude,
     solve_weights,
@@ -104,7 +104,7 @@ def _choose(beams: Beams, floor: float, slopes_first: bool) -> tuple[int, int, f
     if not gain >= MIN_LOOK_GAIN:
         return flags.PROTECTION_UNMET, rows, gain, returned
     raised = flags.PROTECTION_COSTS_LOOK if rows and gain < beams.floor else 0
-    if count and count + rows >= len(aperture.look):
+    if count and count + rows >= len(aperture.gains):
         raised |= flags.TOO_MANY_BEARINGS
 
     for place in range(count):
@@ -198,15 +198,15 @@ def _aim_beam(beams: Beams, toward: complex) -> None:
     For a MIMO matrix X the beam is XXᴴ·conj(a): nulls cost it what they cost the field aᵀX.
     """
     aperture, covariance = beams.aperture, beams.covariance
-    look, plain = aperture.look, aperture.weights[0]
+    look, plain, elements = aperture.look, aperture.weights[0], len(aperture.gains)
     beams.answer.look[0] = toward
     steer(aperture, toward * beams.plan.carrier_ratio[0], look)
-    for q in range(len(look)):
-        plain[q] = look[q] * (aperture.taper[q] / magnitude(look[q]))
-    for q in range(len(look) if beams.mimo[0] else 0):
-        plain[q] = 1e-9 * look[q]  # a matrix may send nothing this way
-        for p in range(len(look)):
-            plain[q] += covariance[q, p] * look[p]
-    unit = 1 / inner(look, plain).real
-    for q in range(len(look)):
-        look[q] *= unit
+    for q in range(elements):
+        keep = aperture.taper[q] / magnitude(look[q])
+        plain[q] = complex(look[q].real * keep, look[q].imag * keep)
+    for q in range(elements if beams.mimo[0] else 0):
+        beam = 1e-9 * look[q]  # a matrix may send nothing this way
+        for p in range(elements):
+            beam += covariance[q, p] * look[p]
+        plain[q] = beam
+    rescale(look, 1 / inner(look, plain).real, look)

@@ -6,6 +6,15 @@ import numpy as np
 
 from notchcast_kernels.arrays import C64, F32, I64
 from notchcast_kernels.jit import kernel
+from notchcast_kernels.transmit.vectors import (
+    load,
+    load_rest,
+    store,
+    store_rest,
+    total,
+    width,
+    zeros,
+)
 
 
 class Leaks(NamedTuple):
@@ -44,9 +53,7 @@ def project_runs(leaks: Leaks, spectra: C64, runs: I64, ramp: float, work: F32, 
         for row in range(len(spectra)):
             _centre(spectra[row, first:], centring, fade, real[:wrap], imag)
             _centre(spectra[row], centring[wrap:], fade[wrap:], real[wrap:bins], imag[wrap:])
-            for pattern in range(patterns):
-                start = offset + pattern * bins
-                _remove_pattern(leaks.patterns[start : start + bins], real, imag)
+            _remove_patterns(leaks.patterns[offset:], patterns, bins, work)
             _uncentre(real[:wrap], imag, centring, out[row, first:])
             _uncentre(real[wrap:bins], imag[wrap:], centring[wrap:], out[row])
 
@@ -65,38 +72,48 @@ def _uncentre(real: F32, imag: F32, centring: C64, spectrum: C64) -> None:
 
 
 @kernel
-def _remove_pattern(pattern: F32, real: F32, imag: F32) -> None:
-    along_real = along_imag = np.float32(0)
-    for k in range(len(pattern)):
-        along_real += pattern[k] * real[k]
-        along_imag += pattern[k] * imag[k]
-    for k in range(len(pattern)):
-        real[k] -= pattern[k] * along_real
-        imag[k] -= pattern[k] * along_imag
+def _remove_patterns(patterns: F32, count: int, bins: int, work: F32) -> None:
+    real, imag, real_shares, imag_shares = work[0], work[1], work[3], work[4]
+    store_rest(real, bins, zeros(real))  # a vector may pass a pattern's end
+    store_rest(imag, bins, zeros(imag))
+    for p in range(count):
+        along_real = along_imag = zeros(real)
+        for at in range(0, bins, width(real)):
+            pattern = load_rest(patterns, p * bins + at)
+            along_real = along_real + pattern * load(real, at)
+            along_imag = along_imag + pattern * load(imag, at)
+        real_shares[p], imag_shares[p] = total(along_real), total(along_imag)
+    for at in range(0, bins, width(real)):
+        left_real, left_imag = load(real, at), load(imag, at)
+        for p in range(count):
+            pattern = load_rest(patterns, p * bins + at)
+            left_real = left_real - pattern * real_shares[p]
+            left_imag = left_imag - pattern * imag_shares[p]
+        store(real, at, left_real)
+        store(imag, at, left_imag)
 
 
 @kernel
-def sum_runs(table: RunTable, runs: I64, count: int, out: F32) -> None:
-    """The notched waveform, from at most two stored rows a run."""
+def sum_runs(table: RunTable, runs: I64, count: int, out: C64) -> None:
+    """The notched waveform, from at most two stored rows a run.
+
+    All of them are read side by side, since the wait is for memory.
+    """
     pieces = table.pieces
     longest, cells = pieces.shape[0] - 2, pieces.shape[1]
-    for i in range(len(out)):
-        out[i] = 0
-    for run in range(count):
-        first, length = runs[run, 0], runs[run, 1]
-        if length == cells:
-            _add(table.whole, out)
-        elif length <= longest:
-            _add(pieces[length - 1, first], out)
-        else:
-            start, end = pieces[longest, first], pieces[longest + 1, (first + length) % cells]
-            for i in range(len(out)):  # together, since the wait is for memory
-                out[i] += start[i] + end[i]
-            if first + length >= cells:
-                _add(table.lap, out)
-
-
-@kernel
-def _add(piece: F32, out: F32) -> None:
-    for i in range(len(out)):
-        out[i] += piece[i]
+    for at in range(0, len(out), width(out)):
+        samples, part = zeros(out), 2 * at
+        for run in range(count):
+            first, length = runs[run, 0], runs[run, 1]
+            if length <= longest:
+                samples = samples + load_rest(pieces[length - 1, first], part)
+            elif length == cells:
+                samples = load_rest(table.whole, part)
+            else:
+                laps = first + length >= cells
+                stop = first + length - laps * cells
+                start, end = pieces[longest, first], pieces[longest + 1, stop]
+                samples = samples + load_rest(start, part) + load_rest(end, part)
+                if laps:
+                    samples = samples + load_rest(table.lap, part)
+        store_rest(out, at, samples)

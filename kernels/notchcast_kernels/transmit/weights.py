@@ -13,6 +13,8 @@ import numpy as np
 from notchcast_kernels.arrays import C128, F64
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.state import Fixed, Scratch
+from notchcast_kernels.transmit.rows import combination, inner, peak_and_energy, powers, rescale
+from notchcast_kernels.transmit.vectors import larger, load, root, store, width
 
 OVERSHOOT = 1.9  # over-relaxes alternating projections, which converge for anything under 2
 _SKEW = 1e-7  # from orthogonal, which float32 weights would hide; beyond it, project twice
@@ -24,6 +26,8 @@ _PHASE_TOLERANCE = 5e-6  # on the amplitudes, −106 dB: below the deepest null 
 
 
 class Aperture(NamedTuple):
+    """The complex rows of scratch are padded with zeros, from Q to whole vectors."""
+
     x: Fixed[F64]  # (Q,) in wavelengths
     z: Fixed[F64]
     gains: Fixed[C128]  # (Q,) g, with Σ|g|² = 1
@@ -34,13 +38,14 @@ class Aperture(NamedTuple):
     totals: Scratch[C128]  # (rows + 1, Q) sums of its first r rows, to test a new one at once
     weights: Scratch[C128]  # (rows + 3, Q); row r meets the first r nulls; two are spare
     look: Scratch[C128]  # (Q,) conj(a) of the look direction, scaled for a plain beam's gain of 1
+    along: Scratch[C128]  # (rows,) how much of each basis row a vector holds
 
 
 @kernel
 def steer(aperture: Aperture, toward: complex, out: C128) -> None:
     """conj(a), good to 1e-10. A series vectorises, where a call for each sine does not."""
     gains = aperture.gains
-    for q in range(len(out)):
+    for q in range(len(gains)):
         turns = aperture.x[q] * toward.real + aperture.z[q] * toward.imag
         x = (turns - np.rint(turns)) * (math.pi / 2)  # a quarter of the phase
         y = x * x
@@ -51,23 +56,13 @@ def steer(aperture: Aperture, toward: complex, out: C128) -> None:
 
 
 @kernel
-def inner(x: C128, y: C128) -> complex:
-    """xᴴy"""
-    real = imag = 0.0
-    for q in range(len(x)):
-        real += x[q].real * y[q].real + x[q].imag * y[q].imag
-        imag += x[q].real * y[q].imag - x[q].imag * y[q].real
-    return complex(real, imag)
-
-
-@kernel
-def project(basis: C128, first: int, stop: int, x: C128) -> None:
-    """x −= b·bᴴx for each row b from `first` to `stop`, two at a time to hide the sums' latency."""
-    for row in range(first, stop, 2):
-        b, c = basis[row], basis[min(row + 1, stop - 1)]
-        along_b, along_c = inner(b, x), inner(c, x) if row + 1 < stop else 0j
-        for q in range(len(x)):
-            x[q] -= along_b * b[q] + along_c * c[q]
+def project(aperture: Aperture, first: int, stop: int, x: C128, out: C128) -> None:
+    """x − Σ b·bᴴx, over the basis rows b from `first` to `stop`."""
+    basis, along = aperture.basis, aperture.along
+    for row in range(first, stop):
+        along[np.uintp(row)] = inner(basis[np.uintp(row)], x)
+    for at in range(0, len(x), width(x)):
+        store(out, at, load(x, at) - combination(along, basis, first, stop, at))
 
 
 @kernel
@@ -75,26 +70,26 @@ def add_null(aperture: Aperture, rows: int, toward: complex, slack: float) -> in
     """Null a direction, unless the first `rows` already hold it below `slack`. Returns the rows."""
     b, total = aperture.basis[rows], aperture.totals[rows]
     steer(aperture, toward, b)
-    project(aperture.basis, 0, rows, b)
-    left = math.sqrt(inner(b, b).real)
-    if left < slack:
-        return rows
-    if magnitude(inner(total, b)) > _SKEW * left:  # rounding grows fast among close directions
-        project(aperture.basis, 0, rows, b)
+    left = 1.0
+    for _ in range(2):  # rounding grows fast among close directions
+        project(aperture, 0, rows, b, b)
         left = math.sqrt(inner(b, b).real)
-    for q in range(len(b)):
-        b[q] = complex(b[q].real / left, b[q].imag / left)
-        aperture.totals[rows + 1, q] = total[q] + b[q]
+        if left < slack:
+            return rows
+        if magnitude(inner(total, b)) <= _SKEW * left:
+            break
+    for at in range(0, len(b), width(b)):
+        unit = load(b, at) * (1 / left)
+        store(b, at, unit)
+        store(aperture.totals[rows + 1], at, load(total, at) + unit)
     return rows + 1
 
 
 @kernel
 def solve_weights(aperture: Aperture, first: int, rows: int, floor: float) -> float:
     """Find weights[rows] from weights[first]. Returns the size of their look gain."""
-    w, before = aperture.weights[rows], aperture.weights[first]
-    for q in range(len(w)):
-        w[q] = before[q]
-    project(aperture.basis, first, rows, w)
+    w = aperture.weights[rows]
+    project(aperture, first, rows, aperture.weights[first], w)
     if aperture.phase_only and not _by_phase_alone(aperture, rows, floor):
         return 0.0
     return magnitude(inner(aperture.look, w))
@@ -107,7 +102,7 @@ def _by_phase_alone(aperture: Aperture, rows: int, floor: float) -> bool:
     streak, last_error = 0, 0.0
     for _ in range(_PHASE_ROUNDS):
         error = 0.0
-        for q in range(len(w)):
+        for q in range(len(taper)):
             error += (magnitude(w[q]) - taper[q]) ** 2
         if error < _PHASE_TOLERANCE**2:
             return True
@@ -115,10 +110,10 @@ def _by_phase_alone(aperture: Aperture, rows: int, floor: float) -> bool:
             break
         streak, last_error = (streak + 1 if error < last_error else 0), error
         momentum = streak / (streak + 3)  # Nesterov's, restarted whenever the error rises
-        for q in range(len(w)):
+        for q in range(len(taper)):
             ahead = w[q] + momentum * (w[q] - previous[q]) if streak else w[q]
             previous[q], w[q] = w[q], ahead * (taper[q] / (magnitude(ahead) + 1e-30))
-        project(aperture.basis, 0, rows, w)
+        project(aperture, 0, rows, w, w)
     return False
 
 
@@ -132,17 +127,17 @@ def lower_peak(aperture: Aperture, rows: int, wanted: float) -> bool:
     gain = now = magnitude(inner(aperture.look, w))
     fits = False
     for done in range(1, _MOST_PEAK_ROUNDS + 1):
-        for q in range(len(w)):
-            keep = 1 - OVERSHOOT * max(0.0, 1 - 1 / (magnitude(w[q]) + 1e-30))
-            w[q] = complex(w[q].real * keep, w[q].imag * keep)
-        project(aperture.basis, 0, rows, w)
+        for at in range(0, len(w), width(w)):
+            each = load(w, at)
+            clipped = each / root(larger(powers(each), 1.0))
+            store(w, at, each + (clipped - each) * OVERSHOOT)
+        project(aperture, 0, rows, w, w)
         if done >= _PEAK_ROUNDS:
             now = magnitude(inner(aperture.look, w))
-            fits = min(gain, now / largest(w)) >= wanted
+            fits = min(gain, now / peak_and_energy(w)[0]) >= wanted
             if fits or now < wanted:
                 break
-    for q in range(len(w)):
-        w[q] *= gain / now
+    rescale(w, gain / now, w)
     return fits
 
 
@@ -153,40 +148,30 @@ def fill_peak(aperture: Aperture, rows: int, wanted: float) -> bool:
     ADMM for the most look gain under the nulls, with each element bounded by its taper, or by
     what the nulls first asked of it up to full scale. It starts again from the plain beam.
     """
-    w, plain = aperture.weights[rows], aperture.weights[0]
+    w, plain, taper = aperture.weights[rows], aperture.weights[0], aperture.taper
     excess, bounds = aperture.weights[-1], aperture.weights[-2]
     gain = now = solve_weights(aperture, 0, rows, wanted)
     if not gain > 0:  # the beam is in a null
         return False
-    for q in range(len(w)):
-        excess[q], bounds[q] = 0.0, max(aperture.taper[q], min(magnitude(w[q]), 1.0))
+    for q in range(len(taper)):
+        excess[q], bounds[q] = 0.0, max(taper[q], min(magnitude(w[q]), 1.0))
     fits = False
     for done in range(1, _MOST_FILL_ROUNDS + 1):
-        for q in range(len(w)):
+        for q in range(len(taper)):
             pushed = w[q] + excess[q] + _PUSH * plain[q]
             clipped = pushed * min(1.0, bounds[q].real / (magnitude(pushed) + 1e-30))
             w[q] = clipped - excess[q]
             excess[q] -= clipped
-        project(aperture.basis, 0, rows, w)
-        for q in range(len(w)):
+        project(aperture, 0, rows, w, w)
+        for q in range(len(taper)):
             excess[q] += w[q]
         if done >= _FILL_ROUNDS:
             now = magnitude(inner(aperture.look, w))
-            fits = min(gain, now / largest(w)) >= wanted
+            fits = min(gain, now / peak_and_energy(w)[0]) >= wanted
             if fits:
                 break
-    for q in range(len(w)):
-        w[q] *= gain / now
+    rescale(w, gain / now, w)
     return fits
-
-
-@kernel
-def largest(w: C128) -> float:
-    """max |w|, and never 0."""
-    power = 1e-30
-    for q in range(len(w)):
-        power = max(power, w[q].real ** 2 + w[q].imag ** 2)
-    return math.sqrt(power)
 
 
 @kernel

@@ -69,13 +69,13 @@ class Article(Synthesiser):
 
         angles_deg = plan.tracks[:, BEARING_DEG], plan.tracks[:, ELEVATION_DEG]
         a = steering(self._config.array, *angles_deg, sent.center_hz / self._config.band.center_hz)
-        plain = aperture.weights[0]
+        plain, look = aperture.weights[0, : a.shape[1]], aperture.look[: a.shape[1]]
         terms = a.conj().T / np.sum(np.abs(a) ** 2, axis=1)
         if len(samples) > 1:
             sent.samples -= (terms @ (a @ sent.samples)).astype(np.complex64)
-        weights, protected = plain - terms @ (a @ plain), aperture.basis[: aperture.protected]
+        weights, protected = plain - terms @ (a @ plain), plan.nulls
         weights -= protected.T @ (protected.conj() @ weights)
         sent.scale = 1 / max(float(np.abs(weights).max()), 1.0)
         sent.weights = (weights * sent.scale * HEADROOM).astype(np.complex64)
-        sent.look_gain = complex(np.vdot(aperture.look, weights))
+        sent.look_gain = complex(np.vdot(look, weights))
         sent.energy_kept = float(np.vdot(weights, weights).real / np.vdot(plain, plain).real)

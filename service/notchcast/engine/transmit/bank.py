@@ -47,7 +47,7 @@ class Bank:
             keys=np.zeros(slots, np.int64),
             uses=np.zeros(slots, np.int64),
             crests=self.rows["crests"],
-            samples=self.rows["designs"].view(np.float32),
+            samples=self.rows["designs"],
             margins=np.ones(channels + 1),
             missed_keys=np.zeros((sets, WAYS), np.int64),
             missed_counts=np.zeros((sets, WAYS), np.int64),

@@ -12,9 +12,9 @@ from notchcast.engine.geometry import convention, element_gains, element_positio
 from notchcast.engine.transmit.ladder import build_ladder
 from notchcast.engine.transmit.sectors import protected_grid, squint
 from notchcast_kernels.arrays import C128, F64
-from notchcast_kernels.state import aligned
 from notchcast_kernels.transmit.beams import MAX_TRACKS, Beams, new_answer, new_plan
 from notchcast_kernels.transmit.nulls import MIN_LOOK_GAIN
+from notchcast_kernels.transmit.vectors import padded_zeros
 from notchcast_kernels.transmit.weights import Aperture
 
 _LADDER_SHARE = 0.75  # of the allowed level, which the ladder spends
@@ -55,8 +55,10 @@ def build_beams(config: Config) -> Beams:
     protected = _protected_basis(sectors, depth * min(1, math.sqrt(2 * efficiency)))
     level = depth * min(1, math.sqrt(efficiency * floor) / _LADDER_SHARE)
     ladder = build_ladder(positions, gains, level, array.planar)
-    basis = np.zeros((len(protected) + MAX_TRACKS * ladder.nodes.shape[1], elements), complex)
-    basis[: len(protected)] = protected
+    rows = len(protected) + MAX_TRACKS * ladder.nodes.shape[1]
+    basis, totals = (padded_zeros((count, elements), complex) for count in (rows, rows + 1))
+    basis[: len(protected), :elements] = protected
+    np.cumsum(basis, axis=0, out=totals[1:])
     aperture = Aperture(
         positions[:, 0].copy(),
         positions[:, 2].copy(),
@@ -64,10 +66,11 @@ def build_beams(config: Config) -> Beams:
         taper(array),
         config.waveform.constant_modulus,
         len(protected),
-        aligned(basis),
-        totals=aligned(np.cumsum([np.zeros(elements), *basis], axis=0)),
-        weights=aligned(np.zeros((len(basis) + 3, elements), np.complex128)),
-        look=aligned(np.zeros(elements, np.complex128)),
+        basis,
+        totals,
+        weights=padded_zeros((rows + 3, elements), complex),
+        look=padded_zeros((elements,), complex),
+        along=np.zeros(rows, complex),
     )
     return Beams(
         aperture,

@@ -54,7 +54,7 @@ class DeepNotch(Synthesiser):
             self.table = view(read_only(RunTable(*(waveform[name] for name in RunTable._fields))))
         else:
             self._leaks = read_only(Leaks(*(waveform[name] for name in Leaks._fields)))
-            self._spectra = np.require(waveform["spectra"], requirements="W")
+            self.spectra = np.require(waveform["spectra"], requirements="W")
 
     def protect(self, cells: U8) -> None:
         self._rules.protected[:] = cells
@@ -69,6 +69,10 @@ class DeepNotch(Synthesiser):
             rows = self.bank.rows
             sent.samples, plan.crest = rows["designs"][slot].copy(), rows["crests"][slot]
 
+    def projected(self, spectra: C64, notched: U8) -> C64:
+        """With no table: the samples of these spectra, which may be any mix of `spectra`'s rows."""
+        return to_time(keep_runs(self._leaks, spectra, free_runs(self._rules, notched), self._ramp))
+
     def _notched(self, notched: U8) -> C64:
         return self._within(free_runs(self._rules, notched))
 
@@ -76,8 +80,8 @@ class DeepNotch(Synthesiser):
         """Fresh samples, with nothing outside these runs of cells."""
         if self.table is not None:
             samples = np.empty(self._samples.shape, np.complex64)
-            sum_runs(self.table, runs, len(runs), samples.view(np.float32).ravel())
+            sum_runs(self.table, runs, len(runs), samples.ravel())
             return samples
         if len(runs) == 1 and runs[0, 1] == len(self._rules.protected):  # every cell
             return self._samples.copy()
-        return to_time(keep_runs(self._leaks, self._spectra, runs, self._ramp))
+        return to_time(keep_runs(self._leaks, self.spectra, runs, self._ramp))

@@ -11,11 +11,13 @@ waveform. Removing them bounds the leak by a fixed share of the run's own energy
 from typing import TypeVar
 
 import numpy as np
+from scipy import fft
 
 from notchcast.config import Config
 from notchcast.engine.transmit.band import bins_per_channel, cell_edges
 from notchcast_kernels.arrays import C64, F32, I64
 from notchcast_kernels.transmit.spectrum import Leaks, RunTable, project_runs
+from notchcast_kernels.transmit.vectors import padded_zeros
 
 Tables = TypeVar("Tables", Leaks, RunTable)
 
@@ -69,12 +71,13 @@ def edge_ramp(config: Config) -> float:
 def keep_runs(leaks: Leaks, spectra: np.ndarray, runs: I64, ramp: float = 1.0) -> C64:
     """The spectra, (rows, N), with nothing left outside these runs."""
     kept = np.zeros(spectra.shape, np.complex64)
-    project_runs(leaks, spectra, runs, ramp, np.empty((3, spectra.shape[1]), np.float32), kept)
+    project_runs(leaks, spectra, runs, ramp, padded_zeros((5, spectra.shape[1]), np.float32), kept)
     return kept
 
 
 def to_time(spectra: np.ndarray) -> C64:
-    return np.fft.ifft(spectra).astype(np.complex64, copy=False)
+    """It spoils `spectra`."""
+    return fft.ifft(spectra, overwrite_x=True).astype(np.complex64, copy=False)
 
 
 def read_only(arrays: Tables) -> Tables:

@@ -3,13 +3,11 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-import numpy as np
-
 from notchcast.config import Config
 from notchcast.engine.parcel import Arrays
 from notchcast.engine.transmit.bank import Bank
 from notchcast.engine.transmit.transmission import Transmission
-from notchcast_kernels.arrays import C64, F64, U8
+from notchcast_kernels.arrays import C64, C128, F64, U8
 from notchcast_kernels.transmit.flags import SILENT
 from notchcast_kernels.transmit.spectrum import RunTable
 from notchcast_kernels.transmit.weights import Aperture
@@ -24,6 +22,10 @@ class Plan:
     aperture: Aperture
     null_rows: int  # of the aperture's basis
     crest: float = 1.0  # the peak between the samples over that at them, where `make` allows for it
+
+    @property
+    def nulls(self) -> C128:
+        return self.aperture.basis[: self.null_rows, : len(self.aperture.gains)]
 
 
 class Synthesiser(ABC):
@@ -50,24 +52,3 @@ class Synthesiser(ABC):
     @abstractmethod
     def make(self, sent: Transmission, plan: Plan) -> None:
         """Give `sent` fresh samples, not yet scaled, and correct any claim that they miss."""
-
-
-class Mimo(Synthesiser):
-    """A row for each element: another synthesiser notches the rows, and this nulls the columns."""
-
-    def __init__(self, rows: Synthesiser) -> None:
-        self._rows, self.silenced_by, self.steady_gain = rows, rows.silenced_by, rows.steady_gain
-        self.bank = rows.bank
-
-    def protect(self, cells: U8) -> None:
-        self._rows.protect(cells)
-
-    def make(self, sent: Transmission, plan: Plan) -> None:
-        self._rows.make(sent, plan)
-        basis = plan.aperture.basis[: plan.null_rows].astype(np.complex64)
-        if 2 * len(basis) < (elements := basis.shape[1]):
-            sent.samples -= basis.T @ (basis.conj() @ sent.samples)
-        else:  # one product with the projector is then less work than those two
-            projector = np.eye(elements, dtype=np.complex64) - basis.T @ basis.conj()
-            sent.samples = projector @ sent.samples
-        sent.weights, sent.scale, sent.energy_kept = None, 1.0, 1.0

@@ -93,6 +93,6 @@ def _energy_sent(config: Config, table: RunTable) -> float:
     total = 0.0
     for _ in range(_TRIAL_MASKS):
         runs = free_runs(rules, rng.permutation(busy).astype(np.uint8))
-        sum_runs(rows, runs, len(runs), out)
+        sum_runs(rows, runs, len(runs), out.view(np.complex64))
         total += float(out @ out)
     return total / (_TRIAL_MASKS * max(0.5, 1 - busy.mean()))

@@ -17,15 +17,16 @@ from notchcast.engine.transmit.bank import DESIGNS, Bank
 from notchcast.engine.transmit.beams import build_beams
 from notchcast.engine.transmit.gauge import Gauge
 from notchcast.engine.transmit.leaks import read_only
+from notchcast.engine.transmit.mimo import Mimo
 from notchcast.engine.transmit.parcels import WAVEFORM, prepare, synthesiser_for
 from notchcast.engine.transmit.protection import Protection
-from notchcast.engine.transmit.synthesis import Mimo, Plan
+from notchcast.engine.transmit.synthesis import Plan
 from notchcast.engine.transmit.transmission import Transmission
 from notchcast.engine.transmit.waveform import configured_waveform
 from notchcast.errors import InputError
 from notchcast_kernels.arrays import F64
 from notchcast_kernels.jit import specialised
-from notchcast_kernels.state import learned_arrays, view
+from notchcast_kernels.state import aligned, learned_arrays, view
 from notchcast_kernels.tracks import BEARING_DEG, ELEVATION_DEG, SIGMA_DEG, TRACK_COLUMNS
 from notchcast_kernels.transmit import flags
 from notchcast_kernels.transmit.bank import Designs, find_design
@@ -49,6 +50,7 @@ class Transmitter(Stage):
     _waveform: Arrays
     _lent: Arrays | None  # the waveform that the spare has
     _designs: Designs
+    _ready: Transmission | None  # a blank for the next pulse
 
     def __init__(self, config: Config, beside: "Transmitter | None" = None) -> None:
         """For the config's first waveform. It shares the array, and the memory of its nulls, with
@@ -72,7 +74,7 @@ class Transmitter(Stage):
         self._no_table = view(read_only(RunTable(empty.reshape(0, 0, 0), empty, empty)))
         chances, bits, samples = np.empty(0), np.empty(0, _U8), np.empty(0, _C64)
         self._notch_pulse = specialised(
-            notch_pulse, self._planner, self._no_table, Bank(config, None).view, chances, chances,
+            notch_pulse, self._planner, self._no_table, Bank(config, None).view, chances,
             _NO_TRACKS, 0.0, 0.0, 1.0, 1.0, bits, bits, samples, samples,
         )  # fmt: skip
         self._spare: Transmitter | None = None
@@ -116,8 +118,7 @@ class Transmitter(Stage):
         return look_deg, elevation_deg or 0.0
 
     def aim(self, decision: Decision, look: Look | None) -> None:
-        p_busy = decision.p_busy
-        decision.transmission = self._decide(p_busy, p_busy, decision.tracks, look)
+        decision.transmission = self._decide(decision.p_busy, decision.tracks, look)
 
     def decide(
         self, p_busy: F64, tracks: F64, look_deg: float | None, look_elevation_deg: float = 0.0
@@ -125,8 +126,10 @@ class Transmitter(Stage):
         """`tracks` is a table of at most `MAX_TRACKS` rows. Without elevations, they are level."""
         p_busy, table = np.ascontiguousarray(p_busy, float), np.zeros((len(tracks), TRACK_COLUMNS))
         table[:, : tracks.shape[1]] = tracks
+        if p_busy.shape != (self._channels,):
+            raise ValueError(f"expected {self._channels} of p_busy")
         look = None if look_deg is None else (float(look_deg), float(look_elevation_deg))
-        return self._decide(p_busy, p_busy, table, look)
+        return self._decide(p_busy, table, look)
 
     def hold(self, p_busy: F64, tracks: F64, look: Look | None) -> Transmission:
         """One notch for an interval, from (H, M) and a table of tracks for each of its H pulses.
@@ -138,10 +141,11 @@ class Transmitter(Stage):
         sigmas_deg, drift_deg = tracks[..., SIGMA_DEG], degrees_between(path, path[0])
         swept = tracks[0].copy()
         swept[:, SIGMA_DEG] = (sigmas_deg + drift_deg / self._beams.sigmas).max(axis=0)
-        return self._decide(p_busy.max(axis=0), p_busy.mean(axis=0), swept, look)
+        return self._decide(np.append(p_busy.max(axis=0), p_busy.mean(axis=0)), swept, look)
 
     def learn(self, decision: Decision) -> None:
-        """Renew a plane's nulls before their tracks leave them, so that no pulse waits for it."""
+        """Make the next pulse's arrays, and renew a plane's nulls before tracks leave them."""
+        self._ready = self._ready or self._blank(len(decision.tracks))
         if self._planar and "held" not in decision.flags:
             self._renew_nulls(decision.tracks)
 
@@ -171,7 +175,7 @@ class Transmitter(Stage):
 
     def _load(self, waveform: Arrays) -> None:
         self._waveform = waveform
-        self._lent = None
+        self._lent = self._ready = None
         self._method.load(waveform)
         self.waveform_id = waveform["digest"].tobytes().hex()
         rows, length = self._shape = waveform["samples"].shape
@@ -181,7 +185,9 @@ class Transmitter(Stage):
         self._rules.lit[...], self._beams.mimo[0] = waveform["lit"], rows > 1
         if rows > 1:
             self._beams.covariance[...] = waveform["covariance"]
-        self._synthesiser = synthesiser = Mimo(self._method) if rows > 1 else self._method
+        self._synthesiser = synthesiser = (
+            Mimo(self._config, self._method) if rows > 1 else self._method
+        )
         self.gauge = gauge = self.gauge.for_waveform(*waveform["unevenness"].tolist())
         self._in_doubt = gauge.doubts_spectrum or gauge.doubts_beam
 
@@ -189,47 +195,57 @@ class Transmitter(Stage):
         if (backoff_db := self._config.notch.backoff_db) is not None:
             self._ceiling = self._least_scale = 10 ** (-backoff_db / 20) / max(1, peak)
             self._steady = synthesiser.steady_gain
+        self._always_checked = self._in_doubt or backoff_db is not None
         self._table, self._designs, self._kernel_samples = self._no_table, synthesiser.bank.view, 0
         if synthesiser.table is not None and not self._steady:  # the usual case, in one call
             self._table, self._kernel_samples = synthesiser.table, length
 
-    def _decide(self, p_busy: F64, risk: F64, tracks: F64, look: Look | None) -> Transmission:
-        """`risk` ranks the sub-channels when `p_busy` leaves none free."""
-        if len(p_busy) != self._channels or len(tracks) > MAX_TRACKS:
-            raise ValueError(f"expected {self._channels} of p_busy and at most {MAX_TRACKS} tracks")
-        look_deg, elevation_deg = look or self._look
-        notched, nulled = np.empty(self._channels, _U8), np.empty(len(tracks), _U8)
+    def _blank(self, tracks: int) -> Transmission:
+        if tracks > MAX_TRACKS:
+            raise ValueError(f"expected at most {MAX_TRACKS} tracks")
+        notched, nulled = np.empty(self._channels, _U8), np.empty(tracks, _U8)
         weights, samples = np.empty(self._elements, _C64), np.empty(self._kernel_samples, _C64)
-        raised, rows, gain, scale, energy = self._notch_pulse(
-            self._planner, self._table, self._designs, p_busy, risk, tracks, look_deg,
-            elevation_deg, self._carrier_ratio, self._ceiling, notched, nulled, weights, samples,
+        return Transmission(
+            notched, nulled, True, 0, 1.0, 1.0, 1.0, self._depth_db, weights, samples,
+            _NO_TRACKS, 0.0, 0.0, 0.0, self.gauge,
         )  # fmt: skip
-        sent = Transmission(
-            notched, nulled, True, raised, scale, energy, gain, self._depth_db, weights, samples,
-            tracks, look_deg, elevation_deg, self.center_hz, self.gauge,
+
+    def _decide(self, chances: F64, tracks: F64, look: Look | None) -> Transmission:
+        """`chances` is p_busy. Other risks may follow, to rank sub-channels when none is free."""
+        sent, self._ready = self._ready, None
+        if sent is None or len(sent.nulled) != len(tracks):
+            sent = self._blank(len(tracks))
+        sent.look_deg, sent.look_elevation_deg = look or self._look
+        sent.tracks, sent.center_hz = tracks, self.center_hz
+        sent.flags, rows, sent.look_gain, sent.scale, sent.energy_kept = self._notch_pulse(
+            self._planner, self._table, self._designs, chances, tracks,
+            sent.look_deg, sent.look_elevation_deg, self._carrier_ratio, self._ceiling,
+            sent.notched, sent.nulled, sent.weights, sent.samples,
         )  # fmt: skip
-        if not self._kernel_samples and not raised & self._synthesiser.silenced_by:
-            self._synthesiser.make(sent, plan := Plan(p_busy, tracks, self._beams.aperture, rows))
-            self._fit_full_scale(sent, plan.crest)
+        if not self._kernel_samples and not sent.flags & self._synthesiser.silenced_by:
+            plan = Plan(chances[: self._channels], tracks, self._beams.aperture, rows)
+            self._synthesise(sent, plan)
+        sent.energy_kept /= self._energy
+        return self._checked(sent) if sent.flags or self._always_checked else sent
+
+    def _checked(self, sent: Transmission) -> Transmission:
         if sent.flags & flags.SILENT:
             return self._silence(sent)
-        sent.energy_kept /= self._energy
         if sent.scale < self._least_scale:
             sent.flags |= flags.BACKOFF_EXCEEDED
-        if (
-            self._in_doubt or raised & flags.PROTECTION_COSTS_LOOK
-        ):  # a weak look makes nulls shallow
-            return self.gauge.checked(sent)
+        if self._in_doubt or sent.flags & flags.PROTECTION_COSTS_LOOK:
+            return self.gauge.checked(sent)  # a weak look makes nulls shallow
         return sent
 
-    def _fit_full_scale(self, sent: Transmission, crest: float) -> None:
+    def _synthesise(self, sent: Transmission, plan: Plan) -> None:
+        self._synthesiser.make(sent, plan)
         if sent.weights is not None:
             sent.samples = sent.samples.ravel()
         if self._steady:  # make up what the nulls took from the look direction
             sent.samples *= 1 / sent.look_gain
             sent.look_gain = 1 + 0j
-        floats = sent.samples.view(np.float32).ravel()
-        sent.scale, energy = fit_full_scale(floats, 1 / sent.scale, self._ceiling, crest)
+        flat = sent.samples.ravel()
+        sent.scale, energy = fit_full_scale(flat, 1 / sent.scale, self._ceiling, plan.crest, flat)
         sent.energy_kept *= energy
 
     def _silence(self, sent: Transmission) -> Transmission:
@@ -244,11 +260,12 @@ class Transmitter(Stage):
         sent = self.decide(np.zeros(self._channels), _NO_TRACKS, None)
         blank = np.zeros(1, _C64)
         dataclasses.replace(sent, weights=blank, samples=blank).counts()
-        fit_full_scale(blank.view(np.float32), 1.0, 1.0, 1.0)
+        fit_full_scale(blank, 1.0, 1.0, 1.0, blank)
+        Mimo(self._config, self._method).mixed(blank[None], blank[None], np.zeros(1, int))
         find_design(self._designs, sent.notched)
         self._method.bank.forget_misses()
         runs = free_runs(self._rules, sent.notched)
-        sum_runs(self._no_table, runs, 0, blank.view(np.float32))
+        sum_runs(self._no_table, runs, 0, blank)
         if self._planar:
             self._renew_nulls(_NO_TRACKS)
         for array in self.arrays.values():
@@ -258,4 +275,4 @@ class Transmitter(Stage):
 def _own_copy(state: Any) -> Any:
     if isinstance(state, tuple):
         return type(state)(*map(_own_copy, state))
-    return state.copy() if isinstance(state, np.ndarray) and state.flags.writeable else state
+    return aligned(state) if isinstance(state, np.ndarray) and state.flags.writeable else state
