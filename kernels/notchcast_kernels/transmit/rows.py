@@ -21,7 +21,7 @@ from notchcast_kernels.transmit.vectors import (
     zeros,
 )
 
-Row = Rows = NDArray[np.complexfloating[Any, Any]]
+Row = NDArray[np.complexfloating[Any, Any]]
 
 
 @kernel
@@ -35,7 +35,7 @@ def inner(x: Row, y: Row) -> complex:
 
 
 @kernel
-def combination(factors: Row, rows: Rows, first: int, stop: int, at: int) -> Vector:
+def combination(factors: Row, rows: Row, first: int, stop: int, at: int) -> Vector:
     """One vector of Σ factors[r]·rows[r], over r from `first` to `stop`."""
     real = imag = zeros(factors)
     for r in range(np.uintp(first), np.uintp(stop)):  # so that none may count from the end

@@ -16,6 +16,8 @@ from notchcast_kernels.transmit.vectors import (
     zeros,
 )
 
+WORK_ROWS = 5  # a run's real and imaginary parts, its fade, and the two parts' shares of patterns
+
 
 class Leaks(NamedTuple):
     """For each run, the few patterns of its FFT bins that leak between the bins outside it."""
@@ -42,6 +44,7 @@ def project_runs(leaks: Leaks, spectra: C64, runs: I64, ramp: float, work: F32, 
     """Write x − UᵀUx to each run's bins of `out`, row by row, and leave its other bins alone.
 
     x is the run's bins of `spectra`, faded over `ramp` bins at each end; U is its leaky patterns.
+    `work` has `WORK_ROWS` padded rows.
     """
     centring, real, imag, fade = leaks.centring, work[0], work[1], work[2]
     for run in range(len(runs)):

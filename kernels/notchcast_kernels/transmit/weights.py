@@ -49,8 +49,9 @@ def steer(aperture: Aperture, toward: complex, out: C128) -> None:
         turns = aperture.x[q] * toward.real + aperture.z[q] * toward.imag
         x = (turns - np.rint(turns)) * (math.pi / 2)  # a quarter of the phase
         y = x * x
-        sin = x * (1 - y / 6 * (1 - y / 20 * (1 - y / 42 * (1 - y / 72 * (1 - y / 110)))))
-        cos = 1 - y / 2 * (1 - y / 12 * (1 - y / 30 * (1 - y / 56 * (1 - y / 90 * (1 - y / 132)))))
+        sin = 1 / 120 - y * (1 / 5040 - y * (1 / 362880 - y * (1 / 39916800)))
+        cos = 1 / 720 - y * (1 / 40320 - y * (1 / 3628800 - y * (1 / 479001600)))
+        sin, cos = x * (1 - y * (1 / 6 - y * sin)), 1 - y * (1 / 2 - y * (1 / 24 - y * cos))
         half = complex(cos * cos - sin * sin, 2 * sin * cos)
         out[q] = half * half * gains[q].conjugate()
 
@@ -59,8 +60,8 @@ def steer(aperture: Aperture, toward: complex, out: C128) -> None:
 def project(aperture: Aperture, first: int, stop: int, x: C128, out: C128) -> None:
     """x − Σ b·bᴴx, over the basis rows b from `first` to `stop`."""
     basis, along = aperture.basis, aperture.along
-    for row in range(first, stop):
-        along[np.uintp(row)] = inner(basis[np.uintp(row)], x)
+    for row in range(np.uintp(first), np.uintp(stop)):
+        along[row] = inner(basis[row], x)
     for at in range(0, len(x), width(x)):
         store(out, at, load(x, at) - combination(along, basis, first, stop, at))
 

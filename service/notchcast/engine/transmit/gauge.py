@@ -10,7 +10,8 @@ from copy import copy
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy import fft
+from scipy.linalg import blas
 
 from notchcast.config import Config
 from notchcast.engine.geometry import directions, element_gains, element_positions, phasors
@@ -18,7 +19,7 @@ from notchcast.engine.transmit.band import cell_of
 from notchcast.engine.transmit.protection import Protection
 from notchcast.engine.transmit.sectors import null_grid, protected_grid
 from notchcast.engine.transmit.transmission import Transmission
-from notchcast_kernels.arrays import C64, F64
+from notchcast_kernels.arrays import C64, C128, F64
 from notchcast_kernels.tracks import BEARING_DEG, ELEVATION_DEG, SIGMA_DEG
 from notchcast_kernels.transmit import flags
 from notchcast_kernels.transmit.samples import INT16_GAIN
@@ -79,14 +80,18 @@ class Gauge:
 
     def rounded(self, sent: Transmission) -> Transmission:
         """`sent`, less any claim that its int16 samples miss."""
-        if sent.flags & flags.SILENT or self._hides_rounding(sent):
+        if sent.flags & flags.SILENT:
             return sent
-        matrix = sent.counts().astype(np.float32).view(np.complex64)[..., 0]
-        if not matrix.any():
+        in_doubt, beam_in_doubt = self._rounding_doubts(sent)
+        if not in_doubt:
+            return sent
+        if not (counts := sent.counts()).any():
             return sent.silenced(flags.ROUNDED_AWAY)
-        return self._corrected(sent, matrix, matrix)
+        matrix = counts.astype(np.float32).view(np.complex64)[..., 0]
+        return self._corrected(sent, matrix, matrix if beam_in_doubt else None)
 
-    def _hides_rounding(self, sent: Transmission) -> bool:
+    def _rounding_doubts(self, sent: Transmission) -> tuple[bool, bool]:
+        """Whether rounding might spoil any claim, and whether it might spoil the beam."""
         config, samples, weights = self._config, sent.samples, sent.weights
         power = float(np.vdot(samples, samples).real) / samples.size
         if weights is not None:
@@ -94,18 +99,16 @@ class Gauge:
         free_share = sent.notched.tobytes().count(0) / len(sent.notched)
         spares = sent.depth_db > 0 and (sent.nulled.size or free_share < 1)
         if not (spares or self._protects):
-            return power > (_LEAST_COUNTS / INT16_GAIN) ** 2
-        if self.doubts_spectrum or self.doubts_beam or config.waveform.constant_modulus:
-            return False  # these have no margin to spend
-        allowed = power * 10 ** (-config.notch.depth_db / 10)
-        return (
-            _ROUNDING_POWER * max(self._spur_gain * free_share, _BEAM_CREST) < _NEGLIGIBLE * allowed
-        )
+            return power <= (_LEAST_COUNTS / INT16_GAIN) ** 2, False
+        hidden_gain = _NEGLIGIBLE * power * 10 ** (-config.notch.depth_db / 10) / _ROUNDING_POWER
+        no_margin = self.doubts_spectrum or config.waveform.constant_modulus
+        beam = self.doubts_beam or hidden_gain <= _BEAM_CREST
+        return beam or no_margin or hidden_gain <= self._spur_gain * free_share, beam
 
-    def _corrected(self, sent: Transmission, rows: C64 | None, columns: C64) -> Transmission:
-        """`rows` have the pulse's spectrum, if that is in doubt, and `columns` its beam."""
+    def _corrected(self, sent: Transmission, rows: C64 | None, columns: C64 | None) -> Transmission:
+        """`rows` have the pulse's spectrum, and `columns` its beam, where each is in doubt."""
         notches_db, bands_db = (np.inf, np.inf) if rows is None else self._spectrum_db(sent, rows)
-        nulls_db, sectors_db = self._beam_db(sent, columns)
+        nulls_db, sectors_db = (np.inf, np.inf) if columns is None else self._beam_db(sent, columns)
         wanted_db = self._config.notch.depth_db
         if min(bands_db, sectors_db) < wanted_db:
             return sent.silenced(flags.PROTECTION_UNMET)
@@ -146,18 +149,22 @@ class Gauge:
                 null_grid(config, *each, ratio) for each in zip(centres, spreads_deg, strict=True)
             ]
         exact = columns.astype(np.complex128)
-        covariance = exact @ exact.conj().T if exact.shape[1] > 1 else None
+        upper = blas.zherk(1.0, exact.T, trans=2) if exact.shape[1] > 1 else None
         aimed, sectors = (
-            np.abs(a @ exact[:, 0]) ** 2
-            if covariance is None
-            else np.sum(a @ covariance * a.conj(), axis=1).real
+            np.abs(a @ exact[:, 0]) ** 2 if upper is None else _powers_toward(upper, a)
             for a in (self._steering(np.vstack(toward)), self._sectors)
         )
         level = aimed[0] / self._coarseness
         return _depth_db(level, aimed[1:]), _depth_db(level, sectors)
 
-    def _steering(self, toward: F64) -> NDArray[np.complex128]:
+    def _steering(self, toward: F64) -> C128:
         return self._gains * phasors(self._positions, toward)
+
+
+def _powers_toward(upper: C128, steering: C128) -> F64:
+    """Toward each direction, from the upper triangle of conj(XXᴴ), which takes half of the work."""
+    covariance = upper.conj() + np.triu(upper, 1).T
+    return np.sum(steering @ covariance * steering.conj(), axis=1).real
 
 
 def _power_spectrum(rows: C64) -> F64:
@@ -171,10 +178,10 @@ def _power_spectrum(rows: C64) -> F64:
         some = rows[first : first + _ROWS_AT_ONCE]
         spectra = np.zeros((len(some), 2 * length), np.complex128)
         spectra[:, :length] = some
-        parts = np.fft.fft(spectra, out=spectra).view(np.float64)
+        parts = fft.fft(spectra, overwrite_x=True).view(np.float64)
         power += np.einsum("qn,qn->n", parts, parts)
-    lags = np.fft.rfft(power[::2] + power[1::2], norm="forward")[:length]
-    return np.fft.irfft(lags, _PAD * length, norm="forward")
+    lags = fft.rfft(power[::2] + power[1::2], norm="forward")[:length]
+    return fft.irfft(lags, _PAD * length, norm="forward")
 
 
 def _depth_db(level: float, leaks: np.ndarray) -> float:

@@ -14,6 +14,8 @@ from notchcast_kernels.transmit.samples import outer, quantise
 if TYPE_CHECKING:
     from notchcast.engine.transmit.gauge import Gauge
 
+_C64, _I16 = np.dtype(np.complex64), np.dtype(np.int16)
+
 
 def describe(config: Config) -> dict[str, Any]:
     """The conventions that a controller must share, in plain types."""
@@ -61,13 +63,13 @@ class Transmission:
         return None if self.weights is None else self.samples
 
     def matrix(self, out: C64 | None = None) -> C64:
-        """The (Q, N) samples, in a fresh array or in `out`, which must be C-contiguous."""
+        """The (Q, N) samples, in a fresh array or in `out`."""
         weights, samples = self.weights, self.samples
         shape = samples.shape if weights is None else (len(weights), len(samples))
         if out is None:
-            out = np.empty(shape, np.complex64)
-        elif out.shape != shape:
-            raise ValueError(f"out has shape {out.shape}, not {shape}")
+            out = np.empty(shape, _C64)
+        else:
+            _check_room(out, shape, _C64)
         if weights is None:
             out[...] = samples
         else:
@@ -109,8 +111,13 @@ class Transmission:
         matrix = self.samples if self.weights is None else self.matrix()
         shape = (*matrix.shape, 2)
         if out is None:
-            out = np.empty(shape, np.int16)
-        elif out.shape != shape or not out.flags.c_contiguous:
-            raise ValueError(f"out must be C-contiguous, with shape {shape}")
+            out = np.empty(shape, _I16)
+        else:
+            _check_room(out, shape, _I16)
         quantise(matrix.view(np.float32).ravel(), out.ravel())
         return out
+
+
+def _check_room(out: np.ndarray, shape: tuple[int, ...], dtype: np.dtype) -> None:
+    if out.shape != shape or out.dtype != dtype or not out.flags.carray:
+        raise ValueError(f"out must be writable and C-contiguous, of {dtype}, with shape {shape}")
