@@ -1,6 +1,7 @@
 """One waveform's pulses: a kernel plans the mask and weights, then samples are made to fit."""
 
 import dataclasses
+from collections.abc import Callable
 from copy import copy
 from typing import Any
 
@@ -50,6 +51,7 @@ class Transmitter(Stage):
     _waveform: Arrays
     _lent: Arrays | None  # the waveform that the spare has
     _designs: Designs
+    _notch_pulse: Callable[..., tuple[int, int, complex, float, float]]
     _ready: Transmission | None  # a blank for the next pulse
 
     def __init__(self, config: Config, beside: "Transmitter | None" = None) -> None:
