@@ -166,7 +166,7 @@ def test_measured_positions_gains_and_taper(bench):
 @pytest.mark.parametrize("key", ["taper", "gains_db", "phases_deg", "positions_wavelengths"])
 def test_a_list_of_the_wrong_length_is_refused(key):
     with pytest.raises(InputError, match=f"{key} has 3 values for 16 elements"):
-        Config.parse({"array": {key: [1, 1, 1]}})
+        Config.parse({"array": {"elements": 16, key: [1, 1, 1]}})
 
 
 @pytest.mark.parametrize("mimo", [False, True])

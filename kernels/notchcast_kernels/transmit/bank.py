@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from notchcast_kernels.arrays import C64, F64, I64, U8
 from notchcast_kernels.jit import kernel
+from notchcast_kernels.lanes import first_where, lanes, total
 
 WAYS = 8  # places that a mask may take in the count, so that two seldom compete for one
 FILLED, MISSES, WANTED_AT, RIPE = range(4)
@@ -33,13 +34,14 @@ def find_design(designs: Designs, notched: U8) -> int:
     salts, keys = designs.salts, designs.keys
     if not len(keys):
         return -1
-    key, slot = salts[-1], -1
-    for m in range(len(notched)):
-        key += salts[m] * notched[m]
+    salted = 0
+    for m in lanes(len(notched)):
+        salted += salts[m] * notched[m]
+    key, slot = total(salted) + salts[-1], -1
     if key == salts[-1]:
         return -1
-    for i in range(designs.totals[FILLED]):  # with no early exit, this is vectorised
-        slot = max(slot, i if keys[i] == key else -1)
+    for i in lanes(designs.totals[FILLED]):
+        slot = max(slot, first_where(keys[i] == key, i))
     if slot < 0:
         _count_miss(designs, key, notched)
     else:
@@ -62,7 +64,7 @@ def _count_miss(designs: Designs, key: int, notched: U8) -> None:
             way = other
     if keys[way] != key:
         keys[way], counts[way] = key, 0
-        for m in range(len(notched)):
+        for m in lanes(len(notched)):
             designs.missed_masks[row, way, m] = notched[m]
     counts[way] += 1
     if counts[way] >= totals[WANTED_AT]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from notchcast_kernels.arrays import F64, I64, U8
 from notchcast_kernels.jit import kernel
+from notchcast_kernels.lanes import lanes
 from notchcast_kernels.state import Fixed, Scratch
 from notchcast_kernels.transmit.flags import BARRAGE, MUTED, PROTECTION_UNMET
 
@@ -49,15 +50,14 @@ def protect_cells(spans_hz: F64, edges_hz: F64, center_hz: float, protected: U8)
 def choose_mask(rules: MaskRules, p_busy: F64, risk: F64, notched: U8) -> int:
     """Notch what is protected or likely busy, but leave a band to work in. Returns flags."""
     protected, lit, width = rules.protected, rules.lit, rules.min_free
-    workable, free, free_lit = False, 0, False
+    for m in lanes(len(notched)):
+        notched[m] = (p_busy[m] > rules.threshold) | (protected[m] != 0)
+    free, free_lit = 0, False
     for m in range(len(notched)):
-        notch = (p_busy[m] > rules.threshold) | (protected[m] != 0)
-        notched[m] = notch
-        free = 0 if notch else free + 1
-        free_lit = (free_lit | (lit[m] != 0)) & (not notch)
-        workable |= free_lit & (free >= width)
-    if workable:
-        return 0
+        free = 0 if notched[m] else free + 1
+        free_lit = free > 0 and (free_lit or lit[m] != 0)
+        if free_lit and free >= width:
+            return 0
     first = _safest_band(rules, risk)
     if first < 0 or rules.mute:
         for m in range(len(notched)):

@@ -2,8 +2,11 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from notchcast_kernels.arrays import C64, F64, U8
 from notchcast_kernels.jit import kernel
+from notchcast_kernels.lanes import convert, lanes, total
 from notchcast_kernels.transmit.bank import Designs, find_design
 from notchcast_kernels.transmit.beams import Beams, direction
 from notchcast_kernels.transmit.borrowing import borrowing
@@ -45,7 +48,7 @@ def notch_pulse(
     """
     beams = planner.beams
     place_nulls(beams, tracks, direction(beams, look_deg, look_elevation_deg), carrier_ratio, 1.0)
-    for k in range(len(nulled)):
+    for k in lanes(len(nulled)):
         nulled[k] = beams.answer.nulled[k]
     p_busy, risk = chances[: len(notched)], chances[-len(notched) :]
     raised = beams.answer.flags[0] | choose_mask(planner.mask, p_busy, risk, notched)
@@ -62,10 +65,10 @@ def notch_pulse(
     slot = find_design(designs, notched)
     if slot < 0:
         notches, runs = 0, planner.mask.runs
-        for m in range(len(notched)):
-            notches += notched[m]
+        for m in lanes(len(notched)):
+            notches += convert(notched[m], np.int32)
         sum_runs(table, runs, find_runs(planner.mask.protected, notched, runs), waveform)
-        samples, crest = waveform, designs.margins[notches]
+        samples, crest = waveform, designs.margins[total(notches)]
     else:
         samples, crest = designs.samples[slot], designs.crests[slot]
     scale, energy = fit_full_scale(samples, peak, ceiling, crest, waveform)

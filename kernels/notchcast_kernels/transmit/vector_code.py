@@ -4,18 +4,15 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import numba
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils, codegen
+from numba.core import cgutils
 
 from notchcast_kernels.jit import Function
+from notchcast_kernels.lanes_types import WIDTH
 
 # Four registers. Two sums are then eight chains of arithmetic, which hides each one's latency.
-WIDEST_BYTES = 256
-_FEATURES = numba.config.CPU_FEATURES
-_AVX512 = "+avx512f" in (codegen.get_host_cpu_features() if _FEATURES is None else _FEATURES)
-BYTES = WIDEST_BYTES if _AVX512 else WIDEST_BYTES // 2
+BYTES, WIDEST_BYTES = 4 * 4 * WIDTH, 256
 _INDEX = ir.IntType(32)
 
 

@@ -1,8 +1,8 @@
 """Vectors of complex numbers, or of floats, that a kernel keeps in registers.
 
-LLVM vectorises one long loop well. It does not keep a sum over several rows in registers, and on a
-row as short as an array's elements it spends most of its time getting started. Each function here
-says in NumPy what it means, and a kernel gets the instructions of `vector_code.py` in its place.
+A loop in `lanes` has no complex numbers, and a sum in it waits for each addition. A vector here is
+four registers, so a sum over rows keeps the processor full. Each function says in NumPy what it
+means, and a kernel gets the instructions of `vector_code.py` in its place.
 
 A complex number takes two neighbouring lanes. `+`, `-`, `*` and `/` work lane by lane, with a
 vector or a real number on the right.
