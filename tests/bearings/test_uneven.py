@@ -72,3 +72,13 @@ def test_wild_times_leave_every_track_finite():
         seen |= {"time_ns": time_ns, "pulse_times_ns": [time_ns + int(ahead_ns)]}
         decision = engine.step(Observation(pulse, hold_pulses=4 * (pulse % 7 == 0), **seen))
         assert np.isfinite(decision.tracks).all() and np.isfinite(decision.matrix).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_wild_times_and_pulse_numbers_together_neither_hang_it_nor_spoil_a_track(seed):
+    engine, rng, pulse, time_ns = Engine(), np.random.default_rng(seed), 0, 0
+    for _ in range(1000):
+        pulse = (pulse + int(rng.choice([1, 1, 1, 70, 2**31, 2**56]))) % 2**64
+        time_ns = (time_ns + int(rng.choice([1, 10**6, 10**6, 10**18, -(10**12)]))) % 2**64
+        decision = engine.step(Observation(pulse, time_ns=time_ns, doa_deg=[20 + rng.random()]))
+        assert decision is None or np.isfinite(decision.tracks).all()

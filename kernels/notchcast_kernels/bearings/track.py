@@ -78,6 +78,9 @@ def _follow(tracks: Tracks, track: Track, late: float, interval: float) -> bool:
     """`learn`, for one angle. False if it is lost."""
     scene, planned = tracks.scene[0], track.clock
     track.clock += late if track.sample_count else 0.0
+    if track.seen and track.sample_count and track.clock <= track.samples[0].time:
+        track.seen = track.slid_deg = 0.0
+        return False  # wild times have left its clock too large to tell two pulses apart
     due = _absorb(tracks, track, interval) if track.seen else 0
     track.clock += scene.step
     if track.hits > 1.0:
@@ -190,7 +193,7 @@ def _expect(tracks: Tracks, track: Track) -> None:
     track.ordinary_variance = max(ordinary, _LEAST_ORDINARY_VARIANCE)
     track.learner_clock = max(track.learner_clock, track.clock - 2 * HISTORY * track.round_pulses)
     weight, rounds = learner.share(track), _rounds_to_roll(tracks, track, tracks.scene[0].ahead)
-    while True:
+    for _ in range(2 * HISTORY + 1):  # bounded, as a wild clock can round each step away
         since = (track.clock - track.learner_clock) / track.round_pulses
         learner.roll(tracks, track, rounds if since < 1.5 else 0)
         if since < 1.5:  # to the nearest round, this pulse is its next
