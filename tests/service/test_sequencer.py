@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from notchcast import Engine, Observation, Parcel, prepare
+from notchcast.engine.topics import notice
 from notchcast.server.control import Control
 
 
@@ -201,3 +202,19 @@ def test_a_capture_with_a_search_in_it_replays_exactly(new_driver):
     replay = driver.replay()
     assert (replay.observations, replay.first_difference) == (900, None)
     assert replay.engine.snapshot().arrays["occupancy.timetables.tables.fits"]["locked"].any()
+
+
+def test_a_heartbeat_can_be_sent_after_a_count_with_its_bytes_swapped(driver):
+    for pulse in range(300):
+        driver.send(int.from_bytes(pulse.to_bytes(8, "little")))
+    assert heartbeat(driver)["pulses"]["decided"] == 300
+
+
+def test_a_heartbeat_can_name_a_capture_folder_that_is_not_utf_8(driver):
+    driver.sequencer.record("run.capture", 1)
+    driver.sequencer.worker_said("captured", ("run.capture", "cannot write /caf\udce9"))
+    assert heartbeat(driver)["capture"]["error"].startswith("cannot write /caf")
+
+
+def heartbeat(driver):
+    return msgpack.unpackb(notice("heartbeat", driver.sequencer.status())[1])

@@ -59,6 +59,7 @@ class Recorder:
             self.running = False
 
     def finished(self, problem: str | None) -> None:
+        problem = problem and problem.encode(errors="backslashreplace").decode()  # it names a path
         self.running, self._written, self._problem = False, True, problem
         self._batch = []
 

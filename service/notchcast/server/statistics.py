@@ -102,5 +102,6 @@ class PulseStatistics:
         if elapsed == UNKNOWN:
             self._restarts += self._latest is not None
         else:
-            self._pulses["lost"] += self._doubtful + lost
+            lost += self._pulses["lost"] + self._doubtful
+            self._pulses["lost"] = min(lost, 2**63 - 1)  # wild numbers must not overflow `status`
         self._doubtful = doubtful
