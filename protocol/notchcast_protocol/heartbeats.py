@@ -38,6 +38,7 @@ class ServiceClock:
 class Heartbeats:
     def __init__(self, socket: zmq.Socket) -> None:
         self._socket, self._hangups = socket, socket.get_monitor_socket(zmq.EVENT_DISCONNECTED)
+        self._hangups.rcvhwm = 0  # at a limit, ZeroMQ's thread would wait, and every socket with it
         self._capacity, self._clock = socket.rcvhwm, ServiceClock()
         self._latest: dict[str, Any] | None = None
         self._sent_s, self.looked_s = -math.inf, monotonic()
