@@ -103,13 +103,12 @@ class Client:
         if self._reserve or observation.standby_pulses:
             self._reserve = self._reserve or Reserve(len(self._topics))
             self._reserve.choices.note(observation)
-        if not self._link.send(encode_observation(observation, run)):
-            return False
+        sent = self._link.send(encode_observation(observation, run))
         if (now_s := monotonic()) - self._heartbeats.looked_s > _UNREAD_S:
             self._heartbeats.read()
-        if self._reserve:
+        if self._reserve and sent:
             self._reserve.sent(observation.pulse, now_s, self._heartbeats.hangups)
-        return True
+        return sent
 
     def decision(self, pulse: int, timeout_s: float = 0.0) -> Decision | None:
         """The decision for exactly this pulse. At the deadline: its standby one, or else None."""
@@ -118,9 +117,11 @@ class Client:
         while True:
             decision = self._held.get(pulse)
             if decision is not None and len(decision.payloads) == len(self._topics):
+                if self._reserve and decision.observed_pulse != self._sent_pulse:
+                    self._read_waiting_decisions()  # a lead's worth of standby ones fills a queue
                 return decision
             if not reads_when_late or not self._wait(deadline_ns, _SPIN_NS):
-                return self._reserve.get(pulse) if self._reserve else None
+                return self._reserve.get(int(pulse)) if self._reserve else None
             reads_when_late -= perf_counter_ns() > deadline_ns
             self._read_decision()
 
@@ -177,7 +178,8 @@ class Client:
         if not answer["ok"]:
             raise ServiceError(answer["error"])
         if name == "waveform" and self._reserve:
-            self._reserve.waveform_changes(answer["setup"], arguments.get("from_pulse"))
+            first = arguments.get("from_pulse")
+            self._reserve.waveform_changes(answer["setup"], None if first is None else int(first))
         return answer
 
     def listen(self, *topics: str) -> zmq.Socket:

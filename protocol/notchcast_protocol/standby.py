@@ -31,20 +31,18 @@ class ChoiceLog(dict[int, Choices]):
         self._hold_ends: int | None = None
         self._waiting_look: tuple[float | None, float | None] = _NO_LOOK
         self.latest = Choices(None, 0, *_NO_LOOK)
+        self.cut_pulse: int | None = None  # the latest whose observation ended a hold early
 
     def note(self, seen: Observation) -> Choices:
         look, before = (seen.look_deg, seen.look_elevation_deg), self.latest
         wanted = self._waiting_look if look == _NO_LOOK else look
-        if (
-            self._hold_ends is not None
-            and pulses_between(seen.pulse, self._hold_ends) >= 0
-            and seen.next_center_hz == before.next_center_hz
-            and not seen.hold_pulses
-        ):
+        held = self._hold_ends is not None and pulses_between(seen.pulse, self._hold_ends) >= 0
+        if held and seen.next_center_hz == before.next_center_hz and not seen.hold_pulses:
             look = before[2:]
             self._waiting_look = _NO_LOOK if wanted == look else wanted
         else:
             look, self._waiting_look = wanted, _NO_LOOK
+            self.cut_pulse = seen.pulse if held else self.cut_pulse
             self._hold_ends = seen.pulse + seen.hold_pulses - 1 if seen.hold_pulses else None
         self.latest = self[seen.pulse] = Choices(seen.next_center_hz, seen.waveform or 0, *look)
         _trim(self)
@@ -68,9 +66,7 @@ class _Change(NamedTuple):
 
     def outdates(self, decision: Decision) -> bool:
         return (
-            decision.setup != self.setup
-            and pulses_between(self.sent, decision.observed_pulse) <= 0
-            and "held" not in decision.flags  # a new waveform waits for the end of a hold
+            decision.setup != self.setup and pulses_between(self.sent, decision.observed_pulse) <= 0
         )
 
 
@@ -95,7 +91,7 @@ class Reserve:
         if disowned is not None and pulses_between(disowned, decision.observed_pulse) <= 0:
             return None
         change = next((each for each in self._changes if each.reaches(pulse)), None)
-        if change and change.outdates(decision):
+        if change and change.outdates(decision) and not self._still_held(decision):
             return None
         observed = (pulse - fresh["pulse"] + fresh["observed_pulse"]) & PULSE_MASK
         return decision if decision.made_for == self.choices.at(observed) else None
@@ -130,6 +126,13 @@ class Reserve:
         """The service will make them again, but could stall before it has."""
         if self._sent is not None:
             self._changes.appendleft(_Change(setup, first_pulse, self._sent))
+
+    def _still_held(self, decision: Decision) -> bool:
+        """A new waveform waits for the end of a hold, which the controller may have cut short."""
+        cut = self.choices.cut_pulse
+        return "held" in decision.flags and (
+            cut is None or pulses_between(cut, decision.observed_pulse) >= 0
+        )
 
     def _withdraw(self, expected: dict[str, Any], came: dict[str, Any]) -> None:
         """Drop those for later pulses that a new setup, or a new hold, has proved wrong."""

@@ -16,8 +16,8 @@ def standby(observed, ahead, setup="old"):
     return fresh(observed, setup, ahead) | {"made_for": [None, 0, None, None]}
 
 
-def send(reserve, pulse, now_s=0.0, hangups=0):
-    reserve.choices.note(Observation(pulse))
+def send(reserve, pulse, now_s=0.0, hangups=0, **fields):
+    reserve.choices.note(Observation(pulse, **fields))
     reserve.sent(pulse, now_s, hangups)
 
 
@@ -77,3 +77,16 @@ def test_topics_of_two_setups_are_never_joined():
     reserve.add("matrix", standby(0, 1), [b""])
     reserve.add("state", standby(0, 1, "new"), [])
     assert reserve.get(2) is None
+
+
+def test_a_hold_keeps_the_old_waveform_only_until_it_is_cut_short():
+    reserve, hold = Reserve(1), {"covers": [1, 100], "flags": ["held"]}
+    send(reserve, 0, hold_pulses=100)
+    reserve.replace(fresh(0) | hold)
+    for ahead in 1, 2:
+        reserve.add("state", standby(0, ahead) | hold, [])
+    reserve.waveform_changes("new", None)
+    send(reserve, 1)
+    assert reserve.get(2).setup == "old"
+    send(reserve, 2, hold_pulses=100)
+    assert reserve.get(3) is None

@@ -140,3 +140,15 @@ def test_standby_decisions_come_through_it_too(bench, name):
     ahead = bench.eventually(lambda: controller.decision(58))
     assert "standby" in ahead.flags
     assert ahead.matrix.any()
+
+
+def test_standby_decisions_crowd_out_none_for_a_reader_that_asks_a_lead_later(bench, name):
+    service = bench.start(sockets={"shared_memory": name}, prediction={"lead": 32})
+    controller, watcher = attach(bench, service), bench.client(service, [])
+    for pulse in range(80):  # a look that changes now and then has the whole reach made again
+        look_deg = pulse // 4
+        controller.send(Observation(pulse, look_deg=look_deg, standby_pulses=64))
+        bench.eventually(lambda n=pulse: watcher.command("status")["observed_pulse"] == n)
+        decision = controller.decision(pulse + 1)
+        assert pulse < 31 or "standby" not in decision.flags
+    assert watcher.command("status")["overflows"] == {}

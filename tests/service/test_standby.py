@@ -96,12 +96,12 @@ def test_none_has_the_old_waveform_once_a_new_one_is_due(bench, own_command):
     old = supplied(bench, client, range(10)).setup
     samples = np.exp(-1j * np.linspace(-14, 14, 256) ** 2).astype("<c8").tobytes()
     commander = client if own_command else bench.client(service)
-    answer = commander.command("waveform", 60, samples=samples, from_pulse=20)
+    answer = commander.command("waveform", 60, samples=samples, from_pulse=20.0)
     if own_command:
         assert getattr(client.decision(20), "setup", None) != old
     bench.eventually(lambda: getattr(client.decision(10 + REACH), "setup", old) != old)
     with stalled(service):
-        setups = [ask(bench, client, pulse).setup for pulse in range(10, 30)]
+        setups = [ask(bench, client, pulse).setup for pulse in np.arange(10, 30)]
     new = bench.teach(client, range(30, 32)).setup
     assert setups == [old] * 9 + [new] * 11 and answer["setup"] == new
 
