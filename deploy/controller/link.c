@@ -176,6 +176,14 @@ Decision *link_decision(Link *link, uint64_t pulse) {
 
 /* ---- Observations ---- */
 
+/* A dead service's standby decisions stand in until another is there, whose config may differ. */
+static bool note_sent(Link *link, bool sent) {
+    for (int i = 0; sent && link->away && i < LINK_SLOTS; i++)
+        link->slots[i].present &= !link->slots[i].standby;
+    link->away = !sent;
+    return sent;
+}
+
 bool link_send(Link *link, uint64_t pulse, Times times, size_t waveform, const float *spectrum,
                size_t bins, float noise_power) {
     bool timed = times.decided_ns > times.sensed_ns;
@@ -200,10 +208,10 @@ bool link_send(Link *link, uint64_t pulse, Times times, size_t waveform, const f
     msgpack_pack_bin_with_body(&packer, spectrum, bins * sizeof *spectrum);
     pack_text(&packer, "noise_power");
     msgpack_pack_float(&packer, noise_power);
-    if (!link->shared.name) return send_message(link->observations, &buffer);
+    if (!link->shared.name) return note_sent(link, send_message(link->observations, &buffer));
     bool sent = notchcast_send(&link->shared, buffer.data, buffer.size);
     msgpack_sbuffer_destroy(&buffer);
-    return sent;
+    return note_sent(link, sent);
 }
 
 /* ---- Start and end ---- */

@@ -44,7 +44,7 @@ typedef struct {
     Layout layout;
     uint64_t run;
     size_t standby_pulses; /* to ask for; set it after link_open */
-    bool welcomed;
+    bool welcomed, away;
     uint64_t refusals;
     Decision slots[LINK_SLOTS];
 } Link;

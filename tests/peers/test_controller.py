@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import time
+from contextlib import ExitStack
 
 import msgpack
 import pytest
@@ -145,6 +146,30 @@ def test_a_standby_decision_serves_only_its_own_waveform_and_setup(controller, s
     expected = dict.fromkeys(range(LEAD, 60), "fresh")
     expected |= {50: "standby", 51: "silent", 57: "silent", 58: "standby"}
     assert result.stdout.splitlines()[LEAD:-1] == [f"{n} {did}" for n, did in expected.items()]
+
+
+@pytest.mark.parametrize("replaced", [False, True])
+def test_standby_decisions_outlive_their_service_but_not_the_start_of_another(
+    controller, scripted_service, replaced
+):
+    def answer(observation):
+        header = {"v": 1, "run": observation["run"], "pulse": 199, "valid": True, "made_for": []}
+        yield [b"matrix", msgpack.packb(header), bytes(64)]
+        observed.append(observation["pulse"])
+
+    def restart(process):
+        while len(observed) < 10 and process.poll() is None:
+            time.sleep(0.005)
+        services.close()
+        time.sleep(0.2)
+        if replaced:
+            services.enter_context(scripted_service(SIZES, lambda _: ()))
+
+    observed = []
+    with ExitStack() as services:
+        endpoints = services.enter_context(scripted_service(SIZES, answer))
+        result = controller(endpoints, "-n", 200, "-i", 8000, meanwhile=restart)
+    assert counts(result)["standby"] == (not replaced)
 
 
 def test_standby_decisions_carry_it_through_a_stall_of_the_service(controller, service):
