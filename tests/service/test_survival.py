@@ -15,7 +15,7 @@ import zmq
 
 from notchcast import Config, Engine
 from notchcast.store.checkpoint import load_checkpoint
-from notchcast.tools.launch import running_service
+from notchcast.tools.launch import Service, running_service
 from notchcast_protocol import Client, Observation, ServiceError
 
 BROKEN = """
@@ -126,3 +126,14 @@ def test_bulky_messages_cost_little_more_than_zeromq_has_already_taken(bench):
     assert "one frame" in msgpack.unpackb(commander.recv())["error"]
     assert peak_mb(service) - before_mb < 150  # ZeroMQ held 100 of them
     assert bench.teach(client, range(2)).valid
+
+
+def test_a_command_that_is_interrupted_as_its_service_starts_leaves_none_behind(bench):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    service = Service.__new__(Service)
+    with pytest.raises(KeyboardInterrupt):
+        service.__init__(bench.config_file(), interrupt)
+    bench.callback(service.process.kill)
+    assert service.process.poll() is not None

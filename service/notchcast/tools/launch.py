@@ -89,14 +89,18 @@ class Service:
         )
         assert self.process.stderr is not None
         self.log: list[str] = []
-        for line in self.process.stderr:
-            self.log.append(line)
-            on_log(line)
-            if '"event": "ready"' in line:
-                break
-        else:
+        try:
+            for line in self.process.stderr:
+                self.log.append(line)
+                on_log(line)
+                if '"event": "ready"' in line:
+                    break
+            else:
+                raise InputError("".join(self.log[-1:]).strip().removeprefix("notchcast: "))
+        except BaseException:  # a signal too, since a first start is long
+            self.process.terminate()
             self.process.communicate()
-            raise InputError("".join(self.log[-1:]).strip().removeprefix("notchcast: "))
+            raise
         self._reader = threading.Thread(
             target=self.log.extend, args=[self.process.stderr], daemon=True
         )
