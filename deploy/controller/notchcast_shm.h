@@ -42,7 +42,7 @@ typedef struct {
     NotchcastQueue observations, decisions;
 } NotchcastSegment;
 
-/* The topic, its msgpack map, and any samples, which start on a multiple of 64 bytes. */
+/* The topic, its msgpack map, and any samples. Only data[2] is aligned, to 64 bytes. */
 typedef struct {
     size_t frames, sizes[4];
     const void *data[4];
