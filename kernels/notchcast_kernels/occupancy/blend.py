@@ -19,11 +19,7 @@ import numpy as np
 
 from notchcast_kernels.arrays import F32, F64, I8, I64
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.lanes import (
-    lanes,
-    total,
-    where,
-)
+from notchcast_kernels.lanes import lanes, total, where
 from notchcast_kernels.occupancy import SETTLING_PULSES, TINY, series
 from notchcast_kernels.state import Fixed, Scratch, aligned
 

@@ -13,18 +13,10 @@ import numpy as np
 
 from notchcast_kernels.arrays import F32, F64
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.lanes import (
-    common_bits,
-    convert,
-    lanes,
-    total,
-)
+from notchcast_kernels.lanes import common_bits, convert, lanes, total
 from notchcast_kernels.occupancy import TINY, tables
 from notchcast_kernels.occupancy.expert import Expert, Scene
-from notchcast_kernels.occupancy.history import (
-    History,
-    row_of,
-)
+from notchcast_kernels.occupancy.history import History, row_of
 from notchcast_kernels.state import Fixed, Scratch, aligned
 
 TAPS = 512  # many hops of a short dwell, for one pass over them a pulse

@@ -12,18 +12,10 @@ import numpy as np
 
 from notchcast_kernels.arrays import F32, F64, I16, I64
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.lanes import (
-    convert,
-    lanes,
-    total,
-    where,
-)
+from notchcast_kernels.lanes import convert, lanes, total, where
 from notchcast_kernels.occupancy import TINY, tables
 from notchcast_kernels.occupancy.expert import Expert, Scene
-from notchcast_kernels.occupancy.history import (
-    DEPTH,
-    row_of,
-)
+from notchcast_kernels.occupancy.history import DEPTH, row_of
 from notchcast_kernels.occupancy.ranking import peak_index
 from notchcast_kernels.state import Fixed, aligned
 

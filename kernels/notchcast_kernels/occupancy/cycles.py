@@ -16,18 +16,11 @@ import numpy as np
 
 from notchcast_kernels.arrays import F32, F64, I8, I64
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.lanes import (
-    common_bits,
-    convert,
-    lanes,
-    pack,
-    total,
-    where,
-)
+from notchcast_kernels.lanes import common_bits, convert, lanes, pack, total, where
 from notchcast_kernels.occupancy import SETTLING_PULSES, TINY
 from notchcast_kernels.occupancy.history import DEPTH, I32, U32, History, row_of, word_span
 from notchcast_kernels.occupancy.ranking import best_index
-from notchcast_kernels.state import Scratch
+from notchcast_kernels.state import Scratch, aligned
 
 SLOTS = 4  # each template in use costs a scan of its phases on every pulse
 LONGEST_PERIOD = 1280  # three cycles of it fit in the history
@@ -69,9 +62,9 @@ def new_cycles(channels: int, words: int) -> Cycles:
         claims=np.zeros(SLOTS),
         steady_pulses=np.zeros(SLOTS, np.int64),
         streaks=np.zeros(SLOTS, np.int64),
-        on=np.zeros((SLOTS, LONGEST_PERIOD, channels), np.float32),
+        on=aligned(np.zeros((SLOTS, LONGEST_PERIOD, channels), np.float32)),  # and so paged in
         bits=np.zeros((SLOTS, words, 2 * LONGEST_PERIOD), np.uint32),
-        phase_scores=np.zeros((SLOTS, LONGEST_PERIOD), np.int32),
+        phase_scores=aligned(np.zeros((SLOTS, LONGEST_PERIOD), np.int32)),
         background=np.full(channels, min(1.0 / channels, 0.2)),
         others=np.zeros(channels),
     )
@@ -101,7 +94,7 @@ def skip(cycles: Cycles, pulses: int) -> None:
 @kernel
 def adopt(cycles: Cycles, period: int, first_pulse: int) -> None:
     """Start a template in a free slot, or in place of the least useful one."""
-    on, bits, slot, least = cycles.on, cycles.bits, 0, np.inf
+    slot, least = 0, np.inf
     for other in range(SLOTS):
         use = (cycles.periods[other] > 0) * (DROPPED_MISS_RATE - cycles.miss_rates[other])
         use *= min(cycles.claims[other], 1.0)
@@ -110,12 +103,21 @@ def adopt(cycles: Cycles, period: int, first_pulse: int) -> None:
     cycles.periods[slot], cycles.phases[slot], cycles.steady_pulses[slot] = period, 0, 0
     cycles.started_at[slot], cycles.learned_to[slot] = first_pulse, first_pulse - 1
     cycles.miss_rates[slot], cycles.claims[slot], cycles.streaks[slot] = NEW_MISS_RATE, 2.0, 0
+    _blank(cycles, slot, period)
+
+
+@kernel
+def _blank(cycles: Cycles, slot: int, period: int) -> None:
+    on, bits, least = cycles.on, cycles.bits, 1.0 / cycles.background.size
     for row in range(period):
-        cycles.phase_scores[slot, row] = -PHASE_MARGIN * (row != 0)
         for channel in lanes(on.shape[2]):
-            on[slot, row, channel] = min(max(cycles.background[channel], 1.0 / on.shape[2]), 0.4)
-        for word in range(bits.shape[1]):
-            bits[slot, word, row] = bits[slot, word, row + period] = 0
+            on[slot, row, channel] = min(max(cycles.background[channel], least), 0.4)
+    for phase in lanes(period):
+        cycles.phase_scores[slot, phase] = -PHASE_MARGIN
+    cycles.phase_scores[slot, 0] = 0
+    for word in range(bits.shape[1]):
+        for rows in lanes(2 * period):
+            bits[slot, word, rows] = 0
 
 
 @kernel

@@ -11,17 +11,10 @@ import numpy as np
 
 from notchcast_kernels.arrays import F32, F64
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.lanes import (
-    lanes,
-    total,
-    where,
-)
+from notchcast_kernels.lanes import lanes, total, where
 from notchcast_kernels.occupancy import TINY, chains, moving, tables
 from notchcast_kernels.occupancy.expert import Expert, Scene
-from notchcast_kernels.occupancy.history import (
-    I32,
-    row_of,
-)
+from notchcast_kernels.occupancy.history import I32, row_of
 from notchcast_kernels.occupancy.moving import LONGEST_DWELL
 from notchcast_kernels.state import Fixed, Scratch
 

@@ -12,17 +12,11 @@ import numpy as np
 from notchcast_kernels import oselm
 from notchcast_kernels.arrays import F64, I64
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.lanes import (
-    lanes,
-    total,
-    where,
-)
+from notchcast_kernels.lanes import lanes, total, where
 from notchcast_kernels.matrices import multiply
 from notchcast_kernels.occupancy.cycles import NO_SLOT, explain
 from notchcast_kernels.occupancy.expert import Expert, Scene
-from notchcast_kernels.occupancy.history import (
-    row_of,
-)
+from notchcast_kernels.occupancy.history import row_of
 from notchcast_kernels.state import Scratch
 
 HIDDEN_UNITS = 8  # few: the direct links carry a hopper's table, and an update costs features²

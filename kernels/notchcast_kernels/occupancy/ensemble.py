@@ -10,9 +10,7 @@ import numpy as np
 
 from notchcast_kernels.arrays import F64, I8, I64, U8
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.lanes import (
-    lanes,
-)
+from notchcast_kernels.lanes import lanes
 from notchcast_kernels.occupancy import (
     COASTING,
     LEARNING,
@@ -27,10 +25,7 @@ from notchcast_kernels.occupancy import (
 )
 from notchcast_kernels.occupancy.comb import TEETH
 from notchcast_kernels.occupancy.expert import Scene
-from notchcast_kernels.occupancy.history import (
-    DEPTH,
-    row_of,
-)
+from notchcast_kernels.occupancy.history import DEPTH, row_of
 from notchcast_kernels.occupancy.reactive_jammer import (
     KEPT_PULSES,
     plan_sent,

@@ -7,13 +7,8 @@ from numpy.typing import NDArray
 
 from notchcast_kernels.arrays import I8, I64
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.lanes import (
-    WORD_BITS,
-    lanes,
-    pack,
-    where,
-)
-from notchcast_kernels.state import Scratch
+from notchcast_kernels.lanes import WORD_BITS, lanes, pack, where
+from notchcast_kernels.state import Scratch, aligned
 
 U32 = NDArray[np.uint32]
 I32 = NDArray[np.int32]
@@ -35,7 +30,7 @@ def new_history(channels: int) -> History:
     words = -(-channels // WORD_BITS)
     return History(
         now=np.zeros(1, np.int64),
-        runs=np.zeros((DEPTH, channels), np.int8),
+        runs=aligned(np.zeros((DEPTH, channels), np.int8)),
         latest=np.zeros(channels, np.int8),
         sensed_at=np.zeros(channels, np.int64),
         bits=np.zeros((words, 2 * DEPTH), np.uint32),

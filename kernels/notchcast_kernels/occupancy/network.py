@@ -13,12 +13,7 @@ import numpy as np
 
 from notchcast_kernels.arrays import F32, F64, I8
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.lanes import (
-    convert,
-    lanes,
-    total,
-    where,
-)
+from notchcast_kernels.lanes import convert, lanes, total, where
 from notchcast_kernels.occupancy import series
 from notchcast_kernels.occupancy.product import add_product
 from notchcast_kernels.state import Fixed, Scratch, aligned

@@ -12,14 +12,7 @@ import numpy as np
 
 from notchcast_kernels.arrays import F64, I8, I64
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.lanes import (
-    WORD_BITS,
-    common_bits,
-    lanes,
-    pack,
-    total,
-    where,
-)
+from notchcast_kernels.lanes import WORD_BITS, common_bits, lanes, pack, total, where
 from notchcast_kernels.occupancy import TINY, chains, cycles
 from notchcast_kernels.occupancy.cycles import LONGEST_PERIOD, NO_SLOT, SLOTS, TRUSTED, Cycles
 from notchcast_kernels.occupancy.expert import Expert, Scene, inlined

@@ -10,11 +10,7 @@ import numpy as np
 
 from notchcast_kernels.arrays import F64, I8, I64, U8
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.lanes import (
-    lanes,
-    total,
-    where,
-)
+from notchcast_kernels.lanes import lanes, total, where
 from notchcast_kernels.occupancy import TINY, tables
 from notchcast_kernels.occupancy.expert import Expert, Scene
 from notchcast_kernels.occupancy.history import row_of

@@ -12,13 +12,7 @@ import numpy as np
 
 from notchcast_kernels.arrays import F64, I64
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.lanes import (
-    common_bits,
-    convert,
-    greatest,
-    lanes,
-    where,
-)
+from notchcast_kernels.lanes import common_bits, convert, greatest, lanes, where
 from notchcast_kernels.occupancy.expert import Expert, Scene, inlined
 from notchcast_kernels.occupancy.history import DEPTH, I32, row_of
 from notchcast_kernels.occupancy.ranking import LOWEST_RANK, best_index, index_of, rank

@@ -4,16 +4,10 @@ import numpy as np
 
 from notchcast_kernels.arrays import F64
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.lanes import (
-    convert,
-    lanes,
-)
+from notchcast_kernels.lanes import convert, lanes
 from notchcast_kernels.occupancy import chains, tables
 from notchcast_kernels.occupancy.expert import Expert, Scene, Stateless, inlined
-from notchcast_kernels.occupancy.history import (
-    LONGEST_RUN,
-    row_of,
-)
+from notchcast_kernels.occupancy.history import LONGEST_RUN, row_of
 
 
 @inlined

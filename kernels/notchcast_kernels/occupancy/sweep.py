@@ -10,16 +10,10 @@ import numpy as np
 
 from notchcast_kernels.arrays import F32, F64, I8, I64, U8
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.lanes import (
-    first_where,
-    lanes,
-)
+from notchcast_kernels.lanes import first_where, lanes
 from notchcast_kernels.occupancy import TINY, moving
 from notchcast_kernels.occupancy.expert import Expert, Scene
-from notchcast_kernels.occupancy.history import (
-    I32,
-    row_of,
-)
+from notchcast_kernels.occupancy.history import I32, row_of
 from notchcast_kernels.occupancy.moving import LONGEST_DWELL
 from notchcast_kernels.state import Fixed, Scratch
 

@@ -6,14 +6,10 @@ import numpy as np
 
 from notchcast_kernels.arrays import F64, I8, I16, I64
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.lanes import (
-    lanes,
-)
+from notchcast_kernels.lanes import lanes
 from notchcast_kernels.occupancy import TINY
 from notchcast_kernels.occupancy.expert import Scene
-from notchcast_kernels.occupancy.history import (
-    row_of,
-)
+from notchcast_kernels.occupancy.history import row_of
 from notchcast_kernels.state import Fixed, Scratch
 
 PRIOR_COUNT = 2.0  # the prior weighs as much as in Laplace's rule of succession

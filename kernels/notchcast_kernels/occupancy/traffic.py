@@ -11,22 +11,11 @@ import numpy as np
 
 from notchcast_kernels.arrays import F32, F64, I64
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.lanes import (
-    convert,
-    greatest,
-    lanes,
-    total,
-    unpack,
-    where,
-)
+from notchcast_kernels.lanes import convert, greatest, lanes, total, unpack, where
 from notchcast_kernels.occupancy import chains, network
 from notchcast_kernels.occupancy.comb import TEETH
 from notchcast_kernels.occupancy.expert import Expert, Scene
-from notchcast_kernels.occupancy.history import (
-    U32,
-    row_of,
-    word_span,
-)
+from notchcast_kernels.occupancy.history import U32, row_of, word_span
 from notchcast_kernels.occupancy.repeats import HIT
 from notchcast_kernels.state import Fixed, Scratch
 

@@ -12,17 +12,13 @@ import numpy as np
 
 from notchcast_kernels.arrays import F64, I8, I64, U8, U64
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.lanes import (
-    lanes,
-    pack,
-    total,
-    where,
-)
+from notchcast_kernels.lanes import convert, lanes, pack, total, where
 from notchcast_kernels.state import Scratch
 from notchcast_kernels.timetables.follow import Timetables, adjust, look_up, new_timetables
 from notchcast_kernels.timetables.records import SLOTS, WORD_CHANNELS
 
-FAR, NEAR, EDGE, WITHIN = range(4)  # kinds of cell, each also by whether it was busy when last seen
+KINDS = 4  # of cell, each also by whether it was busy when last seen
+FAR, NEAR, EDGE, WITHIN = range(KINDS)
 NEAR_PULSES = 3  # beyond the lead: so close to a burst, the blend mistakes it for other traffic
 FIRST_SHARE = 0.4  # enough for a notch, yet an unproven timetable cannot overrule a sure blend
 SWITCH_CHANCE = 0.004  # that the other has become the better, for each whole cell of difference
@@ -34,7 +30,7 @@ LEAST_BACKGROUND = 1e-9  # no denormals
 
 class Expert(NamedTuple):
     tables: Timetables
-    shares: F64  # (4, 2)
+    shares: F64  # (KINDS, 2)
     now: F64  # the time of the newest pulse
     pulse: I64  # and its number
     jitter_var: F64  # of one interval
@@ -54,7 +50,7 @@ def new_expert(lead: int, latest: I8, p_busy: F64) -> Expert:
     channels = p_busy.size
     return Expert(
         new_timetables(channels),
-        np.full((4, 2), FIRST_SHARE),
+        np.full((KINDS, 2), FIRST_SHARE),
         np.zeros(1),
         np.zeros(1, np.int64),
         np.zeros(1),
@@ -88,15 +84,23 @@ def predict(
     lead = expert.targets.size - 1
     target = expert.pulse[0] + pulses + lead
     row = target % (lead + 1)
-    for channel in range(p_busy.size):
-        cover, blended, own = expert.cover[channel], p_busy[channel], expert.idle_chances[channel]
-        near = expert.reaches[channel] > -(lead + NEAR_PULSES) * interval
-        kind = WITHIN if cover > 0.98 else EDGE if cover > 0.02 else NEAR if near else FAR
-        was_busy = np.int64(expert.latest[channel] > 0)
-        p_busy[channel] += expert.shares[kind, was_busy] * (1.0 - own - blended)
+    for channel in lanes(p_busy.size):
+        blended, own = p_busy[channel], 1.0 - expert.idle_chances[channel]
+        kind, share = _kind(expert, channel, (lead + NEAR_PULSES) * interval), 0.0
+        for each in range(2 * KINDS):
+            share = where(kind == each, expert.shares[each >> 1, each & 1], share)
+        p_busy[channel] = blended + share * (own - blended)
         if pulses:
-            expert.opinions[row, 0, channel], expert.opinions[row, 1, channel] = blended, 1.0 - own
-            expert.kinds[row, channel], expert.targets[row] = 2 * kind + was_busy, target
+            expert.opinions[row, 0, channel], expert.opinions[row, 1, channel] = blended, own
+            expert.kinds[row, channel], expert.targets[row] = kind, target
+
+
+@kernel
+def _kind(expert: Expert, channel: int, near_time: float) -> int:
+    """Twice the kind of cell, plus 1 if it was busy when last seen."""
+    cover, outside = expert.cover[channel], where(expert.reaches[channel] > -near_time, NEAR, FAR)
+    kind = where(cover > 0.98, WITHIN, where(cover > 0.02, EDGE, outside))
+    return 2 * convert(kind, np.int32) + (expert.latest[channel] > 0)
 
 
 @kernel
@@ -139,24 +143,36 @@ def _look_up_all(expert: Expert, time: float, time_var: float) -> bool:
     for slot in range(SLOTS):
         if not tables.fits[slot].locked or tables.fits[slot - 1].gated:
             continue
-        presence, is_gated = tables.locks[slot].presence, tables.fits[slot].gated
-        present |= presence > 0.5
-        for channel in range(expert.cover.size):
-            if first:
-                expert.idle_chances[channel] = 1.0 - tables.background[channel]
-                expert.cover[channel], expert.reaches[channel] = 0.0, -1e300
-            on, depth = presence * tables.on[slot, channel], tables.depths[slot, channel]
-            level = tables.levels[slot, channel]
-            if is_gated:  # to each of the two, the other only lowers its level
-                tables.levels[slot + 1, channel] = level * on
-                tables.levels[slot, channel] = level * tables.on[slot + 1, channel]
-                on *= tables.on[slot + 1, channel]
-            expert.idle_chances[channel] *= 1.0 - on * level
-            expert.cover[channel] = max(expert.cover[channel], on)
-            if presence > 0.5:
-                expert.reaches[channel] = max(expert.reaches[channel], depth)
-        first = False
+        if first:
+            _clear(expert)
+        _add_emitter(expert, slot)
+        present, first = present or tables.locks[slot].presence > 0.5, False
     return present
+
+
+@kernel
+def _clear(expert: Expert) -> None:
+    for channel in lanes(expert.cover.size):
+        expert.idle_chances[channel] = 1.0 - expert.tables.background[channel]
+        expert.cover[channel], expert.reaches[channel] = 0.0, -1e300
+
+
+@kernel
+def _add_emitter(expert: Expert, slot: int) -> None:
+    tables, presence = expert.tables, expert.tables.locks[slot].presence
+    for channel in lanes(expert.cover.size):
+        on, level = presence * tables.on[slot, channel], tables.levels[slot, channel]
+        if tables.fits[slot].gated:  # to each of the two, the other only lowers its level
+            gate = tables.on[slot + 1, channel]
+            tables.levels[slot, channel], tables.levels[slot + 1, channel] = (
+                level * gate,
+                level * on,
+            )
+            on *= gate
+        expert.idle_chances[channel] *= 1.0 - on * level
+        expert.cover[channel] = max(expert.cover[channel], on)
+        if presence > 0.5:
+            expert.reaches[channel] = max(expert.reaches[channel], tables.depths[slot, channel])
 
 
 @kernel

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from notchcast.config.base import Section
 
-_MOST_CELLS = 1024  # the OS-ELM's update costs their square: here, most of a millisecond
+_MOST_CELLS = 1024  # the OS-ELM's update costs their square: here, a quarter of a millisecond
 _Carrier = Annotated[float, Field(gt=0, le=1e15)]
 
 
