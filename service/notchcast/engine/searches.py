@@ -26,7 +26,7 @@ class Searches:
         passed, added = pulse - self._checked_at, error - self._error
         self._watch_for_rise(pulse, passed, added / passed)
         self._checked_at, self.check_at, self._error = pulse, pulse + _CHECK_PULSES, error
-        excused = not timed and pulse - self._searched_at < log.capacity
+        excused = not timed and pulse - self._whole_at < log.capacity
         allowed = _ALLOWED_ERROR * log.onset_rate(_CHECK_PULSES) if excused else 0.0
         self._unsearched_error = max(
             self._unsearched_error + added - allowed * passed, -allowed * _SETTLING_PULSES

@@ -10,7 +10,6 @@ from notchcast_kernels.arrays import F64, I8
 from notchcast_kernels.jit import specialised
 from notchcast_kernels.state import learned_arrays, view
 from notchcast_kernels.timetables import expert
-from notchcast_kernels.timetables.records import BURST, FIT, LOCK
 
 _PHASE_LIFE_PULSES = 2**24  # no lock outlasts a longer silence, and times would lose precision
 
@@ -98,10 +97,11 @@ class Timetables:
         elif given["edition"][0] == self._edition[0]:
             self._edition += 1
             tables.background[:] = given["background"]
-            kept, bursts = given["kept"], given["bursts"].view(BURST)
-            tables.fits[:] = np.where(kept < 0, given["fits"].view(FIT), tables.fits[kept])
-            tables.locks[:] = np.where(kept < 0, given["locks"].view(LOCK), tables.locks[kept])
-            tables.firsts[:], tables.bursts[: len(bursts)] = given["firsts"], bursts
+            tables.firsts[:], kept, bursts = given["firsts"], given["kept"], given["bursts"]
+            tables.bursts.view(np.uint8)[: len(bursts)] = bursts  # records copy slowly, bytes fast
+            for name, records in ("fits", tables.fits), ("locks", tables.locks):
+                rows = records.view(np.uint8).reshape(len(kept), -1)
+                rows[:] = np.where(kept[:, None] < 0, given[name].reshape(rows.shape), rows[kept])
             self._any_locked = True
             self._searches.barren = 0 if len(bursts) else self._searches.barren + 1
 

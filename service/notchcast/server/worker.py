@@ -9,11 +9,13 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from time import monotonic, sleep
 from typing import Any
 
 from notchcast.config import Config
 from notchcast.engine.parcel import Parcel
 from notchcast.engine.snapshot import Snapshot
+from notchcast.engine.transmit.bank import DESIGNS
 from notchcast.errors import InputError
 from notchcast.jobs import prepare, warm_up
 from notchcast.server.link import Line
@@ -25,6 +27,7 @@ from notchcast.store.checkpoint import save_checkpoint
 _QUEUED_LOGS = 1000  # a blocked log loses lines, and takes no more memory
 _QUEUED_JOBS = 16  # each may hold a whole matrix
 _JOB_ARRAY_BYTES = 2**23  # of a search's largest transform
+_DESIGNS_INTERVAL_S = 0.15  # so that masks gather: a design alone costs four times one of many
 _RESULTS_POLL_MS = 20  # short beside any job
 
 
@@ -126,8 +129,11 @@ class Worker:
         os._exit(0)  # without waiting for a blocked log or a long job
 
     def _prepare(self, number: int, parcel: Parcel) -> None:
+        due_s = monotonic() + _DESIGNS_INTERVAL_S * parcel.kind.startswith(DESIGNS)
         try:
-            self._finished.put(("answer", number, prepare(self._config, parcel), None))
+            prepared = prepare(self._config, parcel)
+            sleep(max(due_s - monotonic(), 0))
+            self._finished.put(("answer", number, prepared, None))
         except Exception as error:  # whatever went wrong, the pulse process waits for an answer
             self._finished.put(("answer", number, None, str(error) or type(error).__name__))
 
