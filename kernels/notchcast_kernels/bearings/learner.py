@@ -76,9 +76,9 @@ def train(tracks: Tracks, track: Track, bearing: float) -> None:
     machine = oselm.OsElm(
         shared.input_weights,
         shared.bias,
-        track.readout,
-        track.readout_covariance,
-        track.features,
+        track.readout[:],  # as plain arrays, for which the machine is compiled already
+        track.readout_covariance[:],
+        track.features[:],
         shared.prediction,
         shared.gain,
         shared.ridge_gain,
@@ -88,7 +88,7 @@ def train(tracks: Tracks, track: Track, bearing: float) -> None:
     )
     shared.updates[0] = int(track.learner_updates)
     target[0] = (bearing - track.history[HISTORY - 1]) / track.learner_unit
-    oselm.update(machine, track.features, target)
+    oselm.update(machine, machine.features, target)
     track.learner_updates += 1.0
 
 
