@@ -62,6 +62,17 @@ def test_a_track_keeps_its_motion_through_a_new_rate(factor):
     assert np.abs(errors_deg(intervals_ns.cumsum().astype(int), "bearing")[SETTLED:]).max() < 0.1
 
 
+@pytest.mark.parametrize("paused", [[1], [10, 11]])
+@pytest.mark.parametrize("pause_ns", [10**8, 60 * 10**9])
+def test_pauses_that_passed_for_the_interval_are_soon_forgotten(paused, pause_ns):
+    engine, errors, time_ns = Engine(), [], 0
+    for pulse, noise_deg in enumerate(np.random.default_rng(2).normal(0, 0.01, PULSES)):
+        time_ns += pause_ns if pulse in paused else 10**5
+        seen = Observation(pulse, time_ns=time_ns, doa_deg=[true_deg(1e5 * pulse) + noise_deg])
+        errors.extend(engine.step(seen).doa_deg[:1] - true_deg(1e5 * (pulse + 1)))
+    assert rms(np.array(errors)) < 0.01
+
+
 def test_wild_times_leave_every_track_finite():
     engine, rng, time_ns = Engine(), np.random.default_rng(3), 0
     for pulse in range(3000):

@@ -8,6 +8,7 @@ from notchcast_kernels.bearings.records import Track, Tracks
 from notchcast_kernels.jit import kernel
 
 _FARTHEST_INTERVALS = 0.75  # covers stagger and jitter, but not a lost pulse or a pause
+EARLIEST_INTERVALS = 64  # plans further ahead took a pause for the interval, and are not waited for
 
 
 @kernel
@@ -15,7 +16,10 @@ def slide(tracks: Tracks, elapsed: float, ahead: float, interval: float) -> bool
     """Fit the plans to this pulse's times. False, with nothing changed, if they are too far off."""
     scene = tracks.scene[0]
     late, further = elapsed - scene.step, ahead - scene.ahead
-    if max(late, abs(further)) > _FARTHEST_INTERVALS * interval:
+    if (
+        max(late, abs(further)) > _FARTHEST_INTERVALS * interval
+        or -late > EARLIEST_INTERVALS * interval
+    ):
         return False
     scene.late = late
     for slot in range(int(scene.slots_used)):

@@ -47,7 +47,8 @@ class Clock:
     guessed_s: float = 0.0  # how far past it the stages believe they are
     interval_s: float = 0.0  # 0 until known. It outlives a count.
     odd: bool = False  # whether the latest interval was far from it
-    tick_s: float = 0.0  # 0 until known, and then it never changes
+    tick_s: float = 0.0  # 0 until known
+    settled: bool = False  # an interval has come twice, so the tick is no pause, and stays
 
     def timing(
         self, pulses: int, lead: int, time_ns: int | None, planned_ns: tuple[int, ...] | None
@@ -89,8 +90,11 @@ class Clock:
             passed, usual = 1e-9 * (time_ns - before), timing.interval
             step = passed / (pulses + self.guessed_pulses)
             if usual < step * _ODD_RATIO and step < usual * _ODD_RATIO:
+                self.settled = self.interval_s > 0.0
                 self.interval_s, self.odd = usual + (step - usual) / _INTERVAL_PULSES, False
             else:
+                if self.odd and not self.settled:
+                    self.tick_s = step
                 self.interval_s, self.odd = step if self.odd else usual, not self.odd
             self.time_ns, self.guessed_pulses = time_ns, 0
             if self.guessed_s:

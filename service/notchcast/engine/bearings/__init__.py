@@ -85,7 +85,10 @@ class Tracker(Stage):
         elif elapsed > 1:
             self.advance(float(min(elapsed - 1, _LONGEST_GAP)))
         if elapsed == UNKNOWN:
-            self._state.slots["resumed"] = self._state.rises["resumed"] = 1.0
+            self._resume()
+
+    def _resume(self) -> None:
+        self._state.slots["resumed"] = self._state.rises["resumed"] = 1.0
 
     def _meet(self, timing: Timing) -> None:
         """Bring the tracks and their plans to this pulse's own times."""
@@ -94,6 +97,9 @@ class Tracker(Stage):
         elapsed = elapsed if elapsed > _SHORTEST_GAP else _SHORTEST_GAP if elapsed else interval
         if not self._slide(self._tracks, elapsed, ahead, interval):
             late = min(elapsed - float(self._state.scene["step"][0]), _LONGEST_GAP)
+            if -late > uneven.EARLIEST_INTERVALS * interval:
+                late = 0.0
+                self._resume()
             ahead = min(ahead, float(_LONGEST_GAP))
             self._learn(self._tracks, float(max(late, 0)), ahead, interval)
             self._slide(self._tracks, float(late), ahead, interval)
