@@ -14,7 +14,7 @@ from notchcast.rig.echoes import Scene, Target, amplified, interference
 from notchcast.rig.scenarios import SCENARIOS, Scenario, emitters
 
 PULSES, WINDOW, LEARNING = 64, 4096, 200
-CLUTTER_DB, INR_DB, PROBE_DB, FALSE_ALARMS = 55, 30, 30, 1e-7
+CLUTTER_DB, INR_DB, PROBE_DB, FAINT_DB, FALSE_ALARMS = 55, 30, 30, 10, 1e-7
 FIRST_SEED = 7000
 CLEAR_ROWS = 6  # from zero Doppler: nearer ones belong to the clutter
 INTERFERERS = {
@@ -25,6 +25,8 @@ INTERFERERS = {
     "Paired": SCENARIOS["two"],
     "Random, a third of the band": SCENARIOS["stochastic"],
 }
+HALF = "Half of the band hopping"
+_ALL = INTERFERERS | {HALF: Scenario(emitters=[emitters.Hops(period=11, width=8)])}
 
 
 class Pulses(NamedTuple):
@@ -51,7 +53,7 @@ def transmit(name, samples=1024, oversampling=1.0, designed=False, pulses=PULSES
     band = {"sample_rate_hz": 100e6 * oversampling}
     config = Config.parse({"band": band, "waveform": {"samples": samples}})
     engine, sent = Engine(config), []
-    episode = INTERFERERS[name].draw(LEARNING + pulses + 1, config.band.channels, FIRST_SEED)
+    episode = _ALL[name].draw(LEARNING + pulses + 1, config.band.channels, FIRST_SEED)
     for pulse in range(LEARNING + pulses):
         sent.append(engine.step(episode.observation(pulse)).matrix.mean(axis=0))
         if designed and (wanted := engine.request()):
@@ -98,6 +100,19 @@ def losses_db(cells, targets, pulses):
         ideal_db = target.snr_db + decibels(pulses.energy)
         losses.append(ideal_db - decibels(abs(cells[row, column]) ** 2 / floor))
     return np.array(losses)
+
+
+def faint_losses_db(targets, pulses, seed, world, told):
+    """For targets too faint to be fitted as points: the same echoes, with and without them."""
+    empty, cells = (
+        range_doppler(
+            pulses.echoes(each, np.random.default_rng(seed), **world), pulses.sent, **told
+        )
+        for each in ([], targets)
+    )
+    for target in targets:
+        empty[cell(cells, target)] -= cells[cell(cells, target)]
+    return losses_db(empty, targets, pulses)
 
 
 def ghost_db(cells, targets):
@@ -185,11 +200,15 @@ def conditions():
     stagger = (stagger - stagger[0]) * (PULSES - 1) / np.ptp(stagger)
     mixed = usual.sent.copy()
     mixed[::2] = np.pad(transmit("Hopping", 512).sent[::2], ((0, 0), (0, 512)))
+    codes = np.exp(2j * np.pi * rng.random(usual.sent.shape))
     cases = {
         "1024 samples": (usual, {}, {}),
         "256 samples": (transmit("Hopping", 256), {}, {}),
         "2048 samples": (transmit("Hopping", 2048), {}, {}),
         "512 and 1024 in turn": (usual._replace(sent=mixed), {}, {}),
+        HALF: (transmit(HALF), {}, {}),
+        "The same, redesigned pulses": (transmit(HALF, designed=True), {}, {}),
+        "A new phase code on each pulse": (transmit("Static")._replace(sent=codes), {}, {}),
         "Sampled at 1.5 × the bandwidth": (transmit("Hopping", 1024, 1.5), {}, {}),
         "Amplifier 3 dB into saturation": (usual._replace(sent=amplified(usual.sent, 3)), {}, {}),
         "Intervals uneven by ±20%": (usual, {"times": stagger}, {"pulse_times": stagger}),
@@ -202,28 +221,32 @@ def conditions():
     for name, (pulses, world, told) in cases.items():
         last, losses, ghosts = WINDOW - pulses.sent.shape[1], [], []
         delays = 0, pulses.sent.shape[1] // 4, last // 2, last
-        for _ in range(4):
-            targets = [
-                pulses.target(d, rng.choice([-1, 1]) * rng.integers(10, 31), PROBE_DB + 5)
-                for d in delays
-            ]
+        for _ in range(8):
+            places = [(d, rng.choice([-1, 1]) * rng.integers(10, 31)) for d in delays]
+            faint = [pulses.target(*place, FAINT_DB) for place in places]
+            losses.append(faint_losses_db(faint, pulses, rng.integers(1 << 32), world, told))
+            targets = [pulses.target(*place, PROBE_DB + 5) for place in places]
             cells = range_doppler(pulses.echoes(targets, rng, **world), pulses.sent, **told)
-            losses.append(losses_db(cells, targets, pulses))
             ghosts.append(ghost_db(cells, targets))
         rows.append([name, *(f"{x:.1f}" for x in (*np.mean(losses, axis=0), max(ghosts)))])
     return table(["Loss, dB", "At delay 0", "N/4", "The middle", "The last", "Highest ghost"], rows)
 
 
 def speed():
+    usual, hardest = [25, 18], transmit("Paired", designed=True)
+    hopping, long = transmit("Hopping"), transmit("Hopping", pulses=10 * PULSES)
     cases = {
-        **{f"64 × 4096. {name}": (pulses, {}) for name, pulses in _kinds()},
-        "64 × 4096. Hopping, no clutter": (transmit("Hopping"), {"clutter_db": None}),
-        "64 × 40960. Hopping": (transmit("Hopping"), {"window": 10 * WINDOW}),
-        "640 × 4096. Hopping": (transmit("Hopping", pulses=10 * PULSES), {}),
+        **{f"64 × 4096. {name}": (pulses, usual, {}) for name, pulses in _kinds()},
+        "The same, with targets of 35 dB": (hardest, [35, 35], {}),
+        "The same, with targets of 62 and 22 dB": (hardest, [62, 22], {}),
+        "64 × 4096. Hopping, with targets of 62 and 22 dB": (hopping, [62, 22], {}),
+        "64 × 4096. Hopping, no clutter": (hopping, usual, {"clutter_db": None}),
+        "64 × 40960. Hopping": (hopping, usual, {"window": 10 * WINDOW}),
+        "640 × 4096. Hopping": (long, usual, {}),
     }
     rng, rows = np.random.default_rng(FIRST_SEED + 300), []
-    for name, (pulses, world) in cases.items():
-        echoes = pulses.echoes(scattered(pulses, [25, 18], rng), rng, **world)
+    for name, (pulses, levels_db, world) in cases.items():
+        echoes = pulses.echoes(scattered(pulses, levels_db, rng), rng, **world)
         arguments = echoes, pulses.sent, pulses.busy
         cells = range_doppler(*arguments)
         jobs = (range_doppler, arguments), (matched_filter, arguments), (detect, [cells])

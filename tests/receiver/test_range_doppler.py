@@ -5,6 +5,7 @@ from bench import receiver as bench
 from bench.receiver import found, ghost_db, losses_db, transmit
 from notchcast import InputError
 from notchcast.receiver import range_doppler
+from notchcast.receiver.doppler import SlowTime
 from notchcast.receiver.spectra import Grid
 from notchcast.rig.echoes import Scene, Target, amplified, noise, quantised
 
@@ -207,6 +208,71 @@ def test_a_receiver_that_is_blanked_while_it_transmits(rng):
     assert not cells[:, :1024].any()
     seen, ghosts = found(cells, targets)
     assert (seen.all(), ghosts) == (True, 0)
+
+
+@pytest.mark.parametrize(("blanked", "shortest"), [(0, 3500), (1024, 3500), (1024, 4000)])
+def test_rows_that_are_padded_with_zeros_to_the_longest(blanked, shortest, rng):
+    pulses = transmit("Hopping")
+    targets = [pulses.target(1200, 16, 22), pulses.target(2300, -20, 22)]
+    echoes = pulses.echoes(targets, rng)
+    echoes[:, :blanked] = echoes[::3, shortest:] = echoes[:, 4000:] = 0
+    seen, ghosts = found(range_doppler(echoes, pulses.sent, pulses.busy), targets)
+    assert (seen.all(), ghosts) == (True, 0)
+
+
+def test_a_row_that_is_partly_lost_costs_only_its_pulse(rng):
+    pulses = transmit("Hopping")
+    targets = [pulses.target(200, 16, 22), pulses.target(2900, -20, 22)]
+    echoes = pulses.echoes(targets, rng)
+    echoes[7, :2000] = echoes[40, 1500:] = 0
+    seen, ghosts = found(range_doppler(echoes, pulses.sent, pulses.busy), targets)
+    assert (seen.all(), ghosts) == (True, 0)
+
+
+def test_the_zeros_of_a_coarse_converter_are_not_taken_for_blanking(rng):
+    sent = transmit("Static", 256).sent
+    echoes = (Scene(1024).echoes(sent, rng) / 2).round()
+    assert range_doppler(echoes, sent).any(axis=0).all()
+
+
+@pytest.mark.parametrize("designed", [False, True])
+@pytest.mark.parametrize("row", [-16, 9])  # the hops' cycle folds the first onto the clutter
+def test_half_of_the_band_hopping_leaves_no_ghost_of_targets_at_the_ends(designed, row, rng):
+    pulses = transmit(bench.HALF, designed=designed)
+    targets = [pulses.target(delay, row, 35) for delay in (0, 256, 3072)]
+    cells = range_doppler(pulses.echoes(targets, rng), pulses.sent, pulses.busy)
+    assert ghost_db(cells, targets) < GHOST_DB
+
+
+def test_a_short_pulse_loses_little_at_the_ends():
+    pulses = transmit("Hopping", 256)
+    targets = [pulses.target(delay, 14, bench.FAINT_DB) for delay in (0, 3840)]
+    assert bench.faint_losses_db(targets, pulses, 31, {}, {}).max() < 3
+
+
+def test_a_strong_target_in_a_split_band_is_fitted_in_the_right_lobe(rng):
+    pulses = transmit(bench.HALF)
+    pair = [pulses.target(1500.4, 12.05, 62), pulses.target(1520.4, 12.05, 22)]
+    seen, ghosts = found(range_doppler(pulses.echoes(pair, rng), pulses.sent, pulses.busy), pair)
+    assert seen.all()
+    assert ghosts <= 3
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_the_fits_stay_bounded_on_echoes_that_they_cannot_explain(seed):
+    rng = np.random.default_rng(seed)
+    pulses, samples = rng.choice([2, 5, 16, 64]), rng.choice([1, 2, 5, 16, 100])
+    sent = np.ones((pulses, samples)) if seed % 2 else rng.choice([-1, 1], (pulses, samples))
+    echoes = Scene(samples + rng.choice([0, 7, 300]), [Target(0, 0.3, 50)], 70).echoes(sent, rng)
+    echoes += 1e3 * np.exp(1j * np.arange(echoes.shape[1])) * noise((pulses, 1), rng)
+    assert np.abs(range_doppler(echoes, sent, clutter_spread=0)).max() < 10 * np.abs(echoes).max()
+
+
+@pytest.mark.parametrize("rows", [2, 7, 64])
+def test_uneven_pulses_are_transformed_exactly(rows, rng):
+    times, by_pulse = np.sort(rng.uniform(0, rows - 1, rows)), noise((rows, 3), rng)
+    expected = np.exp(-2j * np.pi * np.outer(np.fft.fftfreq(rows), times)) @ by_pulse
+    assert SlowTime(times, rows).transform(by_pulse) == pytest.approx(expected, abs=1e-5)
 
 
 def test_what_is_left_of_patchy_clutter_is_no_target(rng):

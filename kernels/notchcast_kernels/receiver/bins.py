@@ -5,12 +5,12 @@ The last axis is the bin. A matrix is packed as the rows of its lower triangle.
 
 import numpy as np
 
-from notchcast_kernels.arrays import C64, F32
+from notchcast_kernels.arrays import F32
 from notchcast_kernels.jit import kernel
 
 
 @kernel
-def packed(row: int, column: int) -> int:
+def _packed(row: int, column: int) -> int:
     larger = max(row, column)
     return larger * (larger + 1) // 2 + min(row, column)
 
@@ -19,11 +19,11 @@ def packed(row: int, column: int) -> int:
 def factorise(normal: F32, prior: F32, loading: F32) -> None:
     """Cholesky in place, with `prior` and `loading` on the diagonal, which is left inverted."""
     for k in range(len(prior)):
-        pivot = normal[packed(k, k)]
+        pivot = normal[_packed(k, k)]
         for row in range(k, len(prior)):
-            entry = normal[packed(row, k)]
+            entry = normal[_packed(row, k)]
             for before in range(k):
-                _subtract(entry, normal[packed(row, before)], normal[packed(k, before)])
+                _subtract(entry, normal[_packed(row, before)], normal[_packed(k, before)])
             if row == k:
                 for f in range(len(pivot)):
                     pivot[f] = 1 / np.sqrt(max(pivot[f], np.float32(0)) + prior[k] + loading[f])
@@ -37,26 +37,12 @@ def solve(factor: F32, sums: F32) -> None:
     count = len(sums)
     for k in range(count):
         for other in range(k):
-            _subtract(sums[k], factor[packed(k, other)], sums[other])
-        _scale(sums[k], factor[packed(k, k)])
+            _subtract(sums[k], factor[_packed(k, other)], sums[other])
+        _scale(sums[k], factor[_packed(k, k)])
     for k in range(count - 1, -1, -1):
         for other in range(k + 1, count):
-            _subtract(sums[k], factor[packed(other, k)], sums[other])
-        _scale(sums[k], factor[packed(k, k)])
-
-
-@kernel
-def fill_band(blocks: C64, harmonics: C64, band: C64) -> None:
-    """From packed blocks (bins apart, pair, bin) to LAPACK's columns (bin, mode, rows below)."""
-    bins, count, width = band.shape
-    for f in range(bins):
-        for mode in range(count):
-            column, below = band[f, mode], 0
-            for apart in range(len(harmonics)):
-                for other in range(mode if apart == 0 else 0, count):
-                    column[below] = harmonics[apart] * blocks[apart, packed(mode, other), f]
-                    below += 1
-            column[below:width] = 0
+            _subtract(sums[k], factor[_packed(other, k)], sums[other])
+        _scale(sums[k], factor[_packed(k, k)])
 
 
 @kernel

@@ -3,152 +3,104 @@
 from functools import cached_property
 
 import numpy as np
-from scipy import fft, ndimage
+from scipy import fft
 
-from notchcast.receiver.clutter import BinFit, Modes, measured
-from notchcast.receiver.edges import Gap, fit_across
-from notchcast.receiver.interference import levels, middle_power, whitening_filters
-from notchcast.receiver.spectra import Grid, mixed, pooled, power, ramp, spread
+from notchcast.receiver.clutter import BinFit, Modes
+from notchcast.receiver.edges import EdgeFit
+from notchcast.receiver.interference import levels
+from notchcast.receiver.spectra import Grid, pooled, power, ramp, scaled, spread
+from notchcast.receiver.survey import DESIGN_RANGE, Group, survey
 from notchcast_kernels.arrays import C64, F32, F64, I64
 
-_SURVEYS = 6  # at most; each tells interference from clutter about 12 dB better
-_SETTLED = 0.5  # of `_excess`, since the fit adds only a seventh to the noise
 _LEAKY = 100.0  # a mode's power over the noise, below which the window's edges do no harm
-_DESIGN_RANGE = 1e7  # the first mode over the noise, for clutter of 55 dB
 _MOST_LEAK = 16.0  # over the noise; allowing for more overfits weak clutter across the gap
-_FILTER_SHARE = 0.375  # of the cells: the whitening filters' order
-_FILTER_LENGTH = 0.1  # of a pulse, at most: the window's start is lost while they fill
 _SHORT_TAPER = 16  # samples: keeps interference from splashing where no clutter needs more
-_MOST_TAPER = 6  # a power of the trust: further in, what is left over is a strong target
-_TAPER_POWER = 1.5  # 1 would suit noise, but leftover clutter can gather in a few cells
+_CLUTTER_TOLERANCE = 3e-3  # of the noise along the pulses: a tenth of a dB after ten rounds
+_TARGET_TOLERANCE = 10.0  # of the noise in one sample: so much in one cell is still no ghost
 
 
 class Canceller:
-    """`spectra` is its output. The echoes have a power of about 1, as has each pulse's spectrum."""
+    """`spectra` is its output. The echoes have a power of about 1, as has each pulse's spectrum.
 
-    def __init__(
-        self,
-        echoes: C64,
-        pulses: C64,
-        times: F64,
-        suspected: F32,
-        clutter_spread: float,
-        grid: Grid,
-    ) -> None:
-        self._pulses = pulses
-        self._sent = sent = fft.fft(pulses, grid.bins)
+    If the `first` try meets `loud` targets, it goes by the survey alone. That is enough to fit
+    them, and the rest waits until they are taken out of the echoes.
+    """
+
+    def __init__(self, echoes: C64, group: Group, grid: Grid, first: bool) -> None:
+        self._grid, self._edges, self._taper = grid, None, _short_taper(grid)
+        self._pulses, self._sent = pulses, sent = group.pulses, group.sent
         heard, gains = fft.fft(echoes, grid.bins), power(sent)
-        nominal = Modes.gaussian(times, clutter_spread)
-        modes, level, noise, unfitted = _survey(heard, sent, gains, nominal, suspected, grid)
-        if modes.powers.max(initial=0) > _LEAKY * noise:
-            # The survey's noise includes what the edges leak, so it may be too high.
-            least = float(np.clip(modes.powers.max() / _DESIGN_RANGE, noise / _MOST_LEAK, noise))
-            clutter, self._taper = _clutter(heard, sent, modes.over(least), level, least, grid)
-            residual = fft.ifft(heard - clutter, overwrite_x=True)
-        else:
-            clutter, self._taper = np.zeros_like(heard), _short_taper(grid)
-            residual = fft.ifft(heard)
-        residual *= self._taper
-        residual = fft.fft(residual, overwrite_x=True)
+        modes, level, noise, unfitted, loud = survey(heard, group, gains, grid)
+        self.loud = loud if first else loud[:0]
+        if not self.loud.size:
+            clutter = np.zeros((1, 1), np.complex64)
+            if modes.powers.max(initial=0) > _LEAKY * noise:
+                # The survey's noise includes what the edges leak, so it may be too high.
+                least = float(np.clip(modes.powers.max() / DESIGN_RANGE, noise / _MOST_LEAK, noise))
+                self._edges = EdgeFit(pulses, sent, modes.over(least), level, grid)
+                self._taper = self._edges.taper
+                clutter = self._edges.clutter(heard, _CLUTTER_TOLERANCE * least * pulses.size)
+            heard -= clutter
+            heard, cells = self._tapered(heard), 2 * grid.cells
+            left = pooled(power(heard), cells) / float(np.sum(self._taper**2))
+            level, noise = levels(left, spread(unfitted, cells), pooled(gains, cells))
+            heard += clutter  # which so fills the gap, and is fitted again with the finer weights
+        weights = spread(1 / (level * noise), grid.bins)
+        self._noise, self._matched, self.gains = noise, sent.conj() * weights, gains * weights
+        self._band = self.gains.sum(axis=0)
+        self.energy = float(self._band.mean())
+        shapes, powers = modes.over(noise)
+        self._fit = BinFit(Modes(shapes, powers * noise), self.gains)
+        self.spectra = self._cancelled(heard)
 
-        cells = 2 * grid.cells
-        left = pooled(power(residual), cells) / float(np.sum(self._taper**2))
-        level, noise = levels(left, spread(unfitted, cells), pooled(gains, cells))
-        weights = spread(np.reciprocal(level), grid.bins)
-        self._matched = sent.conj() * weights
-        self._fit = BinFit(modes.over(noise), gains * weights)
-        self._weight = 1 / noise  # against other groups of pulses
-        self.gains = self._fit.gains * self._weight
-        residual += clutter  # which so fills the gap, and is fitted again with the finer weights
-        self.spectra = self._cancelled(residual)
+    def response(self, channel: C64, exact: bool) -> C64:
+        """What would be added to `spectra` by targets with this frequency response.
 
-    def response(self, channel: C64) -> C64:
-        """What would be added to `spectra` by targets with this frequency response."""
-        echoes = fft.ifft(channel * self._sent, overwrite_x=True)
-        echoes *= self._taper
-        return self._cancelled(fft.fft(echoes, overwrite_x=True))
+        Unless `exact`, it leaves out what the clutter's fit at the window's edges takes of them.
+        """
+        channel *= self._sent
+        if not (exact and self._edges):
+            return self._cancelled(self._tapered(channel))
+        clutter = self._edges.clutter(channel, _TARGET_TOLERANCE * self._noise)
+        channel -= clutter
+        clutter += self._tapered(channel)
+        return self._cancelled(clutter)
 
-    def band(self, delay: float) -> F32:
+    def band(self, delay: int) -> F32:
         """The pulses' total gain in each bin, for an echo that the taper may cut into."""
-        return self._band * self._taper[(self._arrivals + round(delay)) % len(self._taper)]
+        return self._band * self._taper.take(self._arrivals + delay, mode="wrap")
+
+    def heard(self, delay: int) -> float:
+        """The share of an echo's energy that the taper leaves."""
+        places = delay + np.arange(self._grid.samples)
+        return float(self._envelope @ self._taper.take(places, mode="wrap"))
 
     @cached_property
-    def _band(self) -> F32:
-        return self.gains.sum(axis=0)
+    def _envelope(self) -> F32:
+        by_sample = power(self._pulses).sum(axis=0)
+        return by_sample / by_sample.sum()
 
     @cached_property
     def _arrivals(self) -> I64:
-        """When in the pulses each frequency is sent, on average."""
-        samples = self._pulses.shape[1]
-        timed = fft.fft(self._pulses * np.arange(samples, dtype=np.float32), len(self._taper))
-        moment = (self._matched * timed).real.sum(axis=0) * self._weight
-        return (moment / (self._band + 1e-30)).clip(0, samples - 1).astype(int)
+        """When in the pulses each frequency is sent, on average: their group delay."""
+        turns = (np.roll(self._sent, -1, axis=1) * self._matched).sum(axis=0)
+        return np.rint(np.angle(turns) * -self._grid.bins / (2 * np.pi)).astype(int)
 
     def slow_time_form(self) -> F64:
         """Q such that vᴴQv is the peak of a unit target whose phase from pulse to pulse is v."""
-        energies = self.gains.mean(axis=1, dtype=float)
-        shapes, powers = self._fit.modes
-        seen = energies[:, None] * shapes
-        normal = shapes.T @ seen + np.diag(self._weight / powers)
-        return np.diag(energies) - seen @ np.linalg.solve(normal, seen.T)
+        modes, gains = self._fit.modes, pooled(self.gains, self._grid.cells).T.astype(float)
+        seen = gains[:, None] * modes.shapes.T  # (cell, mode, pulse)
+        normal = seen @ modes.shapes + np.diag(1 / modes.powers)
+        fitted = (np.linalg.inv(np.linalg.cholesky(normal)) @ seen).reshape(-1, len(modes.shapes))
+        return (np.diag(gains.sum(axis=0)) - fitted.T @ fitted) / len(gains)
+
+    def _tapered(self, spectra: C64) -> C64:
+        return fft.fft(scaled(fft.ifft(spectra, overwrite_x=True), self._taper), overwrite_x=True)
 
     def _cancelled(self, spectra: C64) -> C64:
         spectra *= self._matched
-        spectra -= self._fit.seen(self._fit.profiles(spectra), self._fit.gains)
-        spectra *= self._weight
+        spectra -= self._fit.seen(self._fit.profiles(spectra), self.gains)
         return spectra
-
-
-def _survey(
-    heard: C64, sent: C64, gains: F32, nominal: Modes, level: F32, grid: Grid
-) -> tuple[Modes, F32, float, F32]:
-    """Fit the clutter, measure the interference in what is left, and fit again with less of it.
-
-    It gives the clutter's modes, `levels`, and the share of the noise that the fit leaves.
-    """
-    matched, lit = sent.conj() * heard, pooled(gains, grid.cells)
-    modes, trial = nominal, Modes(nominal.shapes, np.full_like(nominal.powers, _DESIGN_RANGE))
-    for _ in range(_SURVEYS):
-        used, weights = level, spread(np.reciprocal(level), grid.bins)
-        fit = BinFit(trial, gains * weights)
-        profiles, unfitted = fit.profiles(matched * weights), fit.unfitted(grid.cells)
-        left = middle_power(heard - fit.seen(profiles, sent), grid)
-        level, noise = levels(left, unfitted, lit)
-        if _excess(level / used, lit / used) < _SETTLED:
-            break
-    if len(nominal.powers):
-        modes = measured(nominal, fit, profiles, noise, grid)
-    return modes, level, noise, unfitted
-
-
-def _excess(ratios: F32, gains: F32) -> float:
-    """How much noisier a fit is when its weights are wrong by these ratios. 0 if all are equal."""
-    shares = gains / (gains.sum(axis=0) + 1e-30)
-    excess = (shares * ratios).sum(axis=0) * (shares / ratios).sum(axis=0) - 1
-    return float(np.average(excess, weights=gains.sum(axis=0)))
-
-
-def _clutter(
-    heard: C64, sent: C64, modes: Modes, level: F32, noise: float, grid: Grid
-) -> tuple[C64, F32]:
-    """Its spectra, continued across the gap; and the taper under which they are right."""
-    order = min(int(_FILTER_SHARE * grid.cells), int(_FILTER_LENGTH * grid.samples))
-    filters = fft.fft(whitening_filters(level, order), grid.bins)
-    gap = Gap(order, grid.bins - grid.window + order, grid.bins)  # a filter takes time to fill
-    profiles = fit_across(gap, heard * filters, sent * filters, modes, noise)
-    clutter = mixed(modes.shapes, profiles) * sent
-    left = power(fft.ifft((heard - clutter) * filters)[:, order : grid.window]).mean(axis=0)
-    trust, taper = gap.trust, np.ones(grid.bins, np.float32)
-    taper[order : grid.window] = _excess_at_ends(left + noise, grid.samples // 16 + 1)
-    return clutter, np.maximum(np.sqrt(trust) * taper**-_TAPER_POWER, trust**_MOST_TAPER)
-
-
-def _excess_at_ends(by_sample: F32, smoothing: int) -> F32:
-    """Power over its median, as far as it only rises toward an end."""
-    logs = ndimage.uniform_filter1d(np.log(by_sample), smoothing)
-    logs = (logs - np.median(logs)).clip(0)
-    rising = np.minimum.accumulate(logs) + np.minimum.accumulate(logs[::-1])[::-1]
-    return np.exp(ndimage.uniform_filter1d(rising, smoothing))
 
 
 def _short_taper(grid: Grid) -> F32:

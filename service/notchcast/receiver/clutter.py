@@ -18,7 +18,7 @@ _RESOLVED = 1e-10  # of the first mode's power: beyond any receiver's dynamic ra
 _NEGLIGIBLE = 0.1  # of the noise
 _EVIDENT = 4.0  # times the noise: a mode that measures less holds only noise and the edges' leak
 _MARGIN = 4.0  # on a mode's power, since cancelling too much costs less than too little
-_LOADING = 1e-6  # keeps single precision from losing a pivot
+LOADING = 3e-7  # keeps single precision from losing a pivot
 _POINTS = 8  # delays: clutter is spread over more
 _PATCH = 128  # delays: enough for their median to ignore a target
 
@@ -64,7 +64,7 @@ class BinFit:
         self.modes, self.gains = modes, gains
         self._factor = modes.pairs @ gains
         prior = (1 / modes.powers).astype(np.float32)
-        factorise(self._factor, prior, _LOADING * gains.mean(axis=0))
+        factorise(self._factor, prior, LOADING * gains.mean(axis=0))
 
     def profiles(self, matched: C64) -> C64:
         """`matched` is conj(sent) · heard over the interference and noise."""

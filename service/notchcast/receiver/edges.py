@@ -1,180 +1,102 @@
 """The clutter's fit over a window that begins and ends in the middle of its echoes.
 
-On the circle of an FFT, the samples that were not heard are one gap. Weighting the samples by
-`trust`, which is 0 there, is the same as filling the gap with the fit itself:
+Weighting the samples by the gap's `trust` is the same as filling the gap with the fit itself:
 
     filled = trust · heard + (1 − trust) · fit(filled)
 
-Conjugate gradients solve this, but alone they take hundreds of rounds. However, if `trust` has
-few harmonics, the normal equations are banded in frequency, and Cholesky's method solves them
-directly. Doing so on a short circle around the gap, for the strong modes, leaves three to nine.
+Only what lies near the gap decides the filling, so conjugate gradients find it on a short circle.
 """
-
-from functools import cache
 
 import numpy as np
 from scipy import fft
-from scipy.linalg import eigh_tridiagonal
-from scipy.linalg.lapack import cpbtrf, cpbtrs
 
-from notchcast.receiver.clutter import BinFit, Modes
-from notchcast.receiver.spectra import fast_length, mixed, power, ramp
+from notchcast.receiver.banded import BandedFit
+from notchcast.receiver.clutter import LOADING, BinFit, Modes
+from notchcast.receiver.gap import Gap
+from notchcast.receiver.interference import whitening_filters
+from notchcast.receiver.spectra import Grid, mixed, power, scaled
 from notchcast_kernels.arrays import C64, F32
-from notchcast_kernels.receiver.bins import fill_band
 
-_HARMONICS = 18  # time grows as their square, and the distrusted stretch shrinks as their inverse
-_TIME_BANDWIDTH = 2.2  # of the kernel that smooths the gap, which is then 55 dB deep
-_WIDENING = 0.8  # of the gap, in that kernel's half-widths
-_CIRCLE = 2.85  # in gaps: on a shorter one, the echoes of the two edges meet
-_STRONG = 3.0  # over the noise: a mode that leaks less at the edges is left to the rounds
-_OVERLAP = 64  # bins solved twice and blended, since a band matrix cannot close a circle
-_STRETCH = 520  # bins
-_LOADING = 5e-6  # keeps single precision from losing a pivot
-_SETTLED = 0.15  # of the noise near the gap: a round that removes less is the last
-_ROUNDS = 12
+_FILTER_SHARE = 0.375  # of the cells: the whitening filters' order
+_FILTER_LENGTH = 0.1  # of a pulse, at most: the window's start is lost while they fill
+_ROUNDS = 16  # at most, in a pass
+# With pulses as unlike as random codes, the fit rings right round the short circle, and another
+# pass mends that. One follows each that leaves this many tolerances where the circle closes.
+_RINGING = 5000, 3, 3, 3, 3
+_SEAM = 1 / 16  # of the short circle
 
 
-class Gap:
-    """The `length` samples before sample `end`, on a circle of `bins`."""
+class EdgeFit:
+    """`sent` is the spectra of `pulses`, and `level` the interference over the noise, by cell."""
 
-    def __init__(self, end: int, length: int, bins: int) -> None:
-        self.bins = bins
-        self.short = min(bins, 64 * fast_length(round(_CIRCLE * length / 64 + 0.5)))
-        half = length / 2 + _WIDENING * _TIME_BANDWIDTH * self.short / (_HARMONICS + 1)
-        share, orders = min(2 * half / self.short, 0.9), np.arange(_HARMONICS + 1)
-        # About the middle of the short circle, where the gap is put.
-        centre = (self.short - length) // 2 + (length - 1) / 2
-        shift = np.exp(-2j * np.pi * orders * centre / self.short)
-        weights = ((orders == 0) - share * np.sinc(share * orders)) * _kernel()
-        self.harmonics = (weights * shift).astype(np.complex64)
-        trust = fft.irfft(weights * shift, self.short, norm="forward")
-        self.heard = np.abs(np.arange(self.short) - centre) >= length / 2
-        trust *= self.heard
-        if self.short < bins:  # no echo of what is doubted may wrap around the short circle
-            trust[: length // 2 + 1] = trust[-(length // 2) - 1 :] = 1
-        self._trust = trust.clip(0, 1).astype(np.float32)
-        self._start = (end - length - (self.short - length) // 2) % bins
-        self._delays = np.arange(self.short) - length // 2  # those that echo where doubted
-        self.doubt = np.sqrt(1 - self._trust)
+    def __init__(self, pulses: C64, sent: C64, modes: Modes, level: F32, grid: Grid) -> None:
+        order = min(int(_FILTER_SHARE * grid.cells), int(_FILTER_LENGTH * grid.samples))
+        taps = whitening_filters(level, order)
+        self._gap = gap = Gap(order, grid.bins - grid.window + order, grid.bins)
+        self._filters, self._sent, self._shapes = fft.fft(taps, grid.bins), sent, modes.shapes
+        self._white = sent * self._filters
+        self._matched, self._fit = self._white.conj(), BinFit(modes, power(self._white))
+        self._near = fft.fft(pulses, gap.short) * fft.fft(taps, gap.short)
+        self._near_matched = self._near.conj()
+        prior = (1 / modes.powers).astype(np.float32)
+        self._prior = prior[:, None] + LOADING * power(self._near).mean(
+            axis=0
+        )  # as `BinFit` has it
+        self._banded = BandedFit(self._near, gap.harmonics, prior)
+        self.taper = 1 - gap.pasted(1 - np.sqrt(gap.trust))  # evens out what the fit leaves
 
-    @property
-    def trust(self) -> F32:
-        """On the whole circle."""
-        ones = np.ones(self.bins - self.short, np.float32)
-        return np.roll(np.concatenate([self._trust, ones]), self._start)
+    def clutter(self, heard: C64, tolerance: float) -> C64:
+        """Its spectra, continued across the gap. They are right under `taper`."""
+        gap, fit, heard = self._gap, self._fit, heard * self._filters
+        profiles, filling = fit.profiles(heard * self._matched), np.zeros((1, 1), np.complex64)
+        before = np.inf
+        for harmless in _RINGING:
+            misfit = fit.seen(profiles, self._white)
+            misfit -= heard
+            added = scaled(gap.cut(fft.ifft(misfit, overwrite_x=True)), 1 - gap.trust)
+            added -= filling
+            change = self._echoes(self._solved(self._sums(added.copy()), tolerance))
+            seam = change[:, : int(_SEAM * gap.short)]
+            if (ringing := _dot(seam, seam)) > before:
+                break  # the echoes are not what the modes describe
+            added += scaled(change, 1 - gap.trust)
+            spectra = fft.fft(gap.pasted(added), overwrite_x=True)
+            spectra *= self._matched
+            profiles += fit.profiles(spectra)
+            if ringing < harmless * tolerance:
+                break
+            filling, before = filling + added, ringing
+        return fit.seen(profiles, self._sent)
 
-    def cut(self, spectra: C64) -> C64:
-        """The short circle's part of signals on the whole one: spectra in, samples out."""
-        return fft.ifft(spectra).take(self._start + np.arange(self.short), axis=1, mode="wrap")
+    def _solved(self, pull: C64, tolerance: float) -> C64:
+        """The change of the profiles.
 
-    def shortened(self, profiles: C64) -> C64:
-        """Spectra on the whole circle to spectra on the short one, for the delays that matter."""
-        part = np.empty((len(profiles), self.short), np.complex64)
-        part[:, self._delays] = fft.ifft(profiles)[:, (self._start + self._delays) % self.bins]
-        return fft.fft(part, overwrite_x=True)
+        The first rounds remove what gathers in a few cells, and later ones what spreads like
+        noise. So round n is the last if it removes less energy than n² times `tolerance`.
+        """
+        change, direction, before = np.zeros_like(pull), np.zeros_like(pull), np.inf
+        for done in range(1, _ROUNDS + 1):
+            guess = self._banded.solved(pull)
+            if not (size := _dot(pull, guess)) > 0:
+                break
+            direction = guess + size / before * direction
+            effect = self._sums(scaled(self._echoes(direction), self._gap.trust))
+            effect += self._prior * direction
+            step, before = size / _dot(direction, effect), size
+            change += step * direction
+            pull -= step * effect
+            if step * size < tolerance * done**2 * self._gap.short:
+                break
+        return change
 
-    def lengthened(self, profiles: C64) -> C64:
-        """The transpose of `shortened`."""
-        whole = np.zeros((len(profiles), self.bins), np.complex64)
-        whole[:, (self._start + self._delays) % self.bins] = fft.ifft(profiles)[:, self._delays]
-        return fft.fft(whole, overwrite_x=True)
+    def _echoes(self, profiles: C64) -> C64:
+        return fft.ifft(self._fit.seen(profiles, self._near), overwrite_x=True)
 
-
-class _NearGap:
-    """From profiles to the doubted samples of their echoes and back, on the short circle."""
-
-    def __init__(self, gap: Gap, sent: C64) -> None:
-        self.sent = fft.fft(fft.ifft(sent)[:, : gap.short])
-        self.matched, self._doubt = self.sent.conj(), gap.doubt.repeat(2)
-
-    def echoes(self, shapes: F32, profiles: C64) -> C64:
-        spectra = mixed(shapes, profiles)
-        spectra *= self.sent
-        samples = fft.ifft(spectra, overwrite_x=True)
-        samples.view(np.float32)[:] *= self._doubt
-        return samples
-
-    def sums(self, shapes: F32, samples: C64) -> C64:
-        doubted = (samples.view(np.float32) * self._doubt).view(np.complex64)
-        spectra = fft.fft(doubted, overwrite_x=True)
-        spectra *= self.matched
-        return mixed(shapes.T, spectra)
-
-
-def fit_across(gap: Gap, heard: C64, sent: C64, modes: Modes, noise: float) -> C64:
-    """The modes' profiles, from spectra in which the noise is white."""
-    fit, near = BinFit(modes, power(sent)), _NearGap(gap, sent)
-    profiles = fit.profiles(sent.conj() * heard)
-    misfit = gap.cut(fit.seen(profiles, sent) - heard)
-    leaked = float(np.mean(power(misfit).mean(axis=0) * gap.heard)) / power(heard).mean() * gap.bins
-    strong = modes.above(min(_STRONG / max(leaked, 1e-30), modes.powers.max() / 2))
-    banded, error = _BandedFit(gap, near, strong), misfit * gap.doubt
-    direction, before = np.zeros_like(error), np.inf
-    for _ in range(_ROUNDS):
-        guess = near.echoes(strong.shapes, banded.solved(near.sums(strong.shapes, error)))
-        guess += error
-        size = _dot(error, guess)
-        direction *= size / before
-        direction += guess
-        change = fit.solved(gap.lengthened(near.sums(modes.shapes, direction)))
-        effect = near.echoes(modes.shapes, gap.shortened(change))
-        np.subtract(direction, effect, out=effect)
-        if not (curvature := _dot(direction, effect)) > 0 < size:
-            break  # only rounding errors are left
-        step, before = size / curvature, size
-        profiles += step * change
-        if step * size < _SETTLED * noise * error.size:
-            break
-        effect *= step
-        error -= effect
-    return profiles
-
-
-class _BandedFit:
-    """The weighted fit on the short circle. Its unknowns are ordered by bin, then by mode."""
-
-    def __init__(self, gap: Gap, near: _NearGap, modes: Modes) -> None:
-        overlap = min(_OVERLAP, gap.short)
-        rise = np.sin(np.pi / 2 * ramp(overlap))
-        self._blend = np.concatenate([rise, np.ones(gap.short - overlap, np.float32), rise[::-1]])
-        self._bins = np.arange(len(self._blend)) % gap.short
-        loading, failed = _LOADING * float(power(near.sent).mean()), True
-        while failed:
-            band = _normal_matrix(near, modes.pairs, gap.harmonics, len(modes.powers), overlap)
-            band[..., 0] += 1 / modes.powers + loading
-            columns = band.reshape(-1, band.shape[2]).T
-            self._factor, failed = cpbtrf(columns, lower=True, overwrite_ab=True)
-            loading *= 10
-
-    def solved(self, sums: C64) -> C64:
-        blended = (sums[:, self._bins] * self._blend).T
-        solved, _ = cpbtrs(self._factor, blended.ravel(), lower=True)
-        twice, bins = solved.reshape(blended.shape).T * self._blend, sums.shape[1]
-        profiles, again = twice[:, :bins].copy(), twice[:, bins:]
-        profiles[:, : again.shape[1]] += again
-        return profiles
-
-
-def _normal_matrix(near: _NearGap, pairs: F32, harmonics: C64, modes: int, overlap: int) -> C64:
-    """(bin, mode, rows from the diagonal down). A stretch at a time, to stay in the cache."""
-    bins = near.sent.shape[1] + overlap
-    band = np.empty((bins, modes, len(harmonics) * modes), np.complex64)
-    for start in range(0, bins, _STRETCH):
-        count = min(_STRETCH, bins - start)
-        sent = near.sent.take(start + np.arange(count + _HARMONICS), axis=1, mode="wrap")
-        sent, matched = sent[:, :count].copy(), sent.conj()
-        blocks = [mixed(pairs, matched[:, n : n + count] * sent) for n in range(len(harmonics))]
-        fill_band(np.stack(blocks), harmonics, band[start : start + count])
-    return band
-
-
-@cache
-def _kernel() -> F32:
-    """The harmonics of the most concentrated positive kernel: a Slepian sequence, squared."""
-    n = np.arange(_HARMONICS + 1)
-    diagonal = (_HARMONICS / 2 - n) ** 2 * np.cos(2 * np.pi * _TIME_BANDWIDTH / len(n))
-    slepian = eigh_tridiagonal(diagonal, n[1:] * n[:0:-1] / 2)[1][:, -1]
-    return np.correlate(slepian, slepian, "full")[_HARMONICS:]
+    def _sums(self, samples: C64) -> C64:
+        """The transpose of `_echoes`. It overwrites its argument."""
+        spectra = fft.fft(samples, overwrite_x=True)
+        spectra *= self._near_matched
+        return mixed(self._shapes.T, spectra)
 
 
 def _dot(left: C64, right: C64) -> float:

@@ -6,6 +6,8 @@ from numpy.typing import ArrayLike, NDArray
 from notchcast.errors import InputError
 from notchcast_kernels.arrays import C64, F64
 
+_UNLIKELY = 1e-6  # a run of zeros this rare is no accident of rounding
+
 
 def table(name: str, value: ArrayLike, columns: str, pulses: int | None = None) -> NDArray:
     """Finite numbers, with a row for each pulse."""
@@ -40,12 +42,26 @@ def normalised(samples: NDArray, count: int) -> tuple[C64, float]:
     return scaled.view(np.complex64), peak * rms
 
 
-def blanked(echoes: NDArray, samples: int) -> int:
-    """The zeros that begin the rows, from a receiver that is off while it transmits."""
-    if not echoes[:, -1].any():  # echoes without noise, whose zeros were heard
-        return 0
-    zeros = int((echoes != 0).argmax(axis=1).max())
-    return zeros if echoes.shape[1] - zeros > samples else 0
+def heard(echoes: NDArray, samples: int) -> tuple[NDArray[np.bool_], int, int]:
+    """The rows, and from which column to which, without the zeros of blanking, padding or loss."""
+    filled, window = echoes != 0, echoes.shape[1]
+    rows, columns = filled.any(axis=1), np.flatnonzero(filled.any(axis=0))
+    if not columns.size:
+        return rows, 0, window
+    span = columns[-1] + 1 - columns[0]
+    if columns[-1] < window - 1 and (span <= 2 * samples or len(columns) < span):
+        return rows, 0, window  # echoes without noise, whose zeros were heard
+    before, after = filled.argmax(axis=1), filled[:, ::-1].argmax(axis=1)
+    rounded = 1 - np.count_nonzero(filled) / np.sum(window - before - after, where=rows)
+    by_chance = np.log(_UNLIKELY) / np.log(max(rounded, _UNLIKELY**2))  # from a coarse converter
+    trims: list[int] = []
+    for zeros in before, after:
+        zeros[zeros < by_chance] = 0
+        ordered = np.sort(zeros[rows])
+        cells = np.arange(1, len(ordered) + 1) * (window - samples + 1 - sum(trims) - ordered)
+        trims.append(int(ordered[cells.argmax()]) if cells.max() > 0 else 0)  # keeps the most
+        rows &= (zeros <= trims[-1]) | (cells.max() <= 0)
+    return rows, trims[0], window - trims[1]
 
 
 def busy_bits(busy: ArrayLike, pulses: int) -> NDArray[np.bool_]:

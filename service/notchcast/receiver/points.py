@@ -1,11 +1,11 @@
 """Peaks of the map, fitted as point targets between its cells."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import fft
-from scipy.linalg import block_diag
+from scipy.ndimage import maximum_filter1d
 
 from notchcast.receiver.canceller import Canceller
 from notchcast.receiver.doppler import SlowTime
@@ -17,7 +17,10 @@ _LEAST_SHARE = 0.1  # of its energy: a point that the clutter or the edges hide 
 _LEAST_OF_FIRST = 1e-3  # in the map: near an end, a strong target hides itself as clutter
 _CLEARANCE = 2.0  # times a stronger peak's sidelobe, for another to be taken in the same round
 _SAME, _COUPLED = 0.4, 1.2  # resolution cells between two points
-_OFFSETS = np.linspace(-0.6, 0.6, 7)  # cells searched about a peak
+_OFFSETS = np.linspace(-0.6, 0.6, 7)  # rows searched about a peak
+_SEARCH = 3  # columns on each side, since a split band has lobes of almost equal height
+_FINE = 8  # steps to a column
+_STEPS = np.arange(-_SEARCH * _FINE, _SEARCH * _FINE + 1)
 
 
 @dataclass
@@ -32,13 +35,21 @@ class PointFitter:
         self, groups: list[Canceller], slow_time: SlowTime, points: Iterable[Point] = ()
     ) -> None:
         self._groups, self._slow_time, self._times = groups, slow_time, slow_time.times
-        self.points, self.pulses = list(points), len(slow_time.times)
+        self.points = list(points)
+        self._starts = np.cumsum([len(group.gains) for group in groups])[:-1]
         gains = np.concatenate([group.gains for group in groups])
         self._frequencies = fft.fftfreq(gains.shape[1])
         self.energy, _, variance = self._moments(gains.sum(axis=0))
         self._bandwidth = min((12 * variance) ** 0.5, 1)
-        self._form = block_diag(*(group.slow_time_form() for group in groups))
-        self._sidelobes = _sidelobes(gains, slow_time)
+        self._forms = [group.slow_time_form() for group in groups]
+        self._subtracted = self._factors()
+        ambiguity = np.abs(slow_time.transform(fft.rfft(gains)))
+        ambiguity /= ambiguity[0, 0]
+        # The share of a response that is at other Dopplers, since the pulses' bands differ.
+        self.smear = 1 - float(np.sum(ambiguity[0] ** 2) / np.vecdot(ambiguity, ambiguity).sum())
+        self._along = maximum_filter1d(ambiguity[0], 2 * _SEARCH + 1)
+        self._across = maximum_filter1d(ambiguity[1:].max(axis=0, initial=0), 2 * _SEARCH + 1)
+        self._bands: dict[int, tuple[float, float, float]] = {}
 
     def add(self, peaks: I64, cells: C64, residual: C64, delays: int) -> float:
         """Take the peaks that no stronger one explains. Gives the greatest's power."""
@@ -46,8 +57,7 @@ class PointFitter:
         for index, (row, column) in enumerate(peaks):
             if spare[index] <= 0 or len(self.points) == _MOST_POINTS:
                 continue
-            apart = (peaks - (row, column)) % cells.shape
-            spare -= _CLEARANCE * abs(cells[row, column]) * self._sidelobes[*apart.T]
+            spare -= _CLEARANCE * abs(cells[row, column]) * self._sidelobes(peaks - (row, column))
             least = _LEAST_OF_FIRST if not index and column < delays else _LEAST_SHARE
             if self._share(Point(column, row / len(cells))) < least / 4:
                 continue  # too far inside what is hidden to be worth locating
@@ -59,18 +69,21 @@ class PointFitter:
 
     def refine(self, residual: C64) -> float:
         """Gives the power of the greatest correction."""
-        return max((self._correct(point, residual) for point in self.points), default=0)
+        seen = [point for point in self.points if self._share(point) > _LEAST_OF_FIRST]
+        return max((self._correct(point, residual) for point in seen), default=0)
 
-    def channel(self) -> C64:
-        """The points' frequency response on each pulse."""
-        slow = np.array([p.amplitude * self._slow(p.doppler) for p in self.points], np.complex64)
-        fast = np.array([self._fast(p.delay) for p in self.points], np.complex64)
-        return slow.reshape(-1, self.pulses).T @ fast.reshape(-1, len(self._frequencies))
+    def channels(self) -> Iterator[C64]:
+        """The points' frequency response on each pulse, a group at a time."""
+        return self._by_group(*self._factors())
 
-    def response(self) -> C64:
-        channel = self.channel()
-        parts = np.split(channel, np.cumsum([len(group.gains) for group in self._groups])[:-1])
-        return np.concatenate([g.response(p) for g, p in zip(self._groups, parts, strict=True)])
+    def subtract(self, residual: C64, exact: bool) -> None:
+        """Take out what the points' response has changed by since they were last taken out."""
+        (old_slow, old_fast), self._subtracted = self._subtracted, self._factors()
+        slow, fast = self._subtracted
+        changes = self._by_group(np.hstack([slow, -old_slow]), np.vstack([fast, old_fast]))
+        parts = np.split(residual, self._starts)
+        for group, part, change in zip(self._groups, parts, changes, strict=True):
+            part -= group.response(change, exact)
 
     def restore(self, cells: C64) -> None:
         """Add each point's main lobe, in the four cells around it."""
@@ -78,22 +91,38 @@ class PointFitter:
         for point in self.points:
             rows = np.unique(np.floor(point.doppler * pulses + np.arange(2)).astype(int) % pulses)
             columns = np.floor(point.delay + np.arange(2)).astype(int)
-            slow = self._slow_time.transform(self._form @ self._slow(point.doppler))[rows]
+            by_pulse = self._peak(self._slow(point.doppler)).astype(np.complex64)
+            slow = self._slow_time.transform(by_pulse[:, None])[rows]
             apart = columns - point.delay
             heard, centre, _ = self._band(point)
             fast = np.sinc(apart * self._bandwidth) * np.exp(2j * np.pi * centre * apart)
             peak = point.amplitude * heard
             cells[np.ix_(rows, columns % bins)] += peak * np.outer(slow, fast)
 
+    def _factors(self) -> tuple[C64, C64]:
+        """Of the response: (pulses, points) and (points, bins)."""
+        slow = np.array([p.amplitude * self._slow(p.doppler) for p in self.points], np.complex64)
+        fast = np.array([self._fast(p.delay) for p in self.points], np.complex64)
+        return slow.reshape(-1, len(self._times)).T, fast.reshape(-1, len(self._frequencies))
+
+    def _peak(self, slow: C64) -> C64:
+        """Each pulse's part in the peak of a unit target with these phases, along the last axis."""
+        parts = zip(np.split(slow, self._starts, axis=-1), self._forms, strict=True)
+        return np.concatenate([part @ form for part, form in parts], axis=-1)
+
+    def _by_group(self, slow: C64, fast: C64) -> Iterator[C64]:
+        return (part @ fast for part in np.split(slow, self._starts))
+
     def _located(self, row: int, column: int, residual: C64) -> Point:
-        """The top of a peak, from a grid and a parabola through its best three on each axis."""
-        delays = column + _OFFSETS
+        """The top of a peak, along Doppler and then along delay."""
         dopplers = fft.fftfreq(self._slow_time.rows)[row] + _OFFSETS / self._slow_time.rows
-        slow = self._slow(dopplers[:, None])
-        heights = power(slow.conj() @ (residual @ self._fast(delays[:, None]).conj().T))
-        heights /= np.vecdot(slow, slow @ self._form).real[:, None] + 1e-3 * self.energy
-        down, across = np.unravel_index(heights.argmax(), heights.shape)
-        return Point(_top(delays, heights[down]), _top(dopplers, heights[:, across]))
+        slow, back = self._slow(dopplers[:, None]), self._fast(column).conj()
+        heights = power(slow.conj() @ (residual @ back))
+        heights /= np.vecdot(slow, self._peak(slow)).real + 1e-3 * self.energy
+        doppler = _top(dopplers, heights)
+        spectrum = self._slow(-doppler).astype(np.complex64) @ residual * back
+        fine = fft.ifft(fft.fftshift(spectrum), _FINE * len(spectrum))
+        return Point(_top(column + _STEPS / _FINE, power(fine[_STEPS])), doppler)
 
     def _correct(self, point: Point, residual: C64) -> float:
         """One Gauss–Newton step. Gives the power of the peak that it removes."""
@@ -103,7 +132,7 @@ class PointFitter:
         value, by_delay = (residual @ np.stack([fast, fast * slope], axis=1)).T / len(fast)
         turn = 2j * np.pi * (self._times - self._times.mean())
         columns = np.stack([slow, 1j * slow, point.amplitude * turn * slow], axis=1)
-        normal = heard * (columns.conj().T @ self._form @ columns).real
+        normal = heard * (self._peak(columns.conj().T) @ columns).real
         gradient = (columns.conj().T @ value).real
         units = np.sqrt(np.diag(normal)) + 1e-30
         step = np.linalg.lstsq(normal / np.outer(units, units), gradient / units, 1e-6)[0] / units
@@ -127,14 +156,24 @@ class PointFitter:
 
     def _share(self, point: Point) -> float:
         slow, heard = self._slow(point.doppler), self._band(point)[0]
-        return heard * np.vdot(slow, self._form @ slow).real / self.energy
+        return heard * np.vdot(slow, self._peak(slow)).real / self.energy
 
     def _band(self, point: Point) -> tuple[float, float, float]:
         """The share of its energy that is heard, and that part's centre and variance."""
-        energy, centre, variance = self._moments(
-            np.sum([g.band(point.delay) for g in self._groups], axis=0)
-        )
-        return energy / self.energy, centre, variance
+        if (delay := round(point.delay)) not in self._bands:
+            band = np.sum([g.band(delay) for g in self._groups], axis=0)
+            energy, centre, variance = self._moments(band)
+            # The first is right for a chirp, and the second for a code. Too little would overshoot.
+            heard = max(energy / self.energy, *(g.heard(delay) for g in self._groups))
+            self._bands[delay] = heard, centre, variance
+        return self._bands[delay]
+
+    def _sidelobes(self, apart: I64) -> F32:
+        """A bound on a peak's response so many rows and columns away, wherever its top is."""
+        shape = np.array([self._slow_time.rows, len(self._frequencies)])
+        rows, columns = np.abs((apart + shape // 2) % shape - shape // 2).T
+        along = np.maximum(self._along[columns], 1 / columns.clip(1))
+        return np.maximum(along / rows.clip(1), self._across[columns])
 
     def _moments(self, band: F32) -> tuple[float, float, float]:
         total = band.sum(dtype=float) + 1e-30
@@ -145,22 +184,10 @@ class PointFitter:
         """Phases count from the middle of the interval, to decouple the fit."""
         return np.exp(2j * np.pi * doppler * (self._times - self._times.mean()))
 
-    def _fast(self, delay: float | F64) -> C64:
+    def _fast(self, delay: float) -> C64:
         turns = delay * self._frequencies
         angles = (2 * np.pi * (turns - turns.round())).astype(np.float32)
         return np.cos(angles) - 1j * np.sin(angles)
-
-
-def _sidelobes(gains: F32, slow_time: SlowTime) -> F32:
-    """A bound on a peak's response by row and column from it, wherever it lies in its cell."""
-    bound = np.abs(slow_time.transform(fft.ifft(gains)))
-    bound /= bound[0, 0]
-    rows = np.abs(fft.fftfreq(len(bound), 1 / len(bound))).astype(np.float32)
-    for axis in 0, 1:
-        bound = np.maximum(bound, np.maximum(np.roll(bound, 1, axis), np.roll(bound, -1, axis)))
-    columns = np.abs(fft.fftfreq(bound.shape[1], 1 / bound.shape[1])).astype(np.float32)
-    along = np.maximum(bound[0], 1 / np.maximum(columns, 1))
-    return np.maximum(bound, along / np.maximum(rows, 1)[:, None])
 
 
 def _top(places: F64, heights: F32) -> float:

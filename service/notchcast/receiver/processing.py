@@ -7,10 +7,11 @@ from threadpoolctl import ThreadpoolController
 
 from notchcast.errors import InputError
 from notchcast.receiver import inputs
-from notchcast.receiver.canceller import Canceller
+from notchcast.receiver.clutter import Modes
 from notchcast.receiver.doppler import SlowTime
 from notchcast.receiver.sidelobes import clean_map
 from notchcast.receiver.spectra import Grid
+from notchcast.receiver.survey import Group
 from notchcast_kernels.arrays import C64, F32
 
 # Once glibc has freed a block this large, it keeps twice as much for reuse. Otherwise it returns
@@ -35,7 +36,8 @@ def range_doppler(
 
     Args:
         echoes: (pulses, W) samples, each row from the moment that its pulse began. If they
-            begin with zeros, from a blanked receiver, those delays are zeros in the map.
+            begin or end with zeros, from a blanked receiver or from padding, the delays whose
+            echoes reach into those are zeros in the map.
         sent: (pulses, N), the field toward the look direction or a loop-back replica. Shorter
             pulses end in zeros.
         busy: (pulses, M), as sensed on those pulses: 1, 0, or -1 for not sensed. It is only a
@@ -61,8 +63,8 @@ def range_doppler(
     if not 0 <= clutter_spread <= _WIDEST_SPREAD:
         raise InputError(f"clutter_spread is a share of the pulse rate, 0 to {_WIDEST_SPREAD}")
     samples, times = sent.shape[1], inputs.intervals(pulse_times, pulses)
-    start = inputs.blanked(echoes, samples)
-    echoes, grid = echoes[:, start:], Grid.of(window - start, samples)
+    whole, start, end = inputs.heard(echoes, samples)
+    echoes, grid = echoes[:, start:end], Grid.of(end - start, samples)
     bits = np.zeros((pulses, 1), bool) if busy is None else inputs.busy_bits(busy, pulses)
     suspected = _suspected(bits, oversampling, grid.cells)
 
@@ -70,24 +72,25 @@ def range_doppler(
     echoes, echo_unit = inputs.normalised(echoes, echoes.size)
     sent, sent_unit = inputs.normalised(sent, pulses)
     # A silent pulse, or one whose echoes were lost and left as zeros, says nothing.
-    live = np.flatnonzero(sent.any(axis=1) & echoes.any(axis=1))
+    live = np.flatnonzero(sent.any(axis=1) & whole)
+    cells = np.zeros((pulses, window - samples + 1), np.complex64)
     if not live.size:
-        return np.zeros((pulses, start + grid.delays), np.complex64)
-    echoes, sent, times, suspected = echoes[live], sent[live], times[live], suspected[live]
-
-    def cancel(targets: C64 | None) -> list[Canceller]:
-        rest = echoes
-        if targets is not None:
-            rest = echoes - fft.ifft(targets * fft.fft(sent, grid.bins))[:, : grid.window]
-        return [
-            Canceller(rest[rows], sent[rows], times[rows], suspected[rows], clutter_spread, grid)
-            for rows in np.array_split(np.arange(len(live)), max(round(len(live) / _GROUP), 1))
-        ]
-
+        return cells
+    parts = np.array_split(live, max(round(len(live) / _GROUP), 1))
     with _LIBRARIES.limit(limits=1, user_api="blas"):  # on matrices this small, threads only wait
-        cells = clean_map(cancel, SlowTime(times, pulses), grid)
-    cells = np.pad(cells[:, : grid.delays], ((0, 0), (start, 0)))
-    cells *= np.float32(echo_unit / sent_unit)
+        groups = [
+            Group(
+                sent[rows],
+                fft.fft(sent[rows], grid.bins),
+                Modes.gaussian(times[rows], clutter_spread),
+                suspected[rows],
+            )
+            for rows in parts
+        ]
+        heard = clean_map(
+            [echoes[rows] for rows in parts], groups, SlowTime(times[live], pulses), grid
+        )
+    np.multiply(heard, echo_unit / sent_unit, out=cells[:, start : start + grid.delays])
     return cells
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from notchcast_kernels.arrays import F32, I64
+from notchcast_kernels.arrays import C64, F32, I64
 
 _MOST_CELLS = 128  # eight to each of the default sub-channels
 _FRAMES = 32  # in a window: half of them give a cell's power to 1 dB
@@ -58,6 +58,12 @@ def _edges(bins: int, cells: int) -> I64:
 def mixed(matrix: F32, rows: NDArray) -> NDArray:
     """A real matrix times complex rows, in half of the operations that `@` would take."""
     return (matrix @ rows.view(np.float32)).view(np.complex64)
+
+
+def scaled(rows: C64, by_column: F32) -> C64:
+    """In place, and without the conversion to complex that `*=` would make."""
+    rows.view(np.float32)[:] *= by_column.repeat(2)
+    return rows
 
 
 def ramp(samples: int) -> F32:
