@@ -96,6 +96,8 @@ class Loop:
         sequencer.catch_up()
         if self._engine.keeps_standby:
             self._serve_standby(sequencer, source)
+        elif self._shared:
+            self._shared.make_ready()
 
     def _serve_standby(self, sequencer: Sequencer, source: Transport) -> None:
         """One at a time, for as long as no observation waits."""

@@ -103,6 +103,9 @@ class SharedMemoryTransport:
         if self._writer.reader_sleeps() and self._bell:
             self._bell.ring()
 
+    def make_ready(self) -> None:
+        self._writer.make_ready()
+
     def admit(self) -> bool:
         """Between pulses: let a controller go, or come. Returns whether one came."""
         called = self._callers.poll(0)  # first: a successor calls only after the last has gone
