@@ -52,10 +52,10 @@ class Engine:
         self._lead = config.prediction.lead
         self._stages = {name: stage(config) for name, stage in stage_types(config).items()}
         *self._predictors, bank = self._stages.values()
-        sensor = self._stages["sensing"]
-        assert isinstance(sensor, Sensor)
+        sensor, occupancy, self._bearings, self._positions = self._predictors
+        assert isinstance(sensor, Sensor) and isinstance(occupancy, Occupancy)
         assert isinstance(bank, Transmitters)
-        self._sensor = sensor
+        self._sensor, self._occupancy = sensor, occupancy
         self._bank, self._transmitters, self._shapes = bank, bank.each, config.matrix_shapes
         self._center_hz = config.band.center_hz
         self._askers = [*self._stages]
@@ -97,8 +97,10 @@ class Engine:
             self.learn()
         if (decision := self._begin(observation)) is None:
             return None
-        for stage in self._predictors:  # only the first can refuse
-            stage.observe(decision)
+        self._sensor.observe(decision)  # first, since only it can refuse
+        self._occupancy.observe(decision)
+        self._bearings.observe(decision)
+        self._positions.observe(decision)
         transmitter = self._transmitters[decision.waveform_index]
         if decision.center_hz != transmitter.center_hz:
             transmitter.tune(decision.center_hz)
@@ -164,9 +166,7 @@ class Engine:
 
     def pulses_to_search(self) -> int | None:
         """Observations until `request` may next ask for a search, if it ever does."""
-        occupancy = self._stages["occupancy"]
-        assert isinstance(occupancy, Occupancy)
-        return occupancy.pulses_to_search()
+        return self._occupancy.pulses_to_search()
 
     def install(self, parcel: Parcel) -> None:
         self.learn()

@@ -4,10 +4,13 @@ from bisect import bisect_left
 from collections import Counter, deque
 from typing import Any
 
+import numpy as np
+
 from notchcast.config import Config
 from notchcast.engine.decision import Decision
 from notchcast.engine.timeline import UNKNOWN, Timeline
 from notchcast_kernels import quality
+from notchcast_kernels.jit import specialised
 from notchcast_kernels.state import view
 
 # From the smallest pulse's time to a scheduler's time slices, in steps of about two.
@@ -21,7 +24,10 @@ class PulseStatistics:
         self._deadline_us = config.metrics.deadline_us
         self._center_hz, self._channel_hz = config.band.center_hz, config.band.channel_hz
         self._scores = quality.new_scores(config.band.channels, config.prediction.lead)
-        self._scores_view = view(self._scores)
+        self._scores_view, masks = view(self._scores), np.zeros(0, np.int8)
+        self._score = specialised(
+            quality.update, self._scores_view, 0, masks, np.zeros(0), masks.view(np.uint8), 0.0, 0.0
+        )
         self._pulses = dict.fromkeys(("decided", "skipped", "refused", "stale", "lost"), 0)
         self._refused: Counter[str] = Counter()
         self._latency_counts = [0] * (len(LATENCY_BOUNDS_US) + 1)
@@ -38,9 +44,7 @@ class PulseStatistics:
         tuning = ((decision.observation.center_hz or center_hz) - center_hz) / channel_hz
         next_tuning = (decision.center_hz - center_hz) / channel_hz
         busy, notched = decision.busy, decision.transmission.notched
-        quality.update(
-            self._scores_view, pulse, busy, decision.p_busy, notched, tuning, next_tuning
-        )
+        self._score(self._scores_view, pulse, busy, decision.p_busy, notched, tuning, next_tuning)
         if decision.elapsed != 1 or self._doubtful:
             self._count_gap(decision.elapsed)
         self._unused, self._latest = 0, decision
