@@ -39,17 +39,24 @@ def outer(weights: C64, waveform: C64, out: C64) -> None:
             store_rest(row, at, samples * weight.real + times_j(samples) * weight.imag)
 
 
+@borrowing
 @kernel
-def mix_rows(factors: C64, rows: C64, starts: I64, panel: C64, out: C64, places: I64) -> None:
+def mix_rows(factors: C64, rows: C64, starts: I64, panels: C64, out: C64, places: I64) -> None:
     """out[places] = factors @ rows, for a vector of columns from each of `starts`.
 
-    `panel` has room for one vector of each row. In place, they would compete for the cache.
+    Each of two `panels` has room for one vector of every row, since in place they would compete for
+    the cache. The next is filled while this one is multiplied, which hides the wait for memory.
     """
-    for at in starts:
-        for r in range(len(rows)):
-            store(panel[r], 0, load_rest(rows[r], at))
+    panel, following = panels[0], panels[1]
+    for r in range(len(rows)):
+        store(panel[r], 0, load_rest(rows[r], starts[0]))
+    for turn in range(len(starts)):
+        at, next_at = starts[turn], starts[min(turn + 1, len(starts) - 1)]
         for q in range(len(places)):
+            for r in range(q, len(rows), len(places)):
+                store(following[r], 0, load_rest(rows[r], next_at))
             store_rest(out[places[q]], at, combination(factors[q], panel, 0, len(rows), 0))
+        panel, following = following, panel
 
 
 @kernel

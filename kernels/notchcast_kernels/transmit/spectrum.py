@@ -6,6 +6,7 @@ import numpy as np
 
 from notchcast_kernels.arrays import C64, F32, I64
 from notchcast_kernels.jit import kernel
+from notchcast_kernels.transmit.borrowing import borrowing
 from notchcast_kernels.transmit.vectors import (
     load,
     load_rest,
@@ -39,6 +40,7 @@ class RunTable(NamedTuple):
     whole: F32  # the waveform with no notch
 
 
+@borrowing
 @kernel
 def project_runs(leaks: Leaks, spectra: C64, runs: I64, ramp: float, work: F32, out: C64) -> None:
     """Write x − UᵀUx to each run's bins of `out`, row by row, and leave its other bins alone.

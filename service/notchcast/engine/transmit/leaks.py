@@ -77,7 +77,7 @@ def keep_runs(leaks: Leaks, spectra: np.ndarray, runs: I64, ramp: float = 1.0) -
 
 
 def to_time(spectra: np.ndarray) -> C64:
-    """It spoils `spectra`."""
+    """In the place of `spectra`, if it can."""
     return fft.ifft(spectra, overwrite_x=True).astype(np.complex64, copy=False)
 
 
