@@ -13,7 +13,7 @@
 
 #include "notchcast_shm.h"
 
-enum { MOST_FRAME_BYTES = 1 << 26, PATIENCE_NS = 500000000 };
+enum { MOST_FRAME_BYTES = 1 << 26, PATIENCE_NS = 500000000, KEEP_CORE_NS = 50000 };
 
 static Notchcast shared;
 static void *observations, *decisions;
@@ -106,12 +106,14 @@ int main(int argc, char **argv) {
                 notchcast_send(&shared, frame, size);
             else
                 zmq_send(observations, frame, size, 0);
+            /* As the Python client does. ZeroMQ's own thread needs the core. */
+            int64_t keep_core_ns = shared.name ? now_ns() + KEEP_CORE_NS : 0;
             double until_ns = (i + 1) * 1e9 / rate_hz + (i == pulses - 1 ? PATIENCE_NS : 0);
             do {
                 int64_t answered = receive() - first;
                 if (answered >= 0)
                     arrived_ns[answered] = now_ns() - start_ns;
-                else if (now_ns() - start_ns < until_ns)
+                else if (now_ns() - start_ns < until_ns && now_ns() >= keep_core_ns)
                     sched_yield();
             } while (now_ns() - start_ns < until_ns && isinf(arrived_ns[pulses - 1]));
         }

@@ -27,6 +27,7 @@ from notchcast_protocol.zeromq import Message
 
 FOLDER = "/dev/shm"
 GRANTED, TAKEN = b"+", b"-"  # the service's answer to a connection
+KEEP_CORE_NS = 50_000  # an answer comes sooner, and no other thread need run for it
 _LONGEST_POLL_S = 3600  # its milliseconds must fit a C int
 _RETRY_S = 0.02  # as for the ZeroMQ sockets
 
@@ -82,7 +83,7 @@ class SharedMemoryLink:
         self._left: deque[list[bytes]] = deque(maxlen=DEPTH)  # unread when the service went away
         self._refusal: str | None = None
         self._asked_s = self._retry_s = 0.0
-        self._wait = Waiter(self._has_message, self._sleep).wait
+        self._wait = Waiter(self._has_message, self._sleep, KEEP_CORE_NS).wait
         self._keep_up()
 
     def ready(self, since_s: float) -> bool:

@@ -53,9 +53,11 @@ class Waiter:
     core the waiter sleeps, and tries polling again less and less often.
     """
 
-    def __init__(self, ready: Callable[[], bool], sleep: Callable[[float], object] | None) -> None:
-        """`sleep` takes seconds, and ends early for a message."""
-        self._ready, self._sleep = ready, sleep
+    def __init__(
+        self, ready: Callable[[], bool], sleep: Callable[[float], object] | None, keep_ns: int = 0
+    ) -> None:
+        """`sleep` takes seconds, and ends early for a message. No wait yields before `keep_ns`."""
+        self._ready, self._sleep, self._keep_ns = ready, sleep, keep_ns
         self._crowded_until_ns = self._backoff_ns = 0
 
     def wait(self, deadline_ns: int, spin_ns: int = 2**62) -> bool:
@@ -66,7 +68,9 @@ class Waiter:
             if now_ns >= deadline_ns:
                 return False
             before_ns = now_ns
-            if sleep and (now_ns < self._crowded_until_ns or now_ns - start_ns > spin_ns):
+            if now_ns - start_ns < self._keep_ns:
+                now_ns = perf_counter_ns()
+            elif sleep and (now_ns < self._crowded_until_ns or now_ns - start_ns > spin_ns):
                 if (sleep_ns := deadline_ns - now_ns - _OVERSLEEP_NS) > 0:
                     sleep(sleep_ns / 1e9)
                 now_ns = perf_counter_ns()

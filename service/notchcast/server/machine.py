@@ -4,15 +4,19 @@ import ctypes
 import gc
 import os
 import socket
+import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from time import perf_counter_ns
 
 from notchcast.config.service import Realtime
 
 _MCL_CURRENT, _MCL_FUTURE = 1, 2  # from sys/mman.h
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
+_TURN_NS = 10_000  # short beside a round trip
+_WAIT_PER_TURN = 100  # Linux leaves an idle thread a third of this share
 _DEEPEST_FOLDER_BYTES = 70  # leaves room for two names in the 103 of a socket's path
 
 
@@ -55,6 +59,24 @@ def lower_priority(realtime: Realtime, pid: int | None = None) -> None:
         with suppress(OSError, AttributeError):
             if realtime.cpus:
                 os.sched_setaffinity(thread, others)
+
+
+def give_way_often() -> None:
+    """Have this thread offer its core between calls.
+
+    A process that polls yields to it, whatever its priority, and would lose a whole time slice.
+    Behind one that does not yield, its turns grow longer, so that it still gets its share.
+    """
+    due_ns = 0
+
+    def offer(*_: object) -> None:
+        nonlocal due_ns
+        if (before_ns := perf_counter_ns()) >= due_ns:
+            os.sched_yield()
+            now_ns = perf_counter_ns()
+            due_ns = now_ns + _TURN_NS + (now_ns - before_ns) // _WAIT_PER_TURN
+
+    sys.setprofile(offer)
 
 
 def socket_folder() -> tempfile.TemporaryDirectory[str]:

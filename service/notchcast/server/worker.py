@@ -20,7 +20,7 @@ from notchcast.errors import InputError
 from notchcast.jobs import prepare, warm_up
 from notchcast.server.link import Line
 from notchcast.server.logs import new_logger
-from notchcast.server.machine import keep_freed_memory, lower_priority
+from notchcast.server.machine import give_way_often, keep_freed_memory, lower_priority
 from notchcast.store.capture import CaptureWriter, Record
 from notchcast.store.checkpoint import save_checkpoint
 
@@ -129,6 +129,8 @@ class Worker:
         os._exit(0)  # without waiting for a blocked log or a long job
 
     def _prepare(self, number: int, parcel: Parcel) -> None:
+        if self._config.realtime.idle_worker:
+            give_way_often()
         due_s = monotonic() + _DESIGNS_INTERVAL_S * parcel.kind.startswith(DESIGNS)
         try:
             prepared = prepare(self._config, parcel)
