@@ -93,7 +93,10 @@ def test_with_much_of_the_band_busy_prediction_spares_the_user_and_beats_excisio
     assert [seen[name]["found"] for name in ("no_notch", "excise", "predict")] == [0, 4, 4]
     assert seen["predict"]["ghosts"] <= 1
     ideal_db = -18 + 10 * np.log10(64 * 1024)
-    assert seen["excise"]["target_sinr_db"] == pytest.approx(ideal_db + 10 * np.log10(0.4), abs=1.5)
+    # Each free channel also gives 8 of 64 dimensions to the clutter, in the smear of its duty.
+    kept = sum(duty - 8 / 64 * (1 - duty) for duty in (2 / 3, 1 / 3, 1 / 3, 2 / 3)) / 5
+    excised_db = ideal_db + 10 * np.log10(kept)
+    assert seen["excise"]["target_sinr_db"] == pytest.approx(excised_db, abs=1.5)
     assert seen["predict"]["target_sinr_db"] > seen["excise"]["target_sinr_db"] + 1.5
     assert result["no_notch"]["spill_db"] == pytest.approx(0, abs=1e-6)
     assert result["predict"]["spill_db"] < -60 < -10 < result["react"]["spill_db"]
