@@ -31,6 +31,7 @@ _ATTEMPTS = (
     ((Aim(4, 3, 0.15), 15), (Aim(6, 4, 0.15), 25)),
     ((Aim(3, 4, 0.03), 50), (Aim(5, 6, 0.03), 70), (Aim(7, 6, 0.03), 60)),
 )
+_BATCH_SAMPLES = 8192  # shares NumPy's overhead, and yet no call keeps a core from the pulses long
 _ENOUGH = 0.82  # of a full-scale pulse's energy
 _LOST_BINS = 15  # of a run, to its notches' depth; so one that narrow gets little of the pulse
 _END_WEIGHT, _END_SAMPLES = 10.0, 6  # soft ends do not ring into a pulse that follows at once
@@ -56,9 +57,10 @@ def design(config: Config, waveform: Arrays, masks: U8, protected: Iterable[U8])
     if config.waveform.constant_modulus:
         designs, depths_db = _design_phases(config, waveform, masks, protected)
     else:
-        designs = _design_samples(config, masks)
+        batches = np.array_split(masks, -(-len(masks) * config.waveform.samples // _BATCH_SAMPLES))
+        designs = np.vstack([_design_samples(config, batch) for batch in batches if len(batch)])
         depths_db = np.full(len(masks), config.notch.depth_db)
-    between = crests(designs) if waveform["built_in"] else np.ones(len(masks))
+    between = np.array([*map(crests, designs)]) if waveform["built_in"] else np.ones(len(masks))
     return dict(zip(COLUMNS, (masks, designs, between, depths_db), strict=True))
 
 
@@ -103,7 +105,7 @@ def _design_samples(config: Config, masks: U8) -> C64:
         for aim, steps in stages:
             floats = descend(partial(cost, which, aim), floats, steps)
         spectra = project(which, floats.view(np.complex64))  # the steps' rounding has leaked
-        designs[which] = at_full_scale(fft.ifft(spectra))
+        designs[which] = [*map(at_full_scale, fft.ifft(spectra))]
         if not len(which := which[np.mean(np.abs(designs[which]) ** 2, axis=1) < _ENOUGH]):
             break
     return designs

@@ -8,6 +8,7 @@ That map has a low numerical rank: a dozen patterns of bins do all the leaking, 
 waveform. Removing them bounds the leak by a fixed share of the run's own energy.
 """
 
+from functools import lru_cache
 from typing import TypeVar
 
 import numpy as np
@@ -49,6 +50,7 @@ def find_leaks(config: Config, lengths: I64) -> Leaks:
     return read_only(Leaks(spans, np.concatenate(patterns), centring))
 
 
+@lru_cache(maxsize=128)  # every run of up to 64 sub-channels, which each design job asks for again
 def _leaky_patterns(bins: int, samples: int, limit: float) -> F32:
     """The fewest orthonormal rows without which a unit of energy leaks under `limit` anywhere."""
     farthest = max(1, (samples - bins) // 2)
