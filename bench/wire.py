@@ -70,7 +70,7 @@ class Target(ExitStack):
         if peer:
             module, *arguments = peer
             command = [sys.executable, "-m", f"bench.peers.{module}", file, *arguments]
-            self.callback(self.enter_context(subprocess.Popen(command)).kill)
+            self.callback(self.enter_context(subprocess.Popen(command)).terminate)
         else:
             self.service = Service(file)
             self.callback(self.service.stop)

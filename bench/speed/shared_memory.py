@@ -148,13 +148,11 @@ def shared_memory_python():
 
 
 def shared_memory_rate(rate_hz=20_000, seconds=30):
-    with FromC(with_shared_memory(), "factors") as target:
-        trips = target.drive(rate_hz, seconds * rate_hz)
-    in_time, times_us = 1 - trips.late_share(1e6 / rate_hz), trips.percentiles_us()
-    figures = (
-        f"{in_time:.2%}",
-        f"{trips.skipped:,}",
-        f"{times_us['p50']:.0f}",
-        f"{times_us['p99']:.0f}",
-    )
-    return table(["Fresh and in time", "Skipped", "p50, µs", "p99, µs"], [figures])
+    rows = []
+    for name, peer in ("notchcast", None), ("An echo through the same memory", ["shared_echo"]):
+        with FromC(with_shared_memory(), "factors", peer) as target:
+            trips = target.drive(rate_hz, seconds * rate_hz)
+        in_time, times_us = 1 - trips.late_share(1e6 / rate_hz), trips.percentiles_us()
+        percentiles = (f"{times_us[p]:.0f}" for p in ("p50", "p99"))
+        rows.append((name, f"{in_time:.2%}", f"{trips.skipped:,}", *percentiles))
+    return table(["Service", "Fresh and in time", "Skipped", "p50, µs", "p99, µs"], rows)
