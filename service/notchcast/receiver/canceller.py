@@ -1,6 +1,7 @@
 """Some tens of pulses, matched-filtered, with their clutter and interference taken out."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import fft
@@ -27,7 +28,8 @@ class Canceller:
     """
 
     def __init__(self, echoes: C64, group: Group, grid: Grid, first: bool) -> None:
-        self._grid, self._edges, self._taper = grid, None, _short_taper(grid)
+        self._grid, self._taper = grid, _short_taper(grid)
+        self._edges: Callable[[], EdgeFit] | None = None
         self._pulses, self._sent = pulses, sent = group.pulses, group.sent
         heard, gains = fft.fft(echoes, grid.bins), power(sent)
         modes, level, noise, unfitted, loud = survey(heard, group, gains, grid)
@@ -37,9 +39,11 @@ class Canceller:
             if modes.powers.max(initial=0) > _LEAKY * noise:
                 # The survey's noise includes what the edges leak, so it may be too high.
                 least = float(np.clip(modes.powers.max() / DESIGN_RANGE, noise / _MOST_LEAK, noise))
-                self._edges = EdgeFit(pulses, sent, modes.over(least), level, grid)
-                self._taper = self._edges.taper
-                clutter = self._edges.clutter(heard, _CLUTTER_TOLERANCE * least * pulses.size)
+                build = partial(EdgeFit, pulses, sent, modes.over(least), level, grid)
+                edges = build()
+                # Its arrays are most of a group's memory, and few targets need it again.
+                self._edges, self._taper = (lambda: edges) if group.alone else build, edges.taper
+                clutter = edges.clutter(heard, _CLUTTER_TOLERANCE * least * pulses.size)
             heard -= clutter
             heard, cells = self._tapered(heard), 2 * grid.cells
             left = pooled(power(heard), cells) / float(np.sum(self._taper**2))
@@ -61,7 +65,7 @@ class Canceller:
         channel *= self._sent
         if not (exact and self._edges):
             return self._cancelled(self._tapered(channel))
-        clutter = self._edges.clutter(channel, _TARGET_TOLERANCE * self._noise)
+        clutter = self._edges().clutter(channel, _TARGET_TOLERANCE * self._noise)
         channel -= clutter
         clutter += self._tapered(channel)
         return self._cancelled(clutter)

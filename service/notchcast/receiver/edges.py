@@ -17,12 +17,13 @@ from notchcast.receiver.interference import whitening_filters
 from notchcast.receiver.spectra import Grid, mixed, power, scaled
 from notchcast_kernels.arrays import C64, F32
 
-_FILTER_SHARE = 0.375  # of the cells: the whitening filters' order
+_FILTER_SHARE = 0.25  # of the cells: the whitening filters' order
 _FILTER_LENGTH = 0.1  # of a pulse, at most: the window's start is lost while they fill
 _ROUNDS = 16  # at most, in a pass
 # With pulses as unlike as random codes, the fit rings right round the short circle, and another
 # pass mends that. One follows each that leaves this many tolerances where the circle closes.
-_RINGING = 5000, 3, 3, 3, 3
+_RINGING = 5000, 30, 30, 30
+_STRICTER = 4  # than the pass before, since each starts its rounds afresh
 _SEAM = 1 / 16  # of the short circle
 
 
@@ -65,7 +66,7 @@ class EdgeFit:
             profiles += fit.profiles(spectra)
             if ringing < harmless * tolerance:
                 break
-            filling, before = filling + added, ringing
+            filling, before, tolerance = filling + added, ringing, tolerance / _STRICTER
         return fit.seen(profiles, self._sent)
 
     def _solved(self, pull: C64, tolerance: float) -> C64:

@@ -84,6 +84,7 @@ def range_doppler(
                 fft.fft(sent[rows], grid.bins),
                 Modes.gaussian(times[rows], clutter_spread),
                 suspected[rows],
+                alone=len(parts) == 1,
             )
             for rows in parts
         ]

@@ -27,6 +27,7 @@ class Group(NamedTuple):
     sent: C64  # their spectra
     nominal: Modes
     suspected: F32  # a first guess at `Survey.level`
+    alone: bool  # whether they are the whole interval
 
 
 class Survey(NamedTuple):
@@ -39,7 +40,7 @@ class Survey(NamedTuple):
 
 def survey(heard: C64, group: Group, gains: F32, grid: Grid) -> Survey:
     """Fit the clutter, measure the interference in what is left, and fit again with less of it."""
-    _, sent, nominal, level = group
+    sent, nominal, level = group.sent, group.nominal, group.suspected
     matched, lit = sent.conj() * heard, pooled(gains, grid.cells)
     trial = Modes(nominal.shapes, np.full_like(nominal.powers, DESIGN_RANGE))
     few = slice(None, None, max(len(heard) // _GLANCE, 1))
