@@ -244,6 +244,14 @@ def test_half_of_the_band_hopping_leaves_no_ghost_of_targets_at_the_ends(designe
     assert ghost_db(cells, targets) < GHOST_DB
 
 
+@pytest.mark.parametrize(("seed", "row"), [(50, -17), (62, -18)])
+def test_the_smear_of_a_target_that_is_half_cancelled_is_no_second_target(seed, row):
+    pulses = transmit(bench.HALF)
+    targets = [pulses.target(0, row, 35)]
+    cells = range_doppler(pulses.echoes(targets, np.random.default_rng(seed)), pulses.sent)
+    assert ghost_db(cells, targets) < GHOST_DB
+
+
 def test_a_short_pulse_loses_little_at_the_ends():
     pulses = transmit("Hopping", 256)
     targets = [pulses.target(delay, 14, bench.FAINT_DB) for delay in (0, 3840)]

@@ -9,13 +9,14 @@ from scipy.ndimage import maximum_filter1d
 
 from notchcast.receiver.canceller import Canceller
 from notchcast.receiver.doppler import SlowTime
-from notchcast.receiver.spectra import power
+from notchcast.receiver.spectra import power, top
 from notchcast_kernels.arrays import C64, F32, F64, I64
 
 _MOST_POINTS = 64
 _LEAST_SHARE = 0.1  # of its energy: a point that the clutter or the edges hide more is left alone
 _LEAST_OF_FIRST = 1e-3  # in the map: near an end, a strong target hides itself as clutter
 _CLEARANCE = 2.0  # times a stronger peak's sidelobe, for another to be taken in the same round
+_UNSETTLED = 0.03  # of a peak: a point at its delay that moved more is corrected first
 _SAME, _COUPLED = 0.4, 1.2  # resolution cells between two points
 _OFFSETS = np.linspace(-0.6, 0.6, 7)  # rows searched about a peak
 _SEARCH = 3  # columns on each side, since a split band has lobes of almost equal height
@@ -28,6 +29,7 @@ class Point:
     delay: float
     doppler: float
     amplitude: complex = 0
+    correction: float = 0  # the power of its last
 
 
 class PointFitter:
@@ -58,6 +60,9 @@ class PointFitter:
             if spare[index] <= 0 or len(self.points) == _MOST_POINTS:
                 continue
             spare -= _CLEARANCE * abs(cells[row, column]) * self._sidelobes(peaks - (row, column))
+            moving = [p.correction for p in self.points if abs(p.delay - column) <= _SEARCH]
+            if max(moving, default=0) > _UNSETTLED * power(cells[row, column]):
+                continue  # it may be the smear of that point's error
             least = _LEAST_OF_FIRST if not index and column < delays else _LEAST_SHARE
             if self._share(Point(column, row / len(cells))) < least / 4:
                 continue  # too far inside what is hidden to be worth locating
@@ -119,10 +124,10 @@ class PointFitter:
         slow, back = self._slow(dopplers[:, None]), self._fast(column).conj()
         heights = power(slow.conj() @ (residual @ back))
         heights /= np.vecdot(slow, self._peak(slow)).real + 1e-3 * self.energy
-        doppler = _top(dopplers, heights)
+        doppler = top(dopplers, heights)
         spectrum = self._slow(-doppler).astype(np.complex64) @ residual * back
         fine = fft.ifft(fft.fftshift(spectrum), _FINE * len(spectrum))
-        return Point(_top(column + _STEPS / _FINE, power(fine[_STEPS])), doppler)
+        return Point(top(column + _STEPS / _FINE, power(fine[_STEPS])), doppler)
 
     def _correct(self, point: Point, residual: C64) -> float:
         """One Gauss–Newton step. Gives the power of the peak that it removes."""
@@ -145,7 +150,8 @@ class PointFitter:
         point.doppler += np.clip(step[2], -0.3 / self._slow_time.rows, 0.3 / self._slow_time.rows)
         point.delay += shift
         point.amplitude *= np.exp(2j * np.pi * centre * shift)  # the same phase at the centre
-        return float((step @ gradient + shift * pull) * self.energy)
+        point.correction = float((step @ gradient + shift * pull) * self.energy)
+        return point.correction
 
     def _near(self, point: Point, cells: float) -> int:
         """How many points are that close."""
@@ -188,11 +194,3 @@ class PointFitter:
         turns = delay * self._frequencies
         angles = (2 * np.pi * (turns - turns.round())).astype(np.float32)
         return np.cos(angles) - 1j * np.sin(angles)
-
-
-def _top(places: F64, heights: F32) -> float:
-    best = int(np.clip(heights.argmax(), 1, len(heights) - 2))
-    left, middle, right = heights[best - 1 : best + 2]
-    bend = 2 * middle - left - right
-    offset = np.clip((right - left) / (2 * bend), -1, 1) if bend > 0 else 0
-    return places[best] + offset * (places[1] - places[0])

@@ -84,7 +84,7 @@ def clean_map(echoes: list[C64], groups: list[Group], slow_time: SlowTime, grid:
                 break
             rough = False
             settled = not refit and max(correction, added / _SETTLED) < _SETTLED * now.noise
-            if settled and not ((added or correction > _PEAK * now.noise) and len(now.peaks)):
+            if settled and not ((added or correction > now.noise) and len(now.peaks)):
                 break
         fitter.restore(now.cells)
     return now.cells[:, : grid.delays] * (1 / now.energy)

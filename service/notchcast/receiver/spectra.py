@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from notchcast_kernels.arrays import C64, F32, I64
+from notchcast_kernels.arrays import C64, F32, F64, I64
 
 _MOST_CELLS = 128  # eight to each of the default sub-channels
 _FRAMES = 32  # in a window: half of them give a cell's power to 1 dB
@@ -69,3 +69,12 @@ def scaled(rows: C64, by_column: F32) -> C64:
 def ramp(samples: int) -> F32:
     """From 0 to 1, with no corner."""
     return np.sin(np.pi / 2 * (np.arange(samples, dtype=np.float32) + 0.5) / samples) ** 2
+
+
+def top(places: F64, heights: F32) -> float:
+    """Of a parabola through the highest and its neighbours."""
+    best = int(np.clip(heights.argmax(), 1, len(heights) - 2))
+    left, middle, right = heights[best - 1 : best + 2]
+    bend = 2 * middle - left - right
+    offset = np.clip((right - left) / (2 * bend), -1, 1) if bend > 0 else 0
+    return places[best] + offset * (places[1] - places[0])

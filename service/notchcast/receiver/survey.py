@@ -49,13 +49,13 @@ def survey(heard: C64, group: Group, gains: F32, grid: Grid) -> Survey:
         fit = BinFit(trial, gains * weights)
         profiles, unfitted = fit.profiles(matched * weights), fit.unfitted(grid.cells)
         residual = heard - fit.seen(profiles, sent)
-        glance = residual[few] * sent[few].conj()
+        glance: C64 = residual[few] * sent[few].conj()
         level, noise = levels(middle_power(residual, grid), unfitted, lit)
         if _excess(level / used, lit / used) < _SETTLED:
             break
     modes = measured(nominal, fit, profiles, noise, grid) if len(nominal.powers) else nominal
-    loud = _loud(glance * spread(np.reciprocal(level[few]), grid.bins), grid)
-    return Survey(modes, level, noise, unfitted, loud)
+    glance /= spread(level[few], grid.bins)
+    return Survey(modes, level, noise, unfitted, _loud(glance, grid))
 
 
 def _excess(ratios: F32, gains: F32) -> float:
