@@ -1,10 +1,12 @@
 import json
 import subprocess
 import sys
+import tomllib
 
 import numpy as np
 import pytest
 
+from notchcast.cli.demo import demo
 from notchcast.config import Config
 from notchcast.engine.transmit import Transmitter
 from notchcast.errors import InputError
@@ -180,7 +182,24 @@ def test_demo_prints_its_table_and_saves_its_picture(tmp_path):
         "p99",
     ):
         assert text in done.stdout
+    assert "Simulating 200 pulses" in done.stderr
     assert (tmp_path / "notchcast-demo.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_busy_machine_cannot_starve_the_worker_that_the_demo_waits_for(monkeypatch):
+    def refuse(config):
+        raise InputError(f"idle_worker is {config.realtime.idle_worker}")
+
+    monkeypatch.setattr("notchcast.tools.launch.running_service", refuse)
+    with pytest.raises(InputError, match="idle_worker is False"):
+        demo()
+
+
+def test_simulate_gives_the_settings_that_a_scenario_lacks_as_toml(service):
+    with pytest.raises(InputError) as refusal:
+        simulated(service, SCENARIOS["retuning"])
+    _, lines = str(refusal.value).split("\n", 1)
+    assert not SCENARIOS["retuning"].settings_for(Config.parse(tomllib.loads(lines)))
 
 
 @pytest.mark.parametrize(

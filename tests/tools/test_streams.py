@@ -1,4 +1,4 @@
-"""Commands whose output goes to a closed pipe, or to an ASCII terminal."""
+"""What commands print: into a closed pipe, on an ASCII terminal, and for a missing file."""
 
 import os
 import pkgutil
@@ -35,3 +35,9 @@ print("−3 µs, 2×4, m², é, ▓█, 雷")
     result = subprocess.run([sys.executable, "-c", script], env=ASCII, capture_output=True)
     assert result.stdout.count(b"Usage:") == len(names)
     assert result.stdout.endswith(b"-3 us, 2x4, m2, e, #X, ?\n")
+
+
+def test_a_missing_file_is_named_in_plain_words(tmp_path):
+    command = [*NOTCHCAST, "replay", "scan.csv"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+    assert (done.returncode, done.stderr) == (2, "notchcast: scan.csv: No such file or directory\n")

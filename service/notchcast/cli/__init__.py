@@ -34,5 +34,11 @@ def main() -> None:
     try:
         build_app()(prog_name="notchcast")
     except (InputError, OSError, ServiceError) as error:
-        print(f"notchcast: {error}", file=sys.stderr)
+        print(f"notchcast: {_cause(error)}", file=sys.stderr)
         sys.exit(2)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename and not error.filename2:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)

@@ -38,7 +38,8 @@ def demo(
 
     check_outputs([], [config, Path(scenario)], picture)
     world, given = find_scenario(scenario, schedule), load_config(config)
-    tables = given.signal_path()
+    # The demo waits for its worker, which at idle priority starves on a busy machine.
+    tables = given.signal_path() | {"realtime": {"idle_worker": False}}
     private = Config.parse(
         tables | {t: tables[t] | keys for t, keys in world.settings_for(given).items()}
     )
@@ -53,6 +54,7 @@ def demo(
         service.client() as client,
     ):
         status.stop()  # its thread would disturb the timing
+        typer.echo(f"Simulating {pulses:,} pulses for each radar.", err=True)
         comparison = compare(client, world, pulses, rate_hz=rate_hz, seed=seed, patient=True)
     print_summary(comparison.summary())
     save_picture(comparison, picture)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import tomli_w
 from threadpoolctl import threadpool_limits
 
 from notchcast.config import Config
@@ -80,7 +81,8 @@ def compare(
     """Drive the service of `client`, which must have the topics `state` and `matrix`."""
     config = Config.parse(client.command("describe")["config"])
     if needed := scenario.settings_for(config):
-        raise InputError(f"the scenario needs a service whose config has {needed}")
+        lines = tomli_w.dumps(needed).rstrip()
+        raise InputError(f"for this scenario, start the service with a config that has:\n{lines}")
     episode = scenario.draw(pulses, config.band.channels, seed, rate_hz, config.band)
     rng = np.random.default_rng(seed)
     carriers, bank = draw_carriers(scenario, rng), Transmitters(config)
