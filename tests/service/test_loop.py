@@ -163,7 +163,7 @@ def test_latency_reports_and_judges(bench):
     for each in result["transports"].values():
         assert sum(each["standby"]["shares"].values()) == pytest.approx(1)
         assert each["standby"]["shares"]["none"] < 1
-        if not each["sender_is_bottleneck"]:
+        if not (each["sender_is_bottleneck"] or each["overloaded"]):
             lead = np.ceil(each["round_trip_us"]["p99.9"] / 2000)
             assert each["recommended_lead"] == (lead if lead <= 64 else None)
     failed = bench.command(*quick[:1], *quick[2:], "--deadline-us", "1")

@@ -43,6 +43,13 @@ def test_it_advises_only_what_can_be_set():
     assert recommend(trips(stall_us=np.inf), 0)["recommended_with_standby"] is None
 
 
+def test_an_overloaded_service_is_advised_a_lower_rate_and_no_lead():
+    overloaded = RoundTrips(10_000, np.full(PULSES, 900.0), np.arange(PULSES) % 4 == 0)
+    result = recommend(overloaded, 0)
+    assert result["recommended_lead"] is result["recommended_with_standby"] is None
+    assert "skipped" in advice(overloaded) and "lower the rate" in advice(overloaded)
+
+
 def test_a_sender_that_falls_behind_is_named_and_not_charged_to_the_lead():
     behind = trips(sent_late_us=np.linspace(0, 37_000, PULSES))
     assert recommend(behind, 0)["recommended_lead"] == 2

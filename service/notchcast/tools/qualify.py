@@ -14,6 +14,7 @@ from notchcast_protocol.limits import MAX_LEAD, MAX_STANDBY_PULSES
 
 TRANSPORTS = {"zeromq": "ZeroMQ", "shared_memory": "Shared memory"}
 _TRIAL_S = 1.0
+_OVERLOAD_SHARE = 0.25  # of pulses skipped: stalls alone seldom skip so many, and no lead cures it
 _STALL_MARGIN = 2  # a longer run will meet a longer stall than any seen here
 
 Result = dict[str, Any]
@@ -75,10 +76,13 @@ def qualify(client: Client, demands: Demands, progress: Callable[[str], None]) -
 
 def recommend(trips: RoundTrips, overhead_us: float) -> Result:
     """Only what can be set. A sender that cannot keep up must not be blamed on the service."""
-    sender = {
+    limits = {
         "sender_is_bottleneck": trips.sender_is_bottleneck,
         "sender_behind_share": trips.sender_behind_share,
+        "overloaded": trips.skipped > _OVERLOAD_SHARE * len(trips.answered),
     }
+    if limits["overloaded"]:
+        return limits | {"recommended_lead": None, "recommended_with_standby": None}
     if trips.sender_is_bottleneck:
         trips = trips.from_real_sends()
     alone, backed = (trips.intervals(percentile, overhead_us) for percentile in ("p99.9", "p90"))
@@ -87,7 +91,7 @@ def recommend(trips: RoundTrips, overhead_us: float) -> Result:
         reach = _reach(trips, int(backed), overhead_us)
         covered = trips.intervals("max", overhead_us) <= backed + reach
         with_standby = {"lead": int(backed), "standby_pulses": reach, "covers_all": covered}
-    return sender | {
+    return limits | {
         "recommended_lead": int(alone) if alone <= MAX_LEAD else None,
         "recommended_with_standby": with_standby,
     }
@@ -114,7 +118,9 @@ def _advice(transports: dict[str, Result], in_use: str) -> Iterator[str]:
             "are from the real sends, and only a guide. Read less (--topics factors), free a "
             "core, or measure with your own controller."
         )
-    if alone:
+    if result["overloaded"]:
+        yield f"Over {_OVERLOAD_SHARE:.0%} of the pulses were skipped, which no lead can cure."
+    elif alone:
         yield f"For 99.9% of decisions to be fresh, set prediction.lead = {alone}."
     else:
         yield f"No lead, up to the limit of {MAX_LEAD}, keeps 99.9% of decisions fresh."
