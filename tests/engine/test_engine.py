@@ -112,6 +112,19 @@ def test_a_snapshot_continues_bit_for_bit_and_a_reset_starts_afresh():
     assert prints_of(engine, range(300)) == beginning
 
 
+def test_nothing_of_the_spectra_before_a_restore_is_left():
+    engine, fresh, used = Engine(), Engine(), Engine()
+    spectra = np.random.default_rng(0).exponential(size=(40, 1024))
+    spectra[:, 512] = 1000  # a spike at DC, which is learned for one length
+    for pulse, spectrum in enumerate(spectra):
+        engine.step(Observation(pulse, spectrum=spectrum))
+    used.step(Observation(0, spectrum=np.ones(512)))
+    for each in fresh, used:
+        each.restore(engine.snapshot())
+        each.step(Observation(40, spectrum=np.zeros(512)))
+    np.testing.assert_equal(*(e.snapshot().arrays["sensing.spike.excess"] for e in (fresh, used)))
+
+
 def test_a_snapshot_of_another_size_is_refused():
     with pytest.raises(InputError, match="does not fit"):
         Engine().restore(Engine(Config.parse({"band": {"channels": 5}})).snapshot())

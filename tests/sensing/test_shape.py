@@ -115,6 +115,21 @@ def test_a_young_shape_raises_few_false_alarms(rig, air):
     assert np.mean(busy) < 0.002
 
 
+@pytest.mark.parametrize("migrated", [False, True])
+def test_a_new_shape_under_a_known_scatter_raises_few_false_alarms(rig, air, migrated):
+    alarms = 0
+    for _ in range(6):
+        sensing = rig(256)
+        untrained = {name: array.copy() for name, array in sensing.sensor.arrays.items()}
+        sensing.feed(air.floor(100, 1024 if migrated else 512))
+        for name in untrained:
+            if migrated and name.startswith("shape"):
+                sensing.sensor.arrays[name][...] = untrained[name]
+        sensing.sensor.forget_parcels()
+        alarms += sensing.feed(air.floor(15, 1024)).sum()
+    assert alarms < 0.001 * 6 * 15 * 256
+
+
 def test_a_notch_at_dc_does_not_make_an_emitter_of_the_rest(rig, air):
     spectra = air.floor(500)
     spectra[:, 471:553] /= 10
@@ -186,6 +201,15 @@ def test_a_given_floor_is_trusted_whatever_its_shape(rig, air, points):
     assert not sensing.flags[-1]
     assert sensing.feed(2 * odd(1024) * air.floor(400))[300:].mean() < 0.002
     assert sensing.sensor.floor == pytest.approx(2 * odd(1024), rel=0.1)
+
+
+def test_a_given_floor_is_as_sure_after_the_gain_has_fallen(rig, air):
+    fallen, steady = rig(noise_spectrum=[10.0] * 8), rig(noise_spectrum=[1.0] * 8)
+    fallen.feed(10 * air.floor(300, 256))
+    truth, hot = air.sweep(2000, bins=256)
+    spectra = air.floor(2000, 256) * (1 + 1.3 * hot)
+    found = [sensing.feed(spectra)[500:][truth[500:]].mean() for sensing in (fallen, steady)]
+    assert found[0] == pytest.approx(found[1], abs=0.05)
 
 
 def test_a_floor_given_in_decibels_is_refused():

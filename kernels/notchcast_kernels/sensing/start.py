@@ -7,6 +7,8 @@ from notchcast_kernels.sensing import cells, learning, noise, shape, spike
 from notchcast_kernels.sensing.cluster import SAME_LEVEL
 from notchcast_kernels.sensing.detector import TRACKED, Detector
 
+_UNLUCKY_SIGMAS = 4.5  # of ln(power): noise alone falls further in about one reading of 10,000
+
 
 def start(detector: Detector, spectrum: F32, noise_power: float, given: F64 | None) -> None:
     """Ready a view of a detector for `spectrum`. `given` is the user's own measure of the floor."""
@@ -50,18 +52,31 @@ def _first_shape(detector: Detector, spectrum: F32, used: int, noise_power: floa
     form.cells[0], form.pulses[:], form.dissent[:] = used, 1, 0
     stated = detector.stated[0]
 
-    def fit(level: float) -> float:
+    def fit(level: float, is_passband: bool = False) -> float:
         power = np.interp(np.arange(used), known, energy[known] / finite[known])
         ratio = np.maximum(power, least) / max(level, least / shape.RANGE)
         if stated:
             ratio[ratio > noise.LARGEST_RISE] = 1  # an emitter, which hides the floor
+        if is_passband and detector.scatter.pulses[0]:
+            _lift_unlucky(detector, ratio.reshape(detector.busy.size, -1))
         form.background[:used] = form.rival[:used] = ratio.clip(1 / shape.RANGE, shape.RANGE)
         return level * learning.fit(detector)
 
     level = fit(float(noise_power if stated else least * shape.RANGE**0.5))
     spike.follow(detector.spike, spectrum, level, min(form.floor[used // 2], 1.0))
     cells.measure(detector.cells, spectrum, detector.spike.excess)
-    return fit(level)
+    return fit(level, is_passband=True)
+
+
+def _lift_unlucky(detector: Detector, ratios: F64) -> None:
+    """Raise to the level each sub-channel's row that the known scatter may have put below it.
+
+    Left low, it would read busy for a dozen pulses. At first, a cautious scatter prevents that.
+    """
+    variance = detector.scatter.bin_variance[0] * len(ratios) / detector.cells.bins[0]
+    means = ratios.mean(axis=1, keepdims=True)
+    unlucky = (means < 1) & (means > np.exp(-_UNLUCKY_SIGMAS * variance**0.5))
+    np.divide(ratios, means, out=ratios, where=unlucky)
 
 
 def _take_given(detector: Detector, given: F64, used: int) -> None:

@@ -123,5 +123,9 @@ class Sensor(Stage):
         if spectrum is not None and self._follow(self._view, spectrum):
             self._refit()
 
+    def forget_parcels(self) -> None:
+        """The next spectrum is laid out afresh, and so checked against what is restored."""
+        self._state.cells.bins[0] = -1
+
     def _refit(self) -> None:
         self._rescale(self._noise, self._fit(self._view))

@@ -65,4 +65,4 @@ class Stage(ABC):
         raise NotImplementedError(parcel.kind)
 
     def forget_parcels(self) -> None:
-        """Drop whatever was installed that counts as learned."""
+        """Before a restore: drop parcels that count as learned, and all that rests on `arrays`."""
