@@ -73,6 +73,14 @@ def test_pauses_that_passed_for_the_interval_are_soon_forgotten(paused, pause_ns
     assert rms(np.array(errors)) < 0.01
 
 
+@pytest.mark.parametrize("kind", ["bearing", "position"])
+@pytest.mark.parametrize("cycle_us", [(100, 400, 1600), (1600, 400, 100), (100, 250, 600)])
+def test_intervals_that_are_never_alike_cost_little(cycle_us, kind):
+    uneven = 1000 * np.resize(cycle_us, PULSES + 20).cumsum()
+    even = np.linspace(0, uneven[-1], len(uneven)).astype(int)
+    assert rms(errors_deg(uneven, kind, lead=1)) < 2 * rms(errors_deg(even, kind, lead=1))
+
+
 def test_wild_times_leave_every_track_finite():
     engine, rng, time_ns = Engine(), np.random.default_rng(3), 0
     for pulse in range(3000):

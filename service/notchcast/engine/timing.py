@@ -48,7 +48,7 @@ class Clock:
     interval_s: float = 0.0  # 0 until known. It outlives a count.
     odd: bool = False  # whether the latest interval was far from it
     tick_s: float = 0.0  # 0 until known
-    settled: bool = False  # an interval has come twice, so the tick is no pause, and stays
+    settled: bool = False  # the tick stays: an interval has come twice, or it was replaced once
 
     def timing(
         self, pulses: int, lead: int, time_ns: int | None, planned_ns: tuple[int, ...] | None
@@ -94,7 +94,7 @@ class Clock:
                 self.interval_s, self.odd = usual + (step - usual) / _INTERVAL_PULSES, False
             else:
                 if self.odd and not self.settled:
-                    self.tick_s = step
+                    self.tick_s, self.settled = step, True  # the first may have been a pause
                 self.interval_s, self.odd = step if self.odd else usual, not self.odd
             self.time_ns, self.guessed_pulses = time_ns, 0
             if self.guessed_s:
