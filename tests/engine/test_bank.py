@@ -6,6 +6,7 @@ import sigmf
 from notchcast import Config, Engine, prepare
 from notchcast.engine.fingerprint import fingerprint
 from notchcast.engine.parcel import Parcel
+from notchcast.engine.standby import Upcoming
 from notchcast.errors import InputError
 from notchcast.store.export import open_export
 from notchcast_protocol import Observation, ObservationError, matched_filter
@@ -66,6 +67,26 @@ def test_a_hold_gives_each_waveform_one_matrix_with_the_same_notch(engine):
         assert (decision.covers, decision.matrix.shape[1]) == ((1, 9), LENGTHS[n % 3])
         np.testing.assert_array_equal(decision.notched, BUSY)
         np.testing.assert_array_equal(decision.matrix, held[n % 3].matrix)
+
+
+@pytest.mark.parametrize("scheduled", [False, True])
+def test_a_new_waveform_waits_for_the_end_of_a_hold_that_has_not_used_it(engine, scheduled):
+    old = engine.waveform(2)
+    new = Parcel("waveform", {"samples": chirp(4096).conj()}).for_waveform(2)
+    new = prepare(engine.config, new)
+    asks = [{"hold_pulses": 3 * (n == 9), "standby_pulses": 6} for n in range(15)]
+    seen = [Observation(n, busy=BUSY, waveform=n % 3, **asks[n]) for n in range(15)]
+    upcoming, standby = Upcoming(11, new) if scheduled else None, {}
+    for observation in seen[:10]:
+        engine.step(observation)
+        standby |= {made.pulse: made for made in iter(lambda: engine.standby(upcoming), None)}
+    engine.install(new)
+    _, held, _, _, after = map(engine.step, seen[10:])
+    engine.install(old)
+    assert "held" in held.flags
+    assert held.setup == standby[held.pulse].setup != after.setup
+    np.testing.assert_array_equal(held.matrix, standby[held.pulse].matrix)
+    assert not np.allclose(held.matrix, after.matrix)
 
 
 def test_one_waveform_is_replaced_alone(engine):

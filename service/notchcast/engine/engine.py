@@ -20,6 +20,7 @@ from notchcast.engine.standby import Standby, Upcoming
 from notchcast.engine.timeline import UNKNOWN, Timeline
 from notchcast.engine.timing import Clock, Timing
 from notchcast.engine.transmit import Transmitter
+from notchcast.engine.transmit.parcels import WAVEFORM
 from notchcast.engine.transmit.transmitter import Look
 from notchcast.engine.transmit.transmitters import Transmitters
 from notchcast.engine.tuning import TunedOccupancy
@@ -170,6 +171,9 @@ class Engine:
 
     def install(self, parcel: Parcel) -> None:
         self.learn()
+        index, is_waveform = parcel.waveform_index, parcel.kind.startswith(WAVEFORM)
+        if self._hold and is_waveform and index < len(self._transmitters):
+            self._hold.keep_waveform(index, self.setup, self._transmitters[index])
         self._stages[parcel.stage].install(parcel)
         if parcel.kept:
             self._parcels.pop(parcel.kind, None)  # keep them in the order of their installing
@@ -192,7 +196,8 @@ class Engine:
     def restore(self, snapshot: Snapshot) -> None:
         """Take the fields that `snapshot` has; any others return to their untrained values."""
         arrays = self._live.matched(snapshot.arrays)
-        self._unlearned, self._standby, self.keeps_standby = None, None, False
+        self._unlearned = self._standby = self._hold = None
+        self.keeps_standby = False
         self._parcels = {kind: p for kind, p in self._parcels.items() if not p.learned}
         for stage in self._stages.values():
             stage.forget_parcels()

@@ -33,8 +33,7 @@ class Hold:
     def repeat(self, decision: Decision, transmitter: Transmitter, look: Look | None) -> None:
         """`transmitter` is that of the decision's waveform."""
         if (index := decision.waveform_index) not in self.made:
-            sent = transmitter.hold(self.p_busy, self.tracks, self.look)
-            self.made[index] = decision.setup, sent
+            self._make(index, decision.setup, transmitter)
         self.preview(decision, transmitter)
         if look:
             self.next_look = None if look == self.look else look
@@ -47,6 +46,16 @@ class Hold:
             decision.transmission = transmitter.hold(self.p_busy, self.tracks, self.look)
         decision.covers = self.covers
         decision.tracks, decision.positions_m = self.tracks[0], self.positions_m
+
+    def keep_waveform(self, index: int, setup: str, transmitter: Transmitter) -> None:
+        """Before it is replaced. A standby decision may have promised its matrix already."""
+        if index not in self.made:
+            transmitter.tune(self.center_hz)
+            self._make(index, setup, transmitter)
+            transmitter.forget_answer()
+
+    def _make(self, index: int, setup: str, transmitter: Transmitter) -> None:
+        self.made[index] = setup, transmitter.hold(self.p_busy, self.tracks, self.look)
 
     def as_map(self) -> dict[str, Any]:
         made = [(index, setup, _stored(sent)) for index, (setup, sent) in self.made.items()]

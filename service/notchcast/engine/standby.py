@@ -78,30 +78,18 @@ class Standby:
         return None
 
     def _decide(self, pulse: int, ahead: int) -> Decision:
-        fresh, hold, upcoming = self._fresh, self._hold, self._upcoming
         choices = self._habits.guess(ahead)
-        index, bank = choices.waveform, self._bank
-        begun = upcoming is not None and pulses_between(upcoming.first_pulse, pulse) >= 0
-        setup = self._upcoming_setup if begun else self._setup
-        decision = Decision(fresh.observation, fresh.elapsed, pulse, setup)
-        decision.center_hz = choices.next_center_hz or bank.center_hz
-        decision.waveform_index, decision.shape = index, bank.shapes[index]
-        forecast = Forecast(ahead + 1, fresh.timing, decision.center_hz, first=ahead)
-        for stage in self._predictors:
-            stage.forecast(forecast)
-        decision.timing, decision.busy = fresh.timing, fresh.busy
-        decision.p_busy, decision.tracks = forecast.p_busy[0], forecast.tracks[0]
-        decision.positions_m = forecast.positions_m
-        decision.flags = (STANDBY, *(flag for flag in fresh.flags if flag not in _OWN_FLAGS))
-
-        waveform = upcoming.waveform if upcoming and begun else None
-        spare = bank.each[index].spare(
-            waveform if waveform and waveform.waveform_index == index else None
-        )
+        decision = self._forecast(pulse, ahead, choices)
+        hold = self._hold if self._hold and self._hold.includes(decision) else None
+        waveform, upcoming, index = None, self._upcoming, choices.waveform
+        if upcoming and not hold and pulses_between(upcoming.first_pulse, pulse) >= 0:
+            decision.setup = self._upcoming_setup
+            waveform = upcoming.waveform if upcoming.waveform.waveform_index == index else None
+        spare = self._bank.each[index].spare(waveform)
         if decision.center_hz != spare.center_hz:
             spare.tune(decision.center_hz)
         look = spare.look_of(choices)
-        if hold and hold.includes(decision):
+        if hold:
             if look != hold.look:
                 look_deg, elevation_deg = hold.look or (None, None)
                 choices = choices._replace(look_deg=look_deg, look_elevation_deg=elevation_deg)
@@ -111,6 +99,21 @@ class Standby:
             spare.aim(decision, look)
         decision.flags += Transmitter.FLAGS.names(decision.transmission.flags)
         decision.made_for = choices
+        return decision
+
+    def _forecast(self, pulse: int, ahead: int, choices: Choices) -> Decision:
+        """A decision that lacks only its transmission."""
+        fresh, index, bank = self._fresh, choices.waveform, self._bank
+        decision = Decision(fresh.observation, fresh.elapsed, pulse, self._setup)
+        decision.center_hz = choices.next_center_hz or bank.center_hz
+        decision.waveform_index, decision.shape = index, bank.shapes[index]
+        forecast = Forecast(ahead + 1, fresh.timing, decision.center_hz, first=ahead)
+        for stage in self._predictors:
+            stage.forecast(forecast)
+        decision.timing, decision.busy = fresh.timing, fresh.busy
+        decision.p_busy, decision.tracks = forecast.p_busy[0], forecast.tracks[0]
+        decision.positions_m = forecast.positions_m
+        decision.flags = (STANDBY, *(flag for flag in fresh.flags if flag not in _OWN_FLAGS))
         return decision
 
     def _change_waveforms(self, setup: str, upcoming: Upcoming | None) -> None:
