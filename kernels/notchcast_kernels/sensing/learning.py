@@ -32,8 +32,9 @@ def learn(detector: Detector, spectrum: F32) -> bool:
         detector.contradicted[0] = 0 < floor * ratio < tracked.level[0]
     elif noise.track(tracked, floor, variance, strongest):
         detector.spike.pulses[0] = min(detector.spike.pulses[0], 1)  # an offset ignores the gain
-        for channel in range(0 if detector.shape_given else detector.busy.size):  # that one stays
-            form.pulses[channel] = min(form.pulses[channel], _SHAKEN_PULSES)
+        if not detector.shape_given:  # which would never learn, and so regain its worth
+            for channel in range(detector.busy.size):
+                form.pulses[channel] = min(form.pulses[channel], _SHAKEN_PULSES)
     level, ratio = tracked.level[0], reach(variance)
     at_level = detector.stated[0] or level / ratio < floor < level * ratio
     if detector.shape_given or not (level > 0 and floor > 0 and at_level):

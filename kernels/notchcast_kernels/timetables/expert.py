@@ -20,6 +20,7 @@ from notchcast_kernels.timetables.records import SLOTS, WORD_CHANNELS
 KINDS = 4  # of cell, each also by whether it was busy when last seen
 FAR, NEAR, EDGE, WITHIN = range(KINDS)
 NEAR_PULSES = 3  # beyond the lead: so close to a burst, the blend mistakes it for other traffic
+EDGE_CHANCE = 0.02  # a cell that is less in doubt than this is within a burst, or clear of it
 FIRST_SHARE = 0.4  # enough for a notch, yet an unproven timetable cannot overrule a sure blend
 SWITCH_CHANCE = 0.004  # that the other has become the better, for each whole cell of difference
 LEAST_CHANCE = 0.01  # no opinion is held to be surer, so that a misreading cannot overturn a share
@@ -99,7 +100,7 @@ def predict(
 def _kind(expert: Expert, channel: int, near_time: float) -> int:
     """Twice the kind of cell, plus 1 if it was busy when last seen."""
     cover, outside = expert.cover[channel], where(expert.reaches[channel] > -near_time, NEAR, FAR)
-    kind = where(cover > 0.98, WITHIN, where(cover > 0.02, EDGE, outside))
+    kind = where(cover > 1.0 - EDGE_CHANCE, WITHIN, where(cover > EDGE_CHANCE, EDGE, outside))
     return 2 * convert(kind, np.int32) + (expert.latest[channel] > 0)
 
 
@@ -128,7 +129,7 @@ def learn(
     for channel in lanes(busy.size * present):
         seen, background = busy[channel], tables.background[channel]
         change = (LEAST_BACKGROUND - background + seen) / BACKGROUND_PULSES
-        is_gap = (seen >= 0) & (expert.cover[channel] < 0.02)
+        is_gap = (seen >= 0) & (expert.cover[channel] < EDGE_CHANCE)
         tables.background[channel] = where(is_gap, background + change, background)
     return locked
 

@@ -21,7 +21,7 @@ class Timing:
     interval: float = 1.0  # the usual one between pulses
     timed: bool = False
     planned_ns: tuple[int, ...] = ()  # the decided pulse and those after it
-    tick: float = 1.0  # the first usual interval: the unit of stages whose state counts pulses
+    tick: float = 1.0  # an early usual interval: the unit of stages whose state counts pulses
 
     def in_ticks(self) -> tuple[float, float, float]:
         """`elapsed`, `ahead` and `interval`."""

@@ -88,6 +88,7 @@ class Tracker(Stage):
             self._resume()
 
     def _resume(self) -> None:
+        """After a gap of unknown length, in which any emitter may have moved."""
         self._state.slots["resumed"] = self._state.rises["resumed"] = 1.0
 
     def _meet(self, timing: Timing) -> None:
@@ -97,7 +98,7 @@ class Tracker(Stage):
         elapsed = elapsed if elapsed > _SHORTEST_GAP else _SHORTEST_GAP if elapsed else interval
         if not self._slide(self._tracks, elapsed, ahead, interval):
             late = min(elapsed - float(self._state.scene["step"][0]), _LONGEST_GAP)
-            if -late > uneven.EARLIEST_INTERVALS * interval:
+            if -late > uneven.EARLIEST_INTERVALS * interval:  # the plans were made for a pause
                 late = 0.0
                 self._resume()
             ahead = min(ahead, float(_LONGEST_GAP))

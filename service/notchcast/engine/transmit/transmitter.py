@@ -156,6 +156,7 @@ class Transmitter(Stage):
         place_nulls(self._planner.beams, tracks, look, carrier_ratio, _RENEWAL_SHARE)
 
     def forget_answer(self) -> None:
+        """Have the next pulse solve for its weights, and not reuse the last one's."""
         self._beams.answer.solved[0] = False
 
     def request(self) -> Parcel | None:
