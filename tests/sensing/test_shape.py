@@ -125,7 +125,7 @@ def test_a_new_shape_under_a_known_scatter_raises_few_false_alarms(rig, air, mig
         for name in untrained:
             if migrated and name.startswith("shape"):
                 sensing.sensor.arrays[name][...] = untrained[name]
-        sensing.sensor.forget_parcels()
+        sensing.sensor.before_restore()
         alarms += sensing.feed(air.floor(15, 1024)).sum()
     assert alarms < 0.001 * 6 * 15 * 256
 

@@ -169,7 +169,8 @@ def blend(tracks: Tracks, track: Track, rounds: float, out: Outlook) -> None:
 @kernel
 def _along(paths: F64, rounds: float) -> tuple[float, float]:
     """Where both paths are after `rounds`."""
-    before, part = HISTORY - 1 + int(rounds), rounds - int(rounds)
+    before = min(max(HISTORY - 1 + int(rounds), 0), paths.shape[1] - 2)  # a clock may be wild
+    part = rounds - int(rounds)
     return (
         paths[0, before] + part * (paths[0, before + 1] - paths[0, before]),
         paths[1, before] + part * (paths[1, before + 1] - paths[1, before]),

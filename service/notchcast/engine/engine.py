@@ -200,7 +200,7 @@ class Engine:
         self.keeps_standby = False
         self._parcels = {kind: p for kind, p in self._parcels.items() if not p.learned}
         for stage in self._stages.values():
-            stage.forget_parcels()
+            stage.before_restore()
         for parcel in snapshot.parcels:
             self.install(parcel)
         self._live.write(arrays)

@@ -236,6 +236,6 @@ class Occupancy(Stage):
         if self._timetables:
             self._timetables.install(parcel)
 
-    def forget_parcels(self) -> None:
+    def before_restore(self) -> None:
         if self._timetables:
             self._timetables.forget_log()

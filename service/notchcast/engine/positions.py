@@ -104,7 +104,7 @@ class PositionTracker(Stage):
         sound = all(np.isfinite(array).all() for array in self._models[slot])
         self._trained_for[slot] = parcel.arrays["id"][0] if sound else NOBODY
 
-    def forget_parcels(self) -> None:
+    def before_restore(self) -> None:
         self._trained_for[:] = NOBODY
 
 

@@ -123,7 +123,7 @@ class Sensor(Stage):
         if spectrum is not None and self._follow(self._view, spectrum):
             self._refit()
 
-    def forget_parcels(self) -> None:
+    def before_restore(self) -> None:
         """The next spectrum is laid out afresh, and so checked against what is restored."""
         self._state.cells.bins[0] = -1
 

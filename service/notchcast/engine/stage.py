@@ -64,5 +64,5 @@ class Stage(ABC):
         """Take the result of slow work."""
         raise NotImplementedError(parcel.kind)
 
-    def forget_parcels(self) -> None:
-        """Before a restore: drop parcels that count as learned, and all that rests on `arrays`."""
+    def before_restore(self) -> None:
+        """Drop parcels that count as learned, and all that rests on `arrays`."""

@@ -162,7 +162,7 @@ class Transmitter(Stage):
     def request(self) -> Parcel | None:
         return self._method.bank.request()
 
-    def forget_parcels(self) -> None:
+    def before_restore(self) -> None:
         """Designs stay, with their waveform, but the masks seen so far are no longer wanted."""
         self._method.bank.forget_misses()
         self.forget_answer()  # a snapshot's plan follows

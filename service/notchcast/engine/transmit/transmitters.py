@@ -42,9 +42,9 @@ class Transmitters(Stage):
         else:
             self.each[decision.waveform_index].learn(decision)
 
-    def forget_parcels(self) -> None:
+    def before_restore(self) -> None:
         for transmitter in self.each:
-            transmitter.forget_parcels()
+            transmitter.before_restore()
 
     def request(self) -> Parcel | None:
         for index in self._turns:
