@@ -30,3 +30,8 @@ def test_bad_input_is_named():
         detect(np.ones((4, 50)))
     with pytest.raises(InputError, match="between 0 and 1"):
         detect(np.ones((4, 50), complex), 3)
+
+
+def test_padded_delays_do_not_lower_the_threshold_beside_them():
+    cells = np.pad(noise((640, 100), np.random.default_rng(5)), ((0, 0), (200, 200)))
+    assert not detect(cells)

@@ -6,6 +6,7 @@ from bench.receiver import found, ghost_db, losses_db, transmit
 from notchcast import InputError
 from notchcast.receiver import range_doppler
 from notchcast.receiver.doppler import SlowTime
+from notchcast.receiver.inputs import intervals
 from notchcast.receiver.spectra import Grid
 from notchcast.rig.echoes import Scene, Target, amplified, noise, quantised
 
@@ -97,8 +98,8 @@ def test_no_clutter_costs_almost_nothing(rng):
 
 def test_uneven_intervals(rng):
     times = np.cumsum(rng.integers(800_000, 1_200_000, 64))
-    intervals = (times - times[0]) * 63 / np.ptp(times)
-    check(transmit("Hopping"), rng, world={"times": intervals}, pulse_times=times + 2**62)
+    elapsed = (times - times[0]) * 63 / np.ptp(times)
+    check(transmit("Hopping"), rng, world={"times": elapsed}, pulse_times=times + 2**62)
 
 
 def test_a_long_interval(rng):
@@ -170,6 +171,7 @@ def test_silence_gives_zeros(rng):
         ({"sent": [[1, 1], [1], [1], [1]]}, "pad them with zeros"),
         ({"busy": np.full((4, 16), 0.3)}, "-1 for not sensed"),
         ({"pulse_times": [0, 1, 2]}, "must be 4 numbers"),
+        ({"pulse_times": [[0], [1, 2]]}, "must be 4 numbers"),
         ({"pulse_times": [0, 1, 1, 2]}, "increasing"),
         ({"oversampling": 0.5}, "at least 1"),
         ({"clutter_spread": 5}, "share of the pulse rate"),
@@ -297,3 +299,87 @@ def test_what_is_left_of_patchy_clutter_is_no_target(rng):
 @pytest.mark.parametrize(("window", "samples"), [(4096, 256), (4096, 1100), (40960, 1024)])
 def test_the_unheard_gap_is_barely_longer_than_a_pulse(window, samples):
     assert samples <= Grid.of(window, samples).bins - window < 1.25 * samples
+
+
+def floor_db(cells, sent):
+    """Over that of a matched filter in clear air."""
+    return bench.decibels(np.mean(np.abs(cells[6:-5]) ** 2) * np.sum(np.abs(sent) ** 2))
+
+
+@pytest.mark.parametrize(
+    ("samples", "window"), [(1024, 4096), (100, 1100), (194, 2048), (200, 2000), (10, 2000)]
+)
+def test_clutter_is_cancelled_for_a_pulse_with_zeros_in_its_spectrum(samples, window, rng):
+    sent, targets = np.ones((64, samples)), [Target(500, 0.25, -5)]
+    assert floor_db(range_doppler(Scene(window, [], 55).echoes(sent, rng), sent), sent) < 3
+    cells = range_doppler(Scene(window, targets, 55).echoes(sent, rng), sent)
+    assert abs(cells[16, 500 - samples // 8 : 501 + samples // 8]).max() == pytest.approx(
+        10 ** (-5 / 20), rel=0.2
+    )
+
+
+def test_what_the_ends_leak_into_a_scattered_band_is_not_taken_for_interference(rng):
+    masks = np.array([rng.permutation(16) < 8 for _ in range(7)])
+    busy = masks[np.arange(64) % 7].astype(int)
+    pulses = transmit("Static")._replace(sent=skipping_chirps(busy), busy=busy)
+    cells = range_doppler(pulses.echoes([], rng, "noise"), pulses.sent, busy)
+    assert floor_db(cells, pulses.sent) < -0.3  # the canceller takes a share of the noise too
+    assert ghost_db(cells, []) < GHOST_DB
+
+
+def in_the_outer_channels():
+    """Where the engine goes when half of the band hops at random."""
+    busy = np.tile(~np.isin(np.arange(16), (0, 14, 15)), (64, 1)).astype(int)
+    return transmit("Static")._replace(sent=skipping_chirps(busy), busy=np.zeros_like(busy))
+
+
+@pytest.mark.parametrize("delay", [1500.4, 1500.5, 1500.6])
+def test_a_strong_target_in_a_narrow_split_band_leaves_no_ghosts(delay, rng):
+    pulses = in_the_outer_channels()
+    targets = [pulses.target(delay, 20.3, 62)]
+    echoes = pulses.echoes(targets, rng, clutter_db=None)
+    seen, ghosts = found(range_doppler(echoes, pulses.sent), targets)
+    assert (seen.all(), ghosts) == (True, 0)
+
+
+def test_a_guess_that_the_whole_band_is_busy_changes_nothing(rng):
+    pulses = transmit("Static", 256)
+    echoes = Scene(2048, [], 30).echoes(pulses.sent, rng)
+    assert floor_db(range_doppler(echoes, pulses.sent, np.ones((64, 16))), pulses.sent) < 0.5
+
+
+def test_a_short_stretch_between_blanking_and_padding(rng):
+    pulses = transmit("Hopping")
+    targets = [pulses.target(1500, 16, 22)]
+    echoes = pulses.echoes(targets, rng)
+    echoes[:, :1024] = echoes[:, 3000:] = 0
+    cells = range_doppler(echoes, pulses.sent, pulses.busy)
+    assert np.flatnonzero(cells.any(axis=0)).tolist() == list(range(1024, 3000 - 1023))
+    seen, ghosts = found(cells, targets)
+    assert (seen.all(), ghosts) == (True, 0)
+
+
+def test_less_than_a_pulse_heard_gives_zeros(rng):
+    echoes = noise((8, 64), rng) * (np.arange(64) >= 54)
+    assert not range_doppler(echoes, noise((8, 16), rng)).any()
+
+
+def test_overlapping_echoes_without_noise_peak_at_their_amplitudes():
+    sent, echoes = transmit("Hopping", 256).sent, np.zeros((64, 1000), complex)
+    for delay, row in (123, 9), (250, 20):
+        echoes[:, delay : delay + 256] += sent * np.exp(2j * np.pi * row * np.c_[:64] / 64)
+    assert range_doppler(echoes, sent)[[9, 20], [123, 250]] == pytest.approx(1, rel=0.05)
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.int64, np.float32])
+def test_times_may_span_their_types_whole_range(dtype):
+    top = float((np.finfo if dtype is np.float32 else np.iinfo)(dtype).max)
+    times = (0.9 * top * np.array([-1, 0, 0.5, 1])).astype(dtype)
+    assert intervals(times, 4) == pytest.approx([0, 1.5, 2.25, 3])
+
+
+def test_what_the_ends_take_of_a_target_is_not_left_as_a_ghost():
+    pulses, rng = transmit(bench.HALF), np.random.default_rng(1)
+    targets = [pulses.target(256, -18, 35)]
+    cells = range_doppler(pulses.echoes(targets, rng), pulses.sent)
+    assert ghost_db(cells, targets) < GHOST_DB

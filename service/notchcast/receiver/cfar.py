@@ -35,8 +35,9 @@ def detect(cells: ArrayLike, false_alarms: float = 1e-7) -> list[Detection]:
     cells = inputs.table("the map", cells, "delays")
     if not np.iscomplexobj(cells):
         raise InputError("the map must be complex, as range_doppler gives it, not its power")
-    start = int(cells.any(axis=0).argmax())  # blanked delays have no noise to average
-    powers = power(inputs.normalised(cells[:, start:], cells.size)[0])
+    heard = cells.any(axis=0)  # blanked and padded delays have no noise to average
+    start, end = int(heard.argmax()), len(heard) - int(heard[::-1].argmax())
+    powers = power(inputs.normalised(cells[:, start:end], cells.size)[0])
     by_row = np.partition(powers, middle := powers.shape[1] // 2)[:, middle]
     least_noise = float(max(_LEAST_NOISE * powers.max(), _CANCELLED * np.median(by_row)))
     found = []

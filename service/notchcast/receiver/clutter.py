@@ -50,7 +50,7 @@ class Modes(NamedTuple):
     @property
     def pairs(self) -> F32:
         """Each shape times each, packed as a lower triangle."""
-        rows, columns = np.tril_indices(len(self.powers))
+        rows, columns = np.tri(len(self.powers)).nonzero()
         return self.shapes.T[rows] * self.shapes.T[columns]
 
 
@@ -68,13 +68,11 @@ class BinFit:
 
     def profiles(self, matched: C64) -> C64:
         """`matched` is conj(sent) · heard over the interference and noise."""
-        return self.solved(mixed(self.modes.shapes.T, matched))
-
-    def solved(self, sums: C64) -> C64:
-        real, imaginary = sums.real.copy(), sums.imag.copy()
-        solve(self._factor, real)
-        solve(self._factor, imaginary)
-        return real + 1j * imaginary
+        sums = mixed(self.modes.shapes.T, matched)
+        for part in sums.real, sums.imag:
+            solve(self._factor, contiguous := part.copy())
+            part[:] = contiguous
+        return sums
 
     def seen(self, profiles: C64, through: C64 | F32) -> C64:
         spectra = mixed(self.modes.shapes, profiles)

@@ -24,6 +24,7 @@ _ROUNDS = 16  # at most, in a pass
 # pass mends that. One follows each that leaves this many tolerances where the circle closes.
 _RINGING = 5000, 30, 30, 30
 _STRICTER = 4  # than the pass before, since each starts its rounds afresh
+_MOST_CHANGE = 2.0  # of the energy heard: a filling with more continues no clutter
 _SEAM = 1 / 16  # of the short circle
 
 
@@ -35,14 +36,13 @@ class EdgeFit:
         taps = whitening_filters(level, order)
         self._gap = gap = Gap(order, grid.bins - grid.window + order, grid.bins)
         self._filters, self._sent, self._shapes = fft.fft(taps, grid.bins), sent, modes.shapes
+        self._length = grid.samples + order  # of a whitened pulse
         self._white = sent * self._filters
         self._matched, self._fit = self._white.conj(), BinFit(modes, power(self._white))
         self._near = fft.fft(pulses, gap.short) * fft.fft(taps, gap.short)
         self._near_matched = self._near.conj()
         prior = (1 / modes.powers).astype(np.float32)
-        self._prior = prior[:, None] + LOADING * power(self._near).mean(
-            axis=0
-        )  # as `BinFit` has it
+        self._prior = prior[:, None] + LOADING * power(self._near).mean(axis=0)  # as in `BinFit`
         self._banded = BandedFit(self._near, gap.harmonics, prior)
         self.taper = 1 - gap.pasted(1 - np.sqrt(gap.trust))  # evens out what the fit leaves
 
@@ -50,13 +50,19 @@ class EdgeFit:
         """Its spectra, continued across the gap. They are right under `taper`."""
         gap, fit, heard = self._gap, self._fit, heard * self._filters
         profiles, filling = fit.profiles(heard * self._matched), np.zeros((1, 1), np.complex64)
-        before = np.inf
+        before, most, runaway = np.inf, _MOST_CHANGE * _dot(heard, heard) / heard.shape[1], False
         for harmless in _RINGING:
             misfit = fit.seen(profiles, self._white)
             misfit -= heard
-            added = scaled(gap.cut(fft.ifft(misfit, overwrite_x=True)), 1 - gap.trust)
+            misfit = gap.cut(fft.ifft(misfit, overwrite_x=True))
+            added = scaled(misfit.copy(), 1 - gap.trust)
             added -= filling
-            change = self._echoes(self._solved(self._sums(added.copy()), tolerance))
+            pull = self._sums(added.copy())
+            if not runaway:
+                change = self._echoes(self._solved(pull.copy(), tolerance))
+                runaway = _dot(change, change) > most
+            if runaway:
+                change = self._echoes(self._solved(pull - self._torn(misfit - filling), tolerance))
             seam = change[:, : int(_SEAM * gap.short)]
             if (ringing := _dot(seam, seam)) > before:
                 break  # the echoes are not what the modes describe
@@ -89,6 +95,16 @@ class EdgeFit:
             if step * size < tolerance * done**2 * self._gap.short:
                 break
         return change
+
+    def _torn(self, misfit: C64) -> C64:
+        """The pull of the tear where the short circle closes, which the whole circle lacks.
+
+        It is usually best left in. But if the pulses share zeros in their spectra, the misfit rings
+        as far as the tear, and that pull moves profiles that no trusted sample holds back.
+        """
+        by_delay = fft.ifft(self._sums(misfit))
+        by_delay[:, : -self._length] = 0
+        return fft.fft(by_delay)
 
     def _echoes(self, profiles: C64) -> C64:
         return fft.ifft(self._fit.seen(profiles, self._near), overwrite_x=True)

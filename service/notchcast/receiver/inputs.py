@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from notchcast.errors import InputError
-from notchcast_kernels.arrays import C64, F64
+from notchcast_kernels.arrays import C64, F64, I64
 
 _UNLIKELY = 1e-6  # a run of zeros this rare is no accident of rounding
 
@@ -42,15 +42,14 @@ def normalised(samples: NDArray, count: int) -> tuple[C64, float]:
     return scaled.view(np.complex64), peak * rms
 
 
-def heard(echoes: NDArray, samples: int) -> tuple[NDArray[np.bool_], int, int]:
+def heard(echoes: NDArray, sent: NDArray) -> tuple[NDArray[np.bool_], int, int]:
     """The rows, and from which column to which, without the zeros of blanking, padding or loss."""
-    filled, window = echoes != 0, echoes.shape[1]
+    filled, window, samples = echoes != 0, echoes.shape[1], sent.shape[1]
     rows, columns = filled.any(axis=1), np.flatnonzero(filled.any(axis=0))
     if not columns.size:
         return rows, 0, window
-    span = columns[-1] + 1 - columns[0]
-    if columns[-1] < window - 1 and (span <= 2 * samples or len(columns) < span):
-        return rows, 0, window  # echoes without noise, whose zeros were heard
+    if columns[-1] < window - 1 and _noiseless(echoes, sent, columns):
+        return rows, 0, window  # their zeros were heard
     before, after = filled.argmax(axis=1), filled[:, ::-1].argmax(axis=1)
     rounded = 1 - np.count_nonzero(filled) / np.sum(window - before - after, where=rows)
     by_chance = np.log(_UNLIKELY) / np.log(max(rounded, _UNLIKELY**2))  # from a coarse converter
@@ -59,9 +58,21 @@ def heard(echoes: NDArray, samples: int) -> tuple[NDArray[np.bool_], int, int]:
         zeros[zeros < by_chance] = 0
         ordered = np.sort(zeros[rows])
         cells = np.arange(1, len(ordered) + 1) * (window - samples + 1 - sum(trims) - ordered)
-        trims.append(int(ordered[cells.argmax()]) if cells.max() > 0 else 0)  # keeps the most
-        rows &= (zeros <= trims[-1]) | (cells.max() <= 0)
+        if cells.max() <= 0:
+            return np.zeros_like(rows), 0, window  # no row holds a whole pulse
+        trims.append(int(ordered[cells.argmax()]))  # keeps the most
+        rows &= zeros <= trims[-1]
     return rows, trims[0], window - trims[1]
+
+
+def _noiseless(echoes: NDArray, sent: NDArray, columns: I64) -> bool:
+    """Whether these columns are one echo, or several apart, or begin as the pulses do."""
+    span = columns[-1] + 1 - columns[0]
+    if span <= sent.shape[1] or len(columns) < span:
+        return True
+    firsts = echoes[:, columns[0]], sent[:, sent.any(axis=0).argmax()]
+    heard, expected = (np.abs(normalised(each[None], 1)[0]) for each in firsts)
+    return len(echoes) > 1 and np.allclose(heard, expected)
 
 
 def busy_bits(busy: ArrayLike, pulses: int) -> NDArray[np.bool_]:
@@ -75,10 +86,14 @@ def intervals(times: ArrayLike | None, pulses: int) -> F64:
     """Each pulse's time from the first, in mean intervals."""
     if times is None:
         return np.arange(pulses, dtype=float)
-    times = np.asarray(times)
+    try:
+        times = np.asarray(times)
+    except ValueError:
+        times = np.empty(0)  # ragged
     if times.shape != (pulses,) or times.dtype.kind not in "iuf":
         raise InputError(f"pulse_times must be {pulses} numbers, one for each pulse")
     if not (np.isfinite(times).all() and (times[1:] > times[:-1]).all()):
         raise InputError("pulse_times must be finite and increasing")
-    elapsed = (times - times[0]).astype(float)  # in that order, so that nanoseconds stay exact
+    wide = times.astype(float if times.dtype.kind == "f" else np.uint64)
+    elapsed = (wide - wide[0]).astype(float)  # in that order, so that nanoseconds stay exact
     return elapsed * (pulses - 1) / (elapsed[-1] or 1)

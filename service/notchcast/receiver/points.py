@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from math import gcd
 
 import numpy as np
 from scipy import fft
@@ -19,9 +20,10 @@ _CLEARANCE = 2.0  # times a stronger peak's sidelobe, for another to be taken in
 _UNSETTLED = 0.03  # of a peak: a point at its delay that moved more is corrected first
 _SAME, _COUPLED = 0.4, 1.2  # resolution cells between two points
 _OFFSETS = np.linspace(-0.6, 0.6, 7)  # rows searched about a peak
-_SEARCH = 3  # columns on each side, since a split band has lobes of almost equal height
-_FINE = 8  # steps to a column
-_STEPS = np.arange(-_SEARCH * _FINE, _SEARCH * _FINE + 1)
+_SEARCH = 3  # columns on each side, at least, since a split band has lobes of almost equal height
+_WIDEST_SEARCH = 16  # columns on each side, in a narrow band
+_FINE = 16  # steps to a column, which then miss a lobe's top by 0.04 dB at most
+_POOLS = 1024  # at most: the bins in one turn alike over the columns searched
 
 
 @dataclass
@@ -51,6 +53,8 @@ class PointFitter:
         self.smear = 1 - float(np.sum(ambiguity[0] ** 2) / np.vecdot(ambiguity, ambiguity).sum())
         self._along = maximum_filter1d(ambiguity[0], 2 * _SEARCH + 1)
         self._across = maximum_filter1d(ambiguity[1:].max(axis=0, initial=0), 2 * _SEARCH + 1)
+        reach = np.count_nonzero(self._along[1 : _WIDEST_SEARCH + 1] > 0.5)
+        self._steps = np.arange(-reach * _FINE, reach * _FINE + 1)
         self._bands: dict[int, tuple[float, float, float]] = {}
 
     def add(self, peaks: I64, cells: C64, residual: C64, delays: int) -> float:
@@ -126,8 +130,10 @@ class PointFitter:
         heights /= np.vecdot(slow, self._peak(slow)).real + 1e-3 * self.energy
         doppler = top(dopplers, heights)
         spectrum = self._slow(-doppler).astype(np.complex64) @ residual * back
-        fine = fft.ifft(fft.fftshift(spectrum), _FINE * len(spectrum))
-        return Point(top(column + _STEPS / _FINE, power(fine[_STEPS])), doppler)
+        pool = gcd(len(spectrum), 1 << (len(spectrum) // _POOLS).bit_length())
+        coarse = fft.fftshift(spectrum).reshape(-1, pool).sum(axis=1)
+        fine = fft.ifft(coarse, _FINE * len(coarse))
+        return Point(top(column + self._steps / _FINE, power(fine[self._steps])), doppler)
 
     def _correct(self, point: Point, residual: C64) -> float:
         """One Gauss–Newton step. Gives the power of the peak that it removes."""

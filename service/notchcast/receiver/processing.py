@@ -19,6 +19,9 @@ from notchcast_kernels.arrays import C64, F32
 _HEAP_BYTES = 31 << 20
 _LIBRARIES = ThreadpoolController()
 _GROUP = 64  # pulses cancelled together, roughly, since time grows as the cube of the modes
+# A plain pulse's spectrum has evenly spaced zeros. On the bins, they would leave what the window's
+# ends spread there unfitted, so all spectra are moved by a share of a bin that no spacing repeats.
+_OFF_BINS = 0.382
 _SUSPECTED = 1e4  # a busy sub-channel over the noise, until the echoes say
 _WIDEST_SPREAD = 0.05  # clutter of 55 dB then fills half of the Doppler band
 
@@ -63,7 +66,7 @@ def range_doppler(
     if not 0 <= clutter_spread <= _WIDEST_SPREAD:
         raise InputError(f"clutter_spread is a share of the pulse rate, 0 to {_WIDEST_SPREAD}")
     samples, times = sent.shape[1], inputs.intervals(pulse_times, pulses)
-    whole, start, end = inputs.heard(echoes, samples)
+    whole, start, end = inputs.heard(echoes, sent)
     echoes, grid = echoes[:, start:end], Grid.of(end - start, samples)
     bits = np.zeros((pulses, 1), bool) if busy is None else inputs.busy_bits(busy, pulses)
     suspected = _suspected(bits, oversampling, grid.cells)
@@ -71,6 +74,9 @@ def range_doppler(
     np.empty(_HEAP_BYTES, np.uint8)
     echoes, echo_unit = inputs.normalised(echoes, echoes.size)
     sent, sent_unit = inputs.normalised(sent, pulses)
+    turns = np.exp(2j * np.pi * _OFF_BINS * np.arange(grid.window) / grid.bins).astype(np.complex64)
+    echoes *= turns
+    sent *= turns[:samples]
     # A silent pulse, or one whose echoes were lost and left as zeros, says nothing.
     live = np.flatnonzero(sent.any(axis=1) & whole)
     cells = np.zeros((pulses, window - samples + 1), np.complex64)
@@ -91,7 +97,8 @@ def range_doppler(
         heard = clean_map(
             [echoes[rows] for rows in parts], groups, SlowTime(times[live], pulses), grid
         )
-    np.multiply(heard, echo_unit / sent_unit, out=cells[:, start : start + grid.delays])
+    back = turns[: grid.delays].conj() * (echo_unit / sent_unit)
+    np.multiply(heard, back, out=cells[:, start : start + grid.delays])
     return cells
 
 

@@ -5,6 +5,7 @@ peak is fitted as a point, between the cells. Its exact response is subtracted, 
 alone is put back. This is the CLEAN of radio astronomy.
 """
 
+from collections.abc import Iterable
 from copy import deepcopy
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ _LEAST_TAKEN = 0.01  # of a target's power, by the fit at the edges; more if pul
 _HARMLESS = 10.0  # times the noise: a ghost that is under its peaks
 _CERTAIN = 0.01  # of a loud peak: until the refit without it, weaker ones may be its ghosts
 _WORSE = 2.0  # a round that raises the highest peak so much is undone, and is the last
+_SKEW = 8  # samples between rows: a column then spreads over the cache, and halves its FFT's time
 _REFITS = 4
 _ROUNDS = 12
 _MOST_CANDIDATES = 1024
@@ -47,47 +49,64 @@ class _Map(NamedTuple):
 def clean_map(echoes: list[C64], groups: list[Group], slow_time: SlowTime, grid: Grid) -> C64:
     """From each group's echoes. A target's peak is its amplitude."""
 
-    def mapped(residual: C64, least_noise: float = 0) -> _Map:
-        cells = slow_time.transform(fft.ifft(residual))
-        energy = sum(canceller.energy for canceller in cancellers)
-        return _Map(cells, energy, *_peaks(power(cells), grid, least_noise))
+    def mapped(cancellers: list[Canceller]) -> tuple[C64, _Map]:
+        residual = np.concatenate([each.spectra for each in cancellers])
+        return residual, _mapped(residual, sum(each.energy for each in cancellers), slow_time, grid)
+
+    def without(channels: Iterable[C64]) -> list[Canceller]:
+        return [
+            Canceller(_without(heard, channel * group.sent), group, grid, first=False)
+            for heard, group, channel in zip(echoes, groups, channels, strict=True)
+        ]
 
     cancellers = [Canceller(*each, grid, first=True) for each in zip(echoes, groups, strict=True)]
-    residual = np.concatenate([canceller.spectra for canceller in cancellers])
-    now, suspects = mapped(residual), np.concatenate([each.loud for each in cancellers])
-    if rough := bool(suspects.size):  # the rest of such a map is clutter
-        now = now._replace(heights=now.heights * np.isin(now.peaks[:, 1], suspects))
-    if rough or len(now.peaks):
-        fitter, loud = PointFitter(cancellers, slow_time), LOUD * len(residual) * grid.window
+    (residual, now), suspects = mapped(cancellers), np.concatenate([c.loud for c in cancellers])
+    loud, refits, moved, points = LOUD * len(residual) * grid.window, 0, 0.0, []
+    if suspects.size:
+        heights = now.heights * np.isin(now.peaks[:, 1], suspects)  # the rest is still clutter
+        top, fitter = float(heights.max(initial=0)), PointFitter(cancellers, slow_time)
+        fitter.add(now.peaks[heights > _CERTAIN * top], now.cells, residual, grid.delays)
+        points, channels, least, refits = fitter.points, fitter.channels(), 0.0, 1
+        del cancellers, fitter, residual, now  # reusing their memory is faster than touching more
+        residual, now = mapped(cancellers := without(channels))
+    else:
         top = float(now.heights.max(initial=0))
-        least, refits, moved = _CERTAIN * top * (rough or top > loud * now.noise), 0, 0.0
-        for _ in range(_ROUNDS):
+        least = _CERTAIN * top * (top > loud * now.noise)
+    if points or len(now.peaks):
+        fitter, exact = PointFitter(cancellers, slow_time, points), False
+        for _ in range(_ROUNDS - refits):
             before = now, fitter, deepcopy(fitter.points)
             correction = fitter.refine(residual)
             fresh = now.peaks[now.heights > max(correction, least)]
             added = fitter.add(fresh, now.cells, residual, grid.delays)
             least, moved = 0, moved + correction + added
-            if refit := refits < _REFITS and (rough or moved > loud * now.noise):
-                cancellers = [
-                    Canceller(_without(heard, channel * group.sent), group, grid, first=False)
-                    for heard, group, channel in zip(echoes, groups, fitter.channels(), strict=True)
-                ]
+            if refit := refits < _REFITS and moved > loud * now.noise:
+                residual, now = mapped(cancellers := without(fitter.channels()))
                 fitter = PointFitter(cancellers, slow_time, fitter.points)
-                residual = np.concatenate([canceller.spectra for canceller in cancellers])
-                now, refits, moved = mapped(residual), refits + 1, 0
+                refits, moved = refits + 1, 0
             else:
                 taken = max(correction, added) * max(fitter.smear**2, _LEAST_TAKEN)
-                fitter.subtract(residual, exact=taken > _HARMLESS * now.noise)
-                now = mapped(residual, _DEPTH * top)
-            if not rough and now.highest > _WORSE * before[0].highest > 0:
+                # What an exact response left to correct is what the edges took, so it counts whole.
+                exact = max(taken, correction * exact) > _HARMLESS * now.noise
+                fitter.subtract(residual, exact)
+                now = _mapped(residual, now.energy, slow_time, grid, _DEPTH * top)
+            if now.highest > _WORSE * before[0].highest > 0:
                 now, fitter, fitter.points = before
                 break
-            rough = False
             settled = not refit and max(correction, added / _SETTLED) < _SETTLED * now.noise
             if settled and not ((added or correction > now.noise) and len(now.peaks)):
                 break
         fitter.restore(now.cells)
     return now.cells[:, : grid.delays] * (1 / now.energy)
+
+
+def _mapped(
+    residual: C64, energy: float, slow_time: SlowTime, grid: Grid, least_noise: float = 0
+) -> _Map:
+    by_pulse = np.empty((len(residual), grid.bins + _SKEW), np.complex64)[:, : grid.bins]
+    by_pulse[:] = residual
+    cells = slow_time.transform(fft.ifft(by_pulse, overwrite_x=True))
+    return _Map(cells, energy, *_peaks(power(cells), grid, least_noise))
 
 
 def _without(echoes: C64, spectra: C64) -> C64:

@@ -14,6 +14,7 @@ DESIGN_RANGE = 1e7  # the first mode over the noise, for clutter of 55 dB
 LOUD = 0.25  # of the noise in a sample: with more, targets pass for interference in some bins
 _PASSES = 6  # at most; each tells interference from clutter about 12 dB better
 _SETTLED = 3.0  # of `_excess`, since the fit adds only a seventh to the noise
+_OVERRATED = 0.1  # of the levels used: if all were so much too high, weak modes went unseen
 _GLANCE = 8  # pulses, enough to show a loud target
 _QUIET = 0.1  # the share of the delays that the edges leak least into
 _AROUND = 0.125  # of a pulse: the delays that a peak is compared with
@@ -35,11 +36,13 @@ class Survey(NamedTuple):
     level: F32  # by pulse and cell: interference and noise, over the noise
     noise: float
     unfitted: F32  # by pulse and cell: the share of the noise that the clutter's fit leaves
-    loud: I64  # the delays of targets that seem strong enough to have misled it
 
 
-def survey(heard: C64, group: Group, gains: F32, grid: Grid) -> Survey:
-    """Fit the clutter, measure the interference in what is left, and fit again with less of it."""
+def survey(heard: C64, group: Group, gains: F32, grid: Grid, first: bool) -> tuple[Survey, I64]:
+    """Fit the clutter, measure the interference in what is left, and fit again with less of it.
+
+    The `first` survey also gives the delays of targets that seem loud enough to have misled it.
+    """
     sent, nominal, level = group.sent, group.nominal, group.suspected
     matched, lit = sent.conj() * heard, pooled(gains, grid.cells)
     trial = Modes(nominal.shapes, np.full_like(nominal.powers, DESIGN_RANGE))
@@ -51,11 +54,12 @@ def survey(heard: C64, group: Group, gains: F32, grid: Grid) -> Survey:
         residual = heard - fit.seen(profiles, sent)
         glance: C64 = residual[few] * sent[few].conj()
         level, noise = levels(middle_power(residual, grid), unfitted, lit)
-        if _excess(level / used, lit / used) < _SETTLED:
+        ratios, trusted = level / used, lit / used
+        if _excess(ratios, trusted) < _SETTLED and np.average(ratios, weights=trusted) > _OVERRATED:
             break
     modes = measured(nominal, fit, profiles, noise, grid) if len(nominal.powers) else nominal
-    glance /= spread(level[few], grid.bins)
-    return Survey(modes, level, noise, unfitted, _loud(glance, grid))
+    loud = _loud(glance / spread(level[few], grid.bins), grid) if first else np.zeros(0, int)
+    return Survey(modes, level, noise, unfitted), loud
 
 
 def _excess(ratios: F32, gains: F32) -> float:
