@@ -2,7 +2,7 @@
 
 Numba's own cache watches only the file that defines a function, so it runs stale code when a callee
 changes. Here the cache's folder is named after every source file that a kernel may call: those in
-its own folder and those in the package's root. A kernel must call nothing else.
+its own folder, in the package's root and in `lanes`. A kernel must call nothing else.
 """
 
 import hashlib
@@ -16,6 +16,8 @@ from typing import Any, Self
 import numba
 from numba.core.runtime import rtsys
 from platformdirs import user_cache_dir
+
+_PACKAGE = Path(__file__).parent
 
 
 def keep_on_disk(compiled: Any) -> None:
@@ -58,7 +60,8 @@ _LOCATOR = f"{__name__}.{Locator.__name__}"
 
 @cache
 def _cache_folder(sources: Path) -> Path | None:
-    files = sorted(sources.glob("*.py")) + sorted(Path(__file__).parent.glob("*.py"))
+    folders = sources, _PACKAGE, _PACKAGE / "lanes"
+    files = [path for folder in folders for path in sorted(folder.glob("*.py"))]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:12]
     roots = numba.config.CACHE_DIR, sources / "__pycache__", user_cache_dir("notchcast")
     for root in filter(None, roots):

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 import numba
 from numba.extending import is_jitted
 
-from notchcast_kernels import lanes_code  # noqa: F401  (it teaches Numba `lanes`)
 from notchcast_kernels.cache import keep_on_disk
+from notchcast_kernels.lanes import arithmetic, loops  # noqa: F401  (they teach Numba `lanes`)
 from notchcast_kernels.linking import Callee, EntryPoint
 
 Function = TypeVar("Function", bound=Callable[..., Any])

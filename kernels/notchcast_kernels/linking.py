@@ -52,10 +52,16 @@ class EntryPoint(registry.CPUDispatcher):
         return self.py_func.__qualname__  # by name, as a function is pickled
 
     def _link(self, arguments: tuple[types.Type, ...], _: object) -> Any:
-        """The callee's code, in a wrapper for Python."""
+        """The callee's code, in a wrapper for Python.
+
+        Numba's wrapper would allocate a reference count for each array that Python passes. The
+        caller keeps them alive, so they need one only if the result may be a view of them.
+        """
         self.callee.compile(arguments)
         part = self.callee.overloads[tuple(arguments)]
         context, description, environment = part.target_context, part.fndesc, part.environment
+        if not context.data_model_manager[description.restype].contains_nrt_meminfo():
+            context = context.subtarget(enable_nrt=False)
         whole = _Library(context.codegen(), description.qualname)
         whole.environment = description.env_name
         whole.enable_object_caching()

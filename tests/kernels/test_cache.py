@@ -1,8 +1,11 @@
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
+
+import notchcast_kernels
 
 CALLER = """
 from notchcast_kernels.jit import kernel
@@ -32,6 +35,17 @@ def test_a_change_to_a_callee_in_another_file_is_compiled(tmp_path):
     assert run(tmp_path) == ["2", "1"]
     (tmp_path / "callee.py").write_text(CALLEE.format(4))
     assert run(tmp_path) == ["8", "0"]
+
+
+def test_so_is_a_change_to_lanes(tmp_path):
+    (tmp_path / "caller.py").write_text(CALLER)
+    (tmp_path / "callee.py").write_text(CALLEE.format(1))
+    package, skipped = tmp_path / "notchcast_kernels", shutil.ignore_patterns("__pycache__")
+    shutil.copytree(notchcast_kernels.__path__[0], package, ignore=skipped)
+    run(tmp_path)
+    with (package / "lanes" / "loops.py").open("a") as source:
+        source.write("# changed")
+    assert run(tmp_path) == ["2", "0"]
 
 
 @pytest.mark.parametrize(("files", "kept_bytes"), [("*.nbi", 0), ("*.nbc", 40)])

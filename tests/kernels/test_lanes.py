@@ -1,6 +1,8 @@
 """Compiled, a loop over lanes must do what the same source does in Python."""
 
+import ctypes
 import math
+import mmap
 import os
 import subprocess
 import sys
@@ -8,8 +10,9 @@ import sys
 import numba
 import numpy as np
 import pytest
+from llvmlite import binding
 
-import notchcast_kernels.jit  # noqa: F401  (it teaches Numba `lanes`)
+from notchcast_kernels.jit import kernel
 from notchcast_kernels.lanes import (
     common_bits,
     convert,
@@ -22,54 +25,119 @@ from notchcast_kernels.lanes import (
     where,
 )
 
-SIZES = [0, 1, 5, 8, 15, 16, 17, 31, 32]
+OUT_ROWS = 6
 
 
-@numba.njit
-def arithmetic(size, small, real, words, out):
-    for i in lanes(size):
-        x, n = real[i + 3], convert(small[i], np.int32)
-        out[0, i] = math.sqrt(abs(x)) * 2 - 1 / (x * x + 1.0)
-        out[1, i] = where((small[i] > 0) | (x <= 0.0), min(x, 0.5), max(n, -3))
-        out[2, i] = (n >> 2) * 100 + max(n, 0) % 9 + convert(i, np.int32)
-        out[3, i] = common_bits(words[i], words[i] ^ words[i + 1])
-        out[4, i] += convert(x * 10, np.int16) + (n != 0)
-    return 0
+@kernel
+def floats(x, y, out):
+    sums, highest = 0.0, 0.0
+    for i in lanes(len(x)):
+        out[0, i] = math.sqrt(abs(x[i])) * 2 - 1 / (y[i] * y[i] + 1.0)
+        out[1, i], out[2, i] = min(x[i], y[i]), max(x[i], y[i])
+        out[3, i] = where((x[i] != y[i]) & (x[i] >= 0), y[i], -1.0)
+        out[4, i] = where(x[i] != y[i], 1, 0) + where((x[i] == x[i]) | (y[i] < 0), 2, 0)
+        out[5, i] += convert(x[i], np.float32)
+        sums, highest = sums + where(x[i] > 0, x[i], 0.0), max(highest, y[i])
+    return total(sums), greatest(highest)
 
 
-@numba.njit
-def across(size, small, real, words, out):
-    sums, highest, count, bits, first = 0.0, 0, 0, 0, -1
-    for i in lanes(size):
-        sums, highest = sums + real[i], max(highest, small[i])
-        count += total(small[i] > 0)
-        bits |= pack(small[i] <= 0, i)
-        out[0, i] = unpack(words[0], i)
-        first = first_where(real[i] < 1e-9, i) if first < 0 else first
-    return total(sums), greatest(highest), count, bits, first
+@kernel
+def integers(x, y, out):
+    sums, highest, count, first = 0, 0, 0, -1
+    for i in lanes(len(x)):
+        n = convert(x[i], np.int64)
+        out[0, i], out[1, i], out[2, i] = x[i], min(x[i], y[i]), x[i] <= y[i]
+        out[3, i] = (n >> 2) * 100 - max(n, 0) % 9 + convert(i, np.int32)
+        out[4, i] = common_bits(convert(x[i], np.uint32), convert(x[i] ^ y[i], np.uint32))
+        out[5, i] = convert(convert(max(x[i], 0), np.float64), np.uint32)
+        sums, highest, count = sums + n, max(highest, x[i]), count + total(x[i] > 0)
+        first = first_where(x[i] <= y[i], i) if first < 0 else first
+    return total(sums), greatest(highest), count, first
 
 
-@pytest.mark.parametrize("size", SIZES)
-@pytest.mark.parametrize("loop", [arithmetic, across])
-def test_it_does_what_python_does_and_writes_nothing_past_the_end(loop, size):
-    random = np.random.default_rng(size)
-    small, real = random.integers(-128, 128, 64, np.int8), random.normal(size=64)
-    words, (compiled, plain) = random.integers(2**32, size=64, dtype=np.uint32), np.ones((2, 5, 64))
-    expected = loop.py_func(size, small, real, words, plain)
-    assert loop(size, small, real, words, compiled) == pytest.approx(expected, rel=1e-12)
-    np.testing.assert_allclose(compiled, plain, rtol=1e-12)
+@kernel
+def bits(x, y, out):
+    word = 0
+    for i in lanes(min(len(x), 32)):
+        word |= pack(x[i] <= y[i], i)
+    for i in lanes(3, len(x)):
+        out[0, i] = y[i + -3]
+    for i in lanes(len(x)):
+        out[1, i] = unpack(word, i)
+    return word
 
 
-def test_an_array_with_gaps_is_refused():
+@kernel
+def complexes(x, y, out):
+    sums = 0j
+    for i in lanes(len(x)):
+        out[0, i], out[1, i], out[2, i] = x[i] * y[i], x[i] * (2 - 3j) - 1, 0.5 * x[i] + y[i]
+        out[3, i], out[4, i] = x[i] * y[i].real, y[i].imag * x[i]
+        out[5, i] *= x[i].real
+        sums += x[i] * y[i]
+    return total(sums)
+
+
+def at_an_edge(values):
+    """A copy, beyond whose end any read or write would crash."""
+    page = np.frombuffer(mmap.mmap(-1, 2 * mmap.PAGESIZE), np.uint8)
+    edge = ctypes.c_void_p(page.ctypes.data + mmap.PAGESIZE)
+    assert ctypes.CDLL(None).mprotect(edge, mmap.PAGESIZE, 0) == 0
+    copy = page[mmap.PAGESIZE - values.nbytes : mmap.PAGESIZE].view(values.dtype)
+    copy[:] = values.ravel()
+    return copy.reshape(values.shape)
+
+
+def draw(random, dtype, size):
+    if dtype.kind in "iu":
+        return random.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, size, dtype, True)
+    real, imag = random.normal(size=(2, size))
+    special = random.choice([np.nan, np.inf, 0.0, 1.0], size)
+    values = real + 1j * imag if dtype.kind == "c" else np.where(imag > 0.5, special, real)
+    return values.astype(dtype)
+
+
+CASES = [(floats, "f4"), (floats, "f8"), (complexes, "c8"), (complexes, "c16"), (bits, "i2")]
+CASES += [(integers, "i1"), (integers, "u4")]
+
+
+@pytest.mark.parametrize(("loop", "dtype"), CASES)
+def test_it_does_what_python_does_and_stays_within_its_arrays(loop, dtype):
+    random, dtype = np.random.default_rng(0), np.dtype(dtype)
+    close = {"rtol": 1e-5, "atol": 1e-6} if dtype.char in "fF" else {"rtol": 1e-12}
+    for size in range(41):
+        x, y = (at_an_edge(draw(random, dtype, size)) for _ in range(2))
+        plain = np.ones((OUT_ROWS, size), np.result_type(dtype, float))
+        compiled = at_an_edge(plain)
+        np.testing.assert_allclose(loop(x, y, compiled), loop.py_func(x, y, plain), **close)
+        np.testing.assert_allclose(compiled, plain, **close)
+
+
+@pytest.mark.parametrize(("name", "features"), [("generic", ""), ("haswell", "+avx2,+fma")])
+def test_so_it_does_on_an_older_processor(name, features):
+    if features and not binding.get_host_cpu_features().get("avx2"):
+        pytest.skip("this processor cannot run that one's code")
+    command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "what_python_does"]
+    processor = {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": features}
+    subprocess.run(command, env=os.environ | processor, check=True)
+
+
+@pytest.mark.parametrize(
+    "array",
+    [
+        np.ones(8)[::2],
+        np.ones(8, bool),
+        np.frombuffer(bytes(64)),
+        np.ones(8, complex),
+        np.ones(8, int),
+    ],
+    ids=["gaps", "truths", "read-only", "complex", "integers"],
+)
+def test_what_it_cannot_do_does_not_compile(array):
     @numba.njit
-    def clear(array):
-        for i in lanes(array.size):
-            array[i] = 0.0
+    def rectify(x):
+        for i in lanes(x.size):
+            x[i] = abs(x[i])
 
     with pytest.raises(numba.TypingError):
-        clear(np.ones(8)[::2])
-
-
-def test_so_it_does_on_a_processor_with_no_mask_registers():
-    command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "what_python_does"]
-    subprocess.run(command, env=os.environ | {"NUMBA_CPU_NAME": "generic"}, check=True)
+        rectify(array)

@@ -1,4 +1,4 @@
-"""The kernels that work in vectors, on lengths that do and do not fill them."""
+"""The kernels that work on lanes, on lengths that do and do not fill them."""
 
 import numpy as np
 import pytest

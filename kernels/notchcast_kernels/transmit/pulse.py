@@ -9,7 +9,6 @@ from notchcast_kernels.jit import kernel
 from notchcast_kernels.lanes import convert, lanes, total
 from notchcast_kernels.transmit.bank import Designs, find_design
 from notchcast_kernels.transmit.beams import Beams, direction
-from notchcast_kernels.transmit.borrowing import borrowing
 from notchcast_kernels.transmit.flags import SILENT
 from notchcast_kernels.transmit.mask import MaskRules, choose_mask, find_runs
 from notchcast_kernels.transmit.nulls import place_nulls
@@ -23,7 +22,6 @@ class Planner(NamedTuple):
     beams: Beams
 
 
-@borrowing
 @kernel
 def notch_pulse(
     planner: Planner,

@@ -7,66 +7,40 @@ import numpy as np
 from numpy.typing import NDArray
 
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.transmit.vectors import (
-    Vector,
-    conjugate,
-    greatest,
-    larger,
-    load,
-    load_rest,
-    store_rest,
-    swapped,
-    total,
-    width,
-    zeros,
-)
+from notchcast_kernels.lanes import greatest, lanes, total
 
 Row = NDArray[np.complexfloating[Any, Any]]
 
 
 @kernel
+def power(z: complex) -> float:
+    """|z|²"""
+    return z.real * z.real + z.imag * z.imag
+
+
+@kernel
 def inner(x: Row, y: Row) -> complex:
-    """xᴴy, for rows of whole vectors."""
-    real = imag = zeros(x)
-    for at in range(0, len(x), width(x)):
-        left, right = load(x, at), load(y, at)
-        real, imag = real + left * right, imag + left * swapped(right)
-    return complex(total(real), total(conjugate(imag)))
-
-
-@kernel
-def combination(factors: Row, rows: Row, first: int, stop: int, at: int) -> Vector:
-    """One vector of Σ factors[r]·rows[r], over r from `first` to `stop`."""
-    real = imag = zeros(factors)
-    for r in range(np.uintp(first), np.uintp(stop)):  # so that none may count from the end
-        row = load(rows[r], at)
-        real, imag = real + row * factors[r].real, imag + row * factors[r].imag
-    return real + times_j(imag)
-
-
-@kernel
-def times_j(vector: Vector) -> Vector:
-    return swapped(conjugate(vector))
-
-
-@kernel
-def powers(vector: Vector) -> Vector:
-    """|z|², in both of each number's lanes."""
-    squares = vector * vector
-    return squares + swapped(squares)
+    """xᴴy"""
+    by_real = by_imag = 0j
+    for i in lanes(len(x)):
+        left, right = x[i], y[i]
+        by_real += right * left.real
+        by_imag += right * left.imag
+    a, b = total(by_real), total(by_imag)
+    return complex(a.real + b.imag, a.imag - b.real)
 
 
 @kernel
 def peak_and_energy(x: Row) -> tuple[float, float]:
     """max |x|, which is never 0, and Σ|x|²."""
-    top = energy = zeros(x)
-    for at in range(0, len(x), width(x)):
-        power = powers(load_rest(x, at))
-        top, energy = larger(top, power), energy + power
-    return math.sqrt(greatest(top) + 1e-60), total(energy) / 2
+    top = energy = 0.0
+    for i in lanes(len(x)):
+        each = power(x[i])
+        top, energy = max(top, each), energy + each
+    return math.sqrt(float(greatest(top)) + 1e-60), total(energy)
 
 
 @kernel
 def rescale(x: Row, gain: float, out: Row) -> None:
-    for at in range(0, len(out), width(out)):
-        store_rest(out, at, load_rest(x, at) * gain)
+    for i in lanes(len(out)):
+        out[i] = x[i] * gain

@@ -6,18 +6,9 @@ import numpy as np
 
 from notchcast_kernels.arrays import C64, F32, I64
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.transmit.borrowing import borrowing
-from notchcast_kernels.transmit.vectors import (
-    load,
-    load_rest,
-    store,
-    store_rest,
-    total,
-    width,
-    zeros,
-)
+from notchcast_kernels.lanes import lanes, total
 
-WORK_ROWS = 5  # a run's real and imaginary parts, its fade, and the two parts' shares of patterns
+WORK_ROWS = 4  # a run's bins, their factors on the way in and out, and its shares of the patterns
 
 
 class Leaks(NamedTuple):
@@ -29,73 +20,62 @@ class Leaks(NamedTuple):
 
 
 class RunTable(NamedTuple):
-    """Pieces prepared in the time domain, as interleaved floats. W is the longest run stored.
+    """Pieces prepared in the time domain. W is the longest run stored.
 
     A run of n ≤ W cells from cell a is pieces[n − 1, a]. A longer one, up to but not including cell
     b, is pieces[W, a] + pieces[W + 1, b], plus `lap` if it passes the last cell.
     """
 
-    pieces: F32  # (W + 2, cells, floats)
-    lap: F32
-    whole: F32  # the waveform with no notch
+    pieces: C64  # (W + 2, cells, samples)
+    lap: C64
+    whole: C64  # the waveform with no notch
 
 
-@borrowing
 @kernel
-def project_runs(leaks: Leaks, spectra: C64, runs: I64, ramp: float, work: F32, out: C64) -> None:
+def project_runs(leaks: Leaks, spectra: C64, runs: I64, ramp: float, work: C64, out: C64) -> None:
     """Write x − UᵀUx to each run's bins of `out`, row by row, and leave its other bins alone.
 
     x is the run's bins of `spectra`, faded over `ramp` bins at each end; U is its leaky patterns.
-    `work` has `WORK_ROWS` padded rows.
+    `work` has `WORK_ROWS` rows of N.
     """
-    centring, real, imag, fade = leaks.centring, work[0], work[1], work[2]
+    x, inward, outward, shares = work[0], work[1], work[2], work[3]
     for run in range(len(runs)):
         span = leaks.spans[runs[run, 0], runs[run, 1]]
         first, bins, offset, patterns = span[0], span[1], span[2], span[3]
         for k in range(bins):
-            fade[k] = min(1.0, min(k + 1, bins - k) / ramp)
+            inward[k] = leaks.centring[k] * np.float32(min(1.0, min(k + 1, bins - k) / ramp))
+            outward[k] = leaks.centring[k].conjugate()
         wrap = min(bins, spectra.shape[1] - first)  # the run's later bins start again from bin 0
         for row in range(len(spectra)):
-            _centre(spectra[row, first:], centring, fade, real[:wrap], imag)
-            _centre(spectra[row], centring[wrap:], fade[wrap:], real[wrap:bins], imag[wrap:])
-            _remove_patterns(leaks.patterns[offset:], patterns, bins, work)
-            _uncentre(real[:wrap], imag, centring, out[row, first:])
-            _uncentre(real[wrap:bins], imag[wrap:], centring[wrap:], out[row])
+            _multiply(spectra[row, first:], inward[:wrap], x)
+            _multiply(spectra[row], inward[wrap:bins], x[wrap:])
+            _remove_patterns(leaks.patterns[offset:], shares[:patterns], x[:bins])
+            _multiply(x, outward[:wrap], out[row, first:])
+            _multiply(x[wrap:], outward[wrap:bins], out[row])
 
 
 @kernel
-def _centre(spectrum: C64, centring: C64, fade: F32, real: F32, imag: F32) -> None:
-    for k in range(len(real)):
-        x = spectrum[k] * centring[k]
-        real[k], imag[k] = x.real * fade[k], x.imag * fade[k]
+def _multiply(x: C64, factors: C64, out: C64) -> None:
+    for k in lanes(len(factors)):
+        out[k] = x[k] * factors[k]
 
 
 @kernel
-def _uncentre(real: F32, imag: F32, centring: C64, spectrum: C64) -> None:
-    for k in range(len(real)):
-        spectrum[k] = np.complex64(complex(real[k], imag[k])) * centring[k].conjugate()
-
-
-@kernel
-def _remove_patterns(patterns: F32, count: int, bins: int, work: F32) -> None:
-    real, imag, real_shares, imag_shares = work[0], work[1], work[3], work[4]
-    store_rest(real, bins, zeros(real))  # a vector may pass a pattern's end
-    store_rest(imag, bins, zeros(imag))
-    for p in range(count):
-        along_real = along_imag = zeros(real)
-        for at in range(0, bins, width(real)):
-            pattern = load_rest(patterns, p * bins + at)
-            along_real = along_real + pattern * load(real, at)
-            along_imag = along_imag + pattern * load(imag, at)
-        real_shares[p], imag_shares[p] = total(along_real), total(along_imag)
-    for at in range(0, bins, width(real)):
-        left_real, left_imag = load(real, at), load(imag, at)
-        for p in range(count):
-            pattern = load_rest(patterns, p * bins + at)
-            left_real = left_real - pattern * real_shares[p]
-            left_imag = left_imag - pattern * imag_shares[p]
-        store(real, at, left_real)
-        store(imag, at, left_imag)
+def _remove_patterns(patterns: F32, shares: C64, x: C64) -> None:
+    """Shares are found in pairs, since a lone sum would wait for each addition."""
+    bins = len(x)
+    for p in range(0, len(shares), 2):
+        q, along_p, along_q = min(p + 1, len(shares) - 1), 0j, 0j
+        for k in lanes(bins):
+            each = x[k]
+            along_p += each * patterns[k + p * bins]
+            along_q += each * patterns[k + q * bins]
+        shares[p], shares[q] = total(along_p), total(along_q)
+    for k in lanes(bins):
+        left = x[k]
+        for p in range(len(shares)):
+            left -= shares[p] * patterns[k + p * bins]
+        x[k] = left
 
 
 @kernel
@@ -106,19 +86,18 @@ def sum_runs(table: RunTable, runs: I64, count: int, out: C64) -> None:
     """
     pieces = table.pieces
     longest, cells = pieces.shape[0] - 2, pieces.shape[1]
-    for at in range(0, len(out), width(out)):
-        samples, part = zeros(out), 2 * at
+    for n in lanes(len(out)):
+        samples = 0j
         for run in range(count):
             first, length = runs[run, 0], runs[run, 1]
             if length <= longest:
-                samples = samples + load_rest(pieces[length - 1, first], part)
+                samples += pieces[length - 1, first, n]
             elif length == cells:
-                samples = load_rest(table.whole, part)
+                samples = table.whole[n]
             else:
                 laps = first + length >= cells
                 stop = first + length - laps * cells
-                start, end = pieces[longest, first], pieces[longest + 1, stop]
-                samples = samples + load_rest(start, part) + load_rest(end, part)
+                samples += pieces[longest, first, n] + pieces[longest + 1, stop, n]
                 if laps:
-                    samples = samples + load_rest(table.lap, part)
-        store_rest(out, at, samples)
+                    samples += table.lap[n]
+        out[n] = samples

@@ -12,9 +12,9 @@ import numpy as np
 
 from notchcast_kernels.arrays import C128, F64
 from notchcast_kernels.jit import kernel
+from notchcast_kernels.lanes import lanes
 from notchcast_kernels.state import Fixed, Scratch
-from notchcast_kernels.transmit.rows import combination, inner, peak_and_energy, powers, rescale
-from notchcast_kernels.transmit.vectors import larger, load, root, store, width
+from notchcast_kernels.transmit.rows import inner, peak_and_energy, power, rescale
 
 OVERSHOOT = 1.9  # over-relaxes alternating projections, which converge for anything under 2
 _SKEW = 1e-7  # from orthogonal, which float32 weights would hide; beyond it, project twice
@@ -26,7 +26,7 @@ _PHASE_TOLERANCE = 5e-6  # on the amplitudes, −106 dB: below the deepest null 
 
 
 class Aperture(NamedTuple):
-    """The complex rows of scratch are padded with zeros, from Q to whole vectors."""
+    """The complex rows of scratch are padded with zeros, from Q to whole turns of lanes."""
 
     x: Fixed[F64]  # (Q,) in wavelengths
     z: Fixed[F64]
@@ -60,10 +60,15 @@ def steer(aperture: Aperture, toward: complex, out: C128) -> None:
 def project(aperture: Aperture, first: int, stop: int, x: C128, out: C128) -> None:
     """x − Σ b·bᴴx, over the basis rows b from `first` to `stop`."""
     basis, along = aperture.basis, aperture.along
-    for row in range(np.uintp(first), np.uintp(stop)):
+    for row in range(np.uintp(first), np.uintp(stop)):  # so that none may count from the end
         along[row] = inner(basis[row], x)
-    for at in range(0, len(x), width(x)):
-        store(out, at, load(x, at) - combination(along, basis, first, stop, at))
+    for q in lanes(len(x)):
+        by_real = by_imag = 0j
+        for row in range(np.uintp(first), np.uintp(stop)):
+            b = basis[row, q]
+            by_real += b * along[row].real
+            by_imag += b * along[row].imag
+        out[q] = x[q] - (by_real + by_imag * 1j)
 
 
 @kernel
@@ -79,10 +84,9 @@ def add_null(aperture: Aperture, rows: int, toward: complex, slack: float) -> in
             return rows
         if magnitude(inner(total, b)) <= _SKEW * left:
             break
-    for at in range(0, len(b), width(b)):
-        unit = load(b, at) * (1 / left)
-        store(b, at, unit)
-        store(aperture.totals[rows + 1], at, load(total, at) + unit)
+    for q in lanes(len(b)):
+        unit = b[q] * (1 / left)
+        b[q], aperture.totals[rows + 1, q] = unit, total[q] + unit
     return rows + 1
 
 
@@ -128,10 +132,9 @@ def lower_peak(aperture: Aperture, rows: int, wanted: float) -> bool:
     gain = now = magnitude(inner(aperture.look, w))
     fits = False
     for done in range(1, _MOST_PEAK_ROUNDS + 1):
-        for at in range(0, len(w), width(w)):
-            each = load(w, at)
-            clipped = each / root(larger(powers(each), 1.0))
-            store(w, at, each + (clipped - each) * OVERSHOOT)
+        for q in lanes(len(w)):
+            to_full_scale = 1 / math.sqrt(max(power(w[q]), 1.0))
+            w[q] *= 1 + (to_full_scale - 1) * OVERSHOOT
         project(aperture, 0, rows, w, w)
         if done >= _PEAK_ROUNDS:
             now = magnitude(inner(aperture.look, w))
@@ -178,4 +181,4 @@ def fill_peak(aperture: Aperture, rows: int, wanted: float) -> bool:
 @kernel
 def magnitude(z: complex) -> float:
     """|z|, without the cost of guarding against overflow."""
-    return math.sqrt(z.real * z.real + z.imag * z.imag)
+    return math.sqrt(power(z))

@@ -12,9 +12,10 @@ from notchcast.engine.geometry import convention, element_gains, element_positio
 from notchcast.engine.transmit.ladder import build_ladder
 from notchcast.engine.transmit.sectors import protected_grid, squint
 from notchcast_kernels.arrays import C128, F64
+from notchcast_kernels.lanes import MOST_LANES
+from notchcast_kernels.state import aligned
 from notchcast_kernels.transmit.beams import MAX_TRACKS, Beams, new_answer, new_plan
 from notchcast_kernels.transmit.nulls import MIN_LOOK_GAIN
-from notchcast_kernels.transmit.vectors import padded_zeros
 from notchcast_kernels.transmit.weights import Aperture
 
 _LADDER_SHARE = 0.75  # of the allowed level, which the ladder spends
@@ -56,7 +57,7 @@ def build_beams(config: Config) -> Beams:
     level = depth * min(1, math.sqrt(efficiency * floor) / _LADDER_SHARE)
     ladder = build_ladder(positions, gains, level, array.planar)
     rows = len(protected) + MAX_TRACKS * ladder.nodes.shape[1]
-    basis, totals = (padded_zeros((count, elements), complex) for count in (rows, rows + 1))
+    basis, totals = (_padded_rows(count, elements) for count in (rows, rows + 1))
     basis[: len(protected), :elements] = protected
     np.cumsum(basis, axis=0, out=totals[1:])
     aperture = Aperture(
@@ -68,8 +69,8 @@ def build_beams(config: Config) -> Beams:
         len(protected),
         basis,
         totals,
-        weights=padded_zeros((rows + 3, elements), complex),
-        look=padded_zeros((elements,), complex),
+        weights=_padded_rows(rows + 3, elements),
+        look=_padded_rows(1, elements)[0],
         along=np.zeros(rows, complex),
     )
     return Beams(
@@ -88,6 +89,11 @@ def build_beams(config: Config) -> Beams:
         mimo=np.zeros(1, np.bool_),
         covariance=np.zeros((elements, elements), np.complex64),
     )
+
+
+def _padded_rows(count: int, elements: int) -> C128:
+    """Whole turns of lanes, since a part of one is slow to read just after it is written."""
+    return aligned(np.zeros((count, elements + -elements % MOST_LANES), complex))
 
 
 def _protected_basis(sectors: C128, depth: float) -> C128:

@@ -17,8 +17,8 @@ from scipy import fft
 from notchcast.config import Config
 from notchcast.engine.transmit.band import bins_per_channel, cell_edges
 from notchcast_kernels.arrays import C64, F32, I64
+from notchcast_kernels.state import aligned
 from notchcast_kernels.transmit.spectrum import WORK_ROWS, Leaks, RunTable, project_runs
-from notchcast_kernels.transmit.vectors import padded_zeros
 
 Tables = TypeVar("Tables", Leaks, RunTable)
 
@@ -73,7 +73,7 @@ def edge_ramp(config: Config) -> float:
 def keep_runs(leaks: Leaks, spectra: np.ndarray, runs: I64, ramp: float = 1.0) -> C64:
     """The spectra, (rows, N), with nothing left outside these runs."""
     kept = np.zeros(spectra.shape, np.complex64)
-    work = padded_zeros((WORK_ROWS, spectra.shape[1]), np.float32)
+    work = aligned(np.empty((WORK_ROWS, spectra.shape[1]), np.complex64))
     project_runs(leaks, spectra, runs, ramp, work, kept)
     return kept
 

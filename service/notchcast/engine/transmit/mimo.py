@@ -10,8 +10,7 @@ from notchcast.engine.transmit.synthesis import Plan, Synthesiser
 from notchcast.engine.transmit.transmission import Transmission
 from notchcast_kernels.arrays import C64, I64, U8
 from notchcast_kernels.state import aligned
-from notchcast_kernels.transmit.samples import mix_rows
-from notchcast_kernels.transmit.vectors import width
+from notchcast_kernels.transmit.samples import PANEL_COLUMNS, mix_rows
 
 _MANY_NULLS = 0.3  # of the elements; with fewer, the rows that they save are not worth finding
 
@@ -21,8 +20,8 @@ class Mimo(Synthesiser):
         self._rows, self.silenced_by, self.steady_gain = rows, rows.silenced_by, rows.steady_gain
         elements, samples = config.matrix_shape
         self.bank, self._identity = rows.bank, np.eye(elements, dtype=np.complex64)
-        self._panels = aligned(np.empty((2, elements, width(self._identity)), np.complex64))
-        self._starts = np.arange(0, samples, width(self._identity))
+        self._panels = aligned(np.empty((2, elements, PANEL_COLUMNS), np.complex64))
+        self._starts = np.arange(0, samples, PANEL_COLUMNS)
         self._cells = cell_of(config, np.arange(samples))
 
     def protect(self, cells: U8) -> None:
@@ -60,7 +59,7 @@ class Mimo(Synthesiser):
         return samples
 
     def mixed(self, factors: C64, rows: C64, starts: I64) -> C64:
-        """factors @ rows, in a vector of columns from each of `starts`. The rest are not set."""
+        """factors @ rows, in a panel's columns from each of `starts`. The rest are not set."""
         factors = np.ascontiguousarray(factors)
         out = np.empty((len(factors), rows.shape[1]), np.complex64)
         mix_rows(factors, rows, starts, self._panels, out, np.arange(len(out)))

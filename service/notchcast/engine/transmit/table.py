@@ -80,8 +80,8 @@ def _assemble(pieces: list[C64], samples: C64) -> RunTable:
     ends, lap = through - steps, through[-1]
     starts = wide - np.roll(ends, -longest, axis=0)
     starts[-longest:] -= lap
-    floats = np.array([*pieces, starts, ends]).view(np.float32).reshape(longest + 2, len(wide), -1)
-    return RunTable(floats, lap.view(np.float32).flatten(), samples.view(np.float32).ravel())
+    rows = np.array([*pieces, starts, ends]).reshape(longest + 2, len(wide), -1)
+    return RunTable(rows, lap.flatten(), samples.ravel())
 
 
 def _energy_sent(config: Config, table: RunTable) -> float:
@@ -93,6 +93,6 @@ def _energy_sent(config: Config, table: RunTable) -> float:
     total = 0.0
     for _ in range(_TRIAL_MASKS):
         runs = free_runs(rules, rng.permutation(busy).astype(np.uint8))
-        sum_runs(rows, runs, len(runs), out.view(np.complex64))
-        total += float(out @ out)
+        sum_runs(rows, runs, len(runs), out)
+        total += float(np.vdot(out, out).real)
     return total / (_TRIAL_MASKS * max(0.5, 1 - busy.mean()))

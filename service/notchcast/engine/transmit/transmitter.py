@@ -72,12 +72,12 @@ class Transmitter(Stage):
         learned = learned_arrays(planner)
         self.arrays = {name.removeprefix("beams.plan."): a for name, a in learned.items()}
         self._planner, self._method = view(planner), synthesiser_for(config)(config)
-        empty = np.empty(0, np.float32)
+        empty = np.empty(0, _C64)
         self._no_table = view(read_only(RunTable(empty.reshape(0, 0, 0), empty, empty)))
-        chances, bits, samples = np.empty(0), np.empty(0, _U8), np.empty(0, _C64)
+        chances, bits = np.empty(0), np.empty(0, _U8)
         self._notch_pulse = specialised(
             notch_pulse, self._planner, self._no_table, Bank(config, None).view, chances,
-            _NO_TRACKS, 0.0, 0.0, 1.0, 1.0, bits, bits, samples, samples,
+            _NO_TRACKS, 0.0, 0.0, 1.0, 1.0, bits, bits, empty, empty,
         )  # fmt: skip
         self._spare: Transmitter | None = None
         self.first_samples = configured_waveform(config)

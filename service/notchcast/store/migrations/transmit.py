@@ -16,6 +16,8 @@ def _room_for_24_tracks(old: Fields, _: Config) -> Fields:
 def _paged_designs(old: Parcel, config: Config) -> Parcel:
     """Full scale stays at the samples, as it was sent. A bank of designs becomes one long page."""
     arrays = dict(old.arrays)
+    for name in arrays.keys() & {"pieces", "lap", "whole"}:  # they were interleaved floats
+        arrays[name] = arrays[name].view(np.complex64)
     if "designs" in arrays:
         arrays["crests"] = np.ones(len(arrays["designs"]))
     if old.kind == "waveform":

@@ -3,22 +3,27 @@
     for channel in lanes(out.size):
         out[channel] = where(busy[channel] > 0, 1.0, 0.5 * out[channel])
 
-In Python, this is a loop over `range`. Compiled, `channel` is 16 neighbours at once, and so is
-whatever is worked out from it. LLVM vectorises a plain loop for hundreds of turns, and checks first
-whether its arrays overlap. Over 16 sub-channels, that costs several times the work.
+In Python, this is a loop over `range`. Compiled, `channel` is 16 neighbours at once (8 without
+AVX-512), and so is whatever is worked out from it. LLVM vectorises a plain loop for hundreds of
+turns, and checks first whether its arrays overlap. On a short row, that costs more than the work.
 
 - Turns must not depend on each other. A sum or a maximum is kept lane by lane, and is read after
-  the loop by `total` or `greatest`. Lanes past the end are not written, and read as 0.
-- The index goes last, perhaps plus an offset. No index, nor operand of `%`, may be negative.
-- Operators, `min`, `max`, `abs` and `math.sqrt` work. A scalar takes the type of the lanes that it
-  meets, unless it is a float and they are not. In place of `if` there is `where`.
+  the loop by `total` or `greatest`.
+- Lanes past the end are not written, and read as 0. They still join a sum or a maximum, so what is
+  made of those zeros must leave it alone.
+- Arrays are C-contiguous and hold numbers. The index goes last, perhaps plus an offset. No index,
+  nor operand of `%`, may be negative.
+- A scalar takes the type of the lanes that it meets, unless it is of a higher kind: truth, integer,
+  float, complex. Integers wrap at their lanes' width, so `convert` narrow ones first.
+- In place of `if` there is `where`. Complex lanes have `+`, `-`, `*`, `.real` and `.imag`. The
+  operators for other lanes are listed in `arithmetic.py`. Any other fails to compile.
 
-`lanes_types.py` and `lanes_code.py` teach this to Numba.
+This file is all that a kernel imports. The others in its folder teach it to Numba.
 """
 
 from typing import Any
 
-WORD_BITS = 32
+MOST_LANES, WORD_BITS = 16, 32
 
 
 def lanes(start: Any, stop: Any = None) -> Any:
