@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.lanes import greatest, lanes, total
+from notchcast_kernels.lanes import MOST_LANES, greatest, lanes, total
 
 Row = NDArray[np.complexfloating[Any, Any]]
 
@@ -19,10 +19,16 @@ def power(z: complex) -> float:
 
 
 @kernel
+def padded_length(x: Row) -> int:
+    """Of a row that is padded to whole turns of lanes. In this form it spares a loop its masks."""
+    return len(x) & -MOST_LANES
+
+
+@kernel
 def inner(x: Row, y: Row) -> complex:
-    """xᴴy"""
+    """xᴴy, for padded rows."""
     by_real = by_imag = 0j
-    for i in lanes(len(x)):
+    for i in lanes(padded_length(x)):
         left, right = x[i], y[i]
         by_real += right * left.real
         by_imag += right * left.imag

@@ -4,13 +4,13 @@ import numpy as np
 
 from notchcast_kernels.arrays import C64, F32, I16, I64
 from notchcast_kernels.jit import kernel
-from notchcast_kernels.lanes import lanes
+from notchcast_kernels.lanes import MOST_LANES, lanes
 from notchcast_kernels.transmit.rows import peak_and_energy, rescale
 
 HEADROOM = 1 - 5e-7  # on each factor, so that float32 rounding never lifts a sample above 1
 _ROUNDING = 3e-7  # a peak this little above 1 is a full-scale sample
 INT16_GAIN = 32766  # rounding I and Q adds up to 0.71 to a magnitude
-PANEL_COLUMNS = 32
+PANEL_COLUMNS = 2 * MOST_LANES
 
 
 @kernel
@@ -41,16 +41,19 @@ def outer(weights: C64, waveform: C64, out: C64) -> None:
 def mix_rows(factors: C64, rows: C64, starts: I64, panels: C64, out: C64, places: I64) -> None:
     """out[places] = factors @ rows, for `PANEL_COLUMNS` from each of `starts`.
 
-    Each of two `panels` has room for those columns of every row, since in place they would compete
-    for the cache. The next is filled while this one is multiplied, which hides the wait for memory.
+    A panel has room for those columns of every row, since in place they would compete for the
+    cache. One is filled while another is multiplied, which hides the wait for memory, and a third
+    takes the product.
     """
-    panel, following, pairs = panels[0], panels[1], (len(places) + 1) // 2
+    panel, following, product = panels[0], panels[1], panels[2, 0]
     _fill_panel(rows, starts[0], 0, 1, panel)
     for turn in range(len(starts)):
-        for pair in range(pairs):
-            _fill_panel(rows, starts[min(turn + 1, len(starts) - 1)], pair, pairs, following)
-            p, q, at = 2 * pair, min(2 * pair + 1, len(places) - 1), starts[turn]
-            _mix_two(factors[p], factors[q], panel, out[places[p], at:], out[places[q], at:])
+        at, next_at = starts[turn], starts[min(turn + 1, len(starts) - 1)]
+        for q in range(len(places)):
+            _fill_panel(rows, next_at, q, len(places), following)
+            _mix_panel(factors[q], panel, product)
+            for n in lanes(min(PANEL_COLUMNS, out.shape[1] - at)):
+                out[places[q], n + at] = product[n]
         panel, following = following, panel
 
 
@@ -62,15 +65,15 @@ def _fill_panel(rows: C64, at: int, first: int, step: int, panel: C64) -> None:
 
 
 @kernel
-def _mix_two(first: C64, second: C64, panel: C64, first_out: C64, second_out: C64) -> None:
-    """Two rows share each load, and their four sums keep the processor from waiting on any."""
-    for n in lanes(min(PANEL_COLUMNS, len(first_out))):
+def _mix_panel(factors: C64, panel: C64, out: C64) -> None:
+    """Both halves at once, since with four sums the processor waits for none."""
+    for n in lanes(MOST_LANES):
         a = b = c = d = 0j
-        for r in range(len(first)):
-            x = panel[r, n]
-            a, b = a + x * first[r].real, b + x * first[r].imag
-            c, d = c + x * second[r].real, d + x * second[r].imag
-        first_out[n], second_out[n] = a + b * 1j, c + d * 1j
+        for r in range(len(factors)):
+            factor, left, right = factors[r], panel[r, n], panel[r, n + MOST_LANES]
+            a, b = a + left * factor.real, b + left * factor.imag
+            c, d = c + right * factor.real, d + right * factor.imag
+        out[n], out[n + MOST_LANES] = a + b * 1j, c + d * 1j
 
 
 @kernel

@@ -86,14 +86,16 @@ def sum_runs(table: RunTable, runs: I64, count: int, out: C64) -> None:
     """
     pieces = table.pieces
     longest, cells = pieces.shape[0] - 2, pieces.shape[1]
+    if count and runs[0, 1] == cells:
+        for n in lanes(len(out)):
+            out[n] = table.whole[n]
+        return
     for n in lanes(len(out)):
         samples = 0j
         for run in range(count):
             first, length = runs[run, 0], runs[run, 1]
             if length <= longest:
                 samples += pieces[length - 1, first, n]
-            elif length == cells:
-                samples = table.whole[n]
             else:
                 laps = first + length >= cells
                 stop = first + length - laps * cells

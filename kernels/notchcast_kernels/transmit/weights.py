@@ -14,7 +14,7 @@ from notchcast_kernels.arrays import C128, F64
 from notchcast_kernels.jit import kernel
 from notchcast_kernels.lanes import lanes
 from notchcast_kernels.state import Fixed, Scratch
-from notchcast_kernels.transmit.rows import inner, peak_and_energy, power, rescale
+from notchcast_kernels.transmit.rows import inner, padded_length, peak_and_energy, power, rescale
 
 OVERSHOOT = 1.9  # over-relaxes alternating projections, which converge for anything under 2
 _SKEW = 1e-7  # from orthogonal, which float32 weights would hide; beyond it, project twice
@@ -62,7 +62,7 @@ def project(aperture: Aperture, first: int, stop: int, x: C128, out: C128) -> No
     basis, along = aperture.basis, aperture.along
     for row in range(np.uintp(first), np.uintp(stop)):  # so that none may count from the end
         along[row] = inner(basis[row], x)
-    for q in lanes(len(x)):
+    for q in lanes(padded_length(x)):
         by_real = by_imag = 0j
         for row in range(np.uintp(first), np.uintp(stop)):
             b = basis[row, q]
@@ -84,7 +84,7 @@ def add_null(aperture: Aperture, rows: int, toward: complex, slack: float) -> in
             return rows
         if magnitude(inner(total, b)) <= _SKEW * left:
             break
-    for q in lanes(len(b)):
+    for q in lanes(padded_length(b)):
         unit = b[q] * (1 / left)
         b[q], aperture.totals[rows + 1, q] = unit, total[q] + unit
     return rows + 1
@@ -132,7 +132,7 @@ def lower_peak(aperture: Aperture, rows: int, wanted: float) -> bool:
     gain = now = magnitude(inner(aperture.look, w))
     fits = False
     for done in range(1, _MOST_PEAK_ROUNDS + 1):
-        for q in lanes(len(w)):
+        for q in lanes(padded_length(w)):
             to_full_scale = 1 / math.sqrt(max(power(w[q]), 1.0))
             w[q] *= 1 + (to_full_scale - 1) * OVERSHOOT
         project(aperture, 0, rows, w, w)

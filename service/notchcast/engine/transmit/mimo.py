@@ -20,7 +20,7 @@ class Mimo(Synthesiser):
         self._rows, self.silenced_by, self.steady_gain = rows, rows.silenced_by, rows.steady_gain
         elements, samples = config.matrix_shape
         self.bank, self._identity = rows.bank, np.eye(elements, dtype=np.complex64)
-        self._panels = aligned(np.empty((2, elements, PANEL_COLUMNS), np.complex64))
+        self._panels = aligned(np.zeros((3, elements, PANEL_COLUMNS), np.complex64))
         self._starts = np.arange(0, samples, PANEL_COLUMNS)
         self._cells = cell_of(config, np.arange(samples))
 
