@@ -122,6 +122,23 @@ def test_so_it_does_on_an_older_processor(name, features):
     subprocess.run(command, env=os.environ | processor, check=True)
 
 
+@pytest.mark.parametrize(("loop", "dtype"), dict(CASES).items())
+def test_it_compiles_for_arm(loop, dtype):
+    binding.initialize_all_targets()
+    binding.initialize_all_asmprinters()
+    arm = binding.Target.from_triple("aarch64-linux-gnu")
+    x, out = np.ones(1, dtype), np.ones((OUT_ROWS, 1), np.result_type(dtype, float))
+    signature = tuple(map(numba.typeof, (x, x, out)))
+    loop.callee.compile(signature)
+    module = binding.parse_assembly(loop.callee.inspect_llvm(signature))
+    for function in module.functions:
+        if function.name.startswith("NRT_") and not function.is_declaration:
+            function.linkage = "available_externally"  # Numba's runtime is made for this processor
+    machine = arm.create_target_machine()
+    module.triple, module.data_layout = arm.triple, str(machine.target_data)
+    assert "llvm." not in machine.emit_assembly(module)
+
+
 @pytest.mark.parametrize(
     "array",
     [

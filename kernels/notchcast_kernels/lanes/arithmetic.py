@@ -29,7 +29,7 @@ Codes = dict[str, Code]  # under NumPy's letters for the kinds of number that ea
 _Build, _PARTS = ir.IRBuilder, {"real": 0, "imag": 1}
 
 
-def _code_for(kind: str, codes: Codes) -> Code | None:
+def _code_for(kind: str, codes: Codes) -> Any:
     return next((code for kinds, code in codes.items() if kind in kinds), None)
 
 
@@ -89,7 +89,8 @@ def _product_rule(*factors: Any) -> Any:
     """A real factor of complex lanes stays real, which halves the work."""
     if not (met := any(isinstance(f, Lanes) for f in factors) and common(*factors)):
         return None
-    return met(*(met if common(f).kind == "c" else Lanes(met.part) for f in factors))
+    numbers = (getattr(factor, "dtype", factor) for factor in factors)
+    return met(*(met if isinstance(n, types.Complex) else Lanes(met.part) for n in numbers))
 
 
 @define(operator.mul, _product_rule, Lanes, Lanes)
@@ -171,9 +172,9 @@ def _across_rule(value: Any) -> Any:
 def _total(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     if signature.args[0] == TRUTHS:
         return builder.zext(builder.ctpop(builder.bitcast(*arguments, ir.IntType(WIDTH))), WORD)
-    return _fold(builder, *signature.args, *arguments, _SUM)
+    return _fold(builder, signature.args[0], arguments[0], _SUM)
 
 
 @define(lanes.greatest, _across_rule, Lanes)
 def _greatest(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return _fold(builder, *signature.args, *arguments, _MAXIMUM)
+    return _fold(builder, signature.args[0], arguments[0], _MAXIMUM)
