@@ -35,7 +35,7 @@ def detect(cells: ArrayLike, false_alarms: float = 1e-7) -> list[Detection]:
     cells = inputs.table("the map", cells, "delays")
     if not np.iscomplexobj(cells):
         raise InputError("the map must be complex, as range_doppler gives it, not its power")
-    heard = cells.any(axis=0)  # blanked and padded delays have no noise to average
+    heard = np.asarray(cells.any(axis=0))  # blanked and padded delays have no noise to average
     start, end = int(heard.argmax()), len(heard) - int(heard[::-1].argmax())
     powers = power(inputs.normalised(cells[:, start:end], cells.size)[0])
     by_row = np.partition(powers, middle := powers.shape[1] // 2)[:, middle]

@@ -6,8 +6,8 @@ from math import gcd
 
 import numpy as np
 from scipy import fft
-from scipy.ndimage import maximum_filter1d
 
+from notchcast.receiver.ambiguity import Ambiguity
 from notchcast.receiver.canceller import Canceller
 from notchcast.receiver.doppler import SlowTime
 from notchcast.receiver.spectra import power, top
@@ -20,8 +20,7 @@ _CLEARANCE = 2.0  # times a stronger peak's sidelobe, for another to be taken in
 _UNSETTLED = 0.03  # of a peak: a point at its delay that moved more is corrected first
 _SAME, _COUPLED = 0.4, 1.2  # resolution cells between two points
 _OFFSETS = np.linspace(-0.6, 0.6, 7)  # rows searched about a peak
-_SEARCH = 3  # columns on each side, at least, since a split band has lobes of almost equal height
-_WIDEST_SEARCH = 16  # columns on each side, in a narrow band
+_SAME_DELAY = 3  # columns
 _FINE = 16  # steps to a column, which then miss a lobe's top by 0.04 dB at most
 _POOLS = 1024  # at most: the bins in one turn alike over the columns searched
 
@@ -47,28 +46,22 @@ class PointFitter:
         self._bandwidth = min((12 * variance) ** 0.5, 1)
         self._forms = [group.slow_time_form() for group in groups]
         self._subtracted = self._factors()
-        ambiguity = np.abs(slow_time.transform(fft.rfft(gains)))
-        ambiguity /= ambiguity[0, 0]
-        # The share of a response that is at other Dopplers, since the pulses' bands differ.
-        self.smear = 1 - float(np.sum(ambiguity[0] ** 2) / np.vecdot(ambiguity, ambiguity).sum())
-        self._along = maximum_filter1d(ambiguity[0], 2 * _SEARCH + 1)
-        self._across = maximum_filter1d(ambiguity[1:].max(axis=0, initial=0), 2 * _SEARCH + 1)
-        reach = np.count_nonzero(self._along[1 : _WIDEST_SEARCH + 1] > 0.5)
-        self._steps = np.arange(-reach * _FINE, reach * _FINE + 1)
+        self.ambiguity = Ambiguity(gains, slow_time)
         self._bands: dict[int, tuple[float, float, float]] = {}
 
-    def add(self, peaks: I64, cells: C64, residual: C64, delays: int) -> float:
+    def add(self, peaks: I64, heights: F32, residual: C64, delays: int) -> float:
         """Take the peaks that no stronger one explains. Gives the greatest's power."""
-        spare, greatest = np.abs(cells[*peaks.T]), 0.0
+        spare, greatest = np.sqrt(heights), 0.0
         for index, (row, column) in enumerate(peaks):
             if spare[index] <= 0 or len(self.points) == _MOST_POINTS:
                 continue
-            spare -= _CLEARANCE * abs(cells[row, column]) * self._sidelobes(peaks - (row, column))
-            moving = [p.correction for p in self.points if abs(p.delay - column) <= _SEARCH]
-            if max(moving, default=0) > _UNSETTLED * power(cells[row, column]):
+            peak = _CLEARANCE * heights[index] ** 0.5
+            spare = self.ambiguity.unexplained(spare, peak, peaks - (row, column))
+            moving = [p.correction for p in self.points if abs(p.delay - column) <= _SAME_DELAY]
+            if max(moving, default=0) > _UNSETTLED * heights[index]:
                 continue  # it may be the smear of that point's error
             least = _LEAST_OF_FIRST if not index and column < delays else _LEAST_SHARE
-            if self._share(Point(column, row / len(cells))) < least / 4:
+            if self._share(Point(column, row / self._slow_time.rows)) < least / 4:
                 continue  # too far inside what is hidden to be worth locating
             point = self._located(row, column, residual)
             if self._share(point) > least and not self._near(point, _SAME):
@@ -133,7 +126,8 @@ class PointFitter:
         pool = gcd(len(spectrum), 1 << (len(spectrum) // _POOLS).bit_length())
         coarse = fft.fftshift(spectrum).reshape(-1, pool).sum(axis=1)
         fine = fft.ifft(coarse, _FINE * len(coarse))
-        return Point(top(column + self._steps / _FINE, power(fine[self._steps])), doppler)
+        steps = np.arange(-self.ambiguity.reach * _FINE, self.ambiguity.reach * _FINE + 1)
+        return Point(top(column + steps / _FINE, power(fine[steps])), doppler)
 
     def _correct(self, point: Point, residual: C64) -> float:
         """One Gauss–Newton step. Gives the power of the peak that it removes."""
@@ -179,13 +173,6 @@ class PointFitter:
             heard = max(energy / self.energy, *(g.heard(delay) for g in self._groups))
             self._bands[delay] = heard, centre, variance
         return self._bands[delay]
-
-    def _sidelobes(self, apart: I64) -> F32:
-        """A bound on a peak's response so many rows and columns away, wherever its top is."""
-        shape = np.array([self._slow_time.rows, len(self._frequencies)])
-        rows, columns = np.abs((apart + shape // 2) % shape - shape // 2).T
-        along = np.maximum(self._along[columns], 1 / columns.clip(1))
-        return np.maximum(along / rows.clip(1), self._across[columns])
 
     def _moments(self, band: F32) -> tuple[float, float, float]:
         total = band.sum(dtype=float) + 1e-30

@@ -14,7 +14,7 @@ from scipy import fft
 
 from notchcast.receiver.canceller import Canceller
 from notchcast.receiver.doppler import SlowTime
-from notchcast.receiver.points import PointFitter
+from notchcast.receiver.points import Point, PointFitter
 from notchcast.receiver.spectra import Grid, power
 from notchcast.receiver.survey import LOUD, Group
 from notchcast_kernels.arrays import C64, F32, I64
@@ -60,16 +60,15 @@ def clean_map(echoes: list[C64], groups: list[Group], slow_time: SlowTime, grid:
         ]
 
     cancellers = [Canceller(*each, grid, first=True) for each in zip(echoes, groups, strict=True)]
-    (residual, now), suspects = mapped(cancellers), np.concatenate([c.loud for c in cancellers])
-    loud, refits, moved, points = LOUD * len(residual) * grid.window, 0, 0.0, []
+    suspects = np.unique(np.concatenate([each.loud for each in cancellers]))
+    loud, refits, moved = LOUD * len(slow_time.times) * grid.window, 0, 0.0
     if suspects.size:
-        heights = now.heights * np.isin(now.peaks[:, 1], suspects)  # the rest is still clutter
-        top, fitter = float(heights.max(initial=0)), PointFitter(cancellers, slow_time)
-        fitter.add(now.peaks[heights > _CERTAIN * top], now.cells, residual, grid.delays)
-        points, channels, least, refits = fitter.points, fitter.channels(), 0.0, 1
-        del cancellers, fitter, residual, now  # reusing their memory is faster than touching more
+        points, channels, top = _loud_points(cancellers, suspects, slow_time, grid)
+        del cancellers  # reusing their memory is faster than touching more
         residual, now = mapped(cancellers := without(channels))
+        least, refits = 0.0, 1
     else:
+        (residual, now), points = mapped(cancellers), []
         top = float(now.heights.max(initial=0))
         least = _CERTAIN * top * (top > loud * now.noise)
     if points or len(now.peaks):
@@ -77,15 +76,15 @@ def clean_map(echoes: list[C64], groups: list[Group], slow_time: SlowTime, grid:
         for _ in range(_ROUNDS - refits):
             before = now, fitter, deepcopy(fitter.points)
             correction = fitter.refine(residual)
-            fresh = now.peaks[now.heights > max(correction, least)]
-            added = fitter.add(fresh, now.cells, residual, grid.delays)
+            fresh = now.heights > max(correction, least)
+            added = fitter.add(now.peaks[fresh], now.heights[fresh], residual, grid.delays)
             least, moved = 0, moved + correction + added
             if refit := refits < _REFITS and moved > loud * now.noise:
                 residual, now = mapped(cancellers := without(fitter.channels()))
                 fitter = PointFitter(cancellers, slow_time, fitter.points)
                 refits, moved = refits + 1, 0
             else:
-                taken = max(correction, added) * max(fitter.smear**2, _LEAST_TAKEN)
+                taken = max(correction, added) * max(fitter.ambiguity.smear**2, _LEAST_TAKEN)
                 # What an exact response left to correct is what the edges took, so it counts whole.
                 exact = max(taken, correction * exact) > _HARMLESS * now.noise
                 fitter.subtract(residual, exact)
@@ -98,6 +97,19 @@ def clean_map(echoes: list[C64], groups: list[Group], slow_time: SlowTime, grid:
                 break
         fitter.restore(now.cells)
     return now.cells[:, : grid.delays] * (1 / now.energy)
+
+
+def _loud_points(
+    cancellers: list[Canceller], delays: I64, slow_time: SlowTime, grid: Grid
+) -> tuple[list[Point], Iterable[C64], float]:
+    """Those at these delays, their channels, and the highest peak. The rest is still clutter."""
+    residual = np.concatenate([each.spectra for each in cancellers])
+    powers = power(slow_time.transform(fft.ifft(residual).take(delays, axis=1)))
+    peaks, heights = _highest(powers, _CERTAIN * powers.max())
+    peaks[:, 1] = delays[peaks[:, 1]]
+    fitter = PointFitter(cancellers, slow_time)
+    fitter.add(peaks, heights, residual, grid.delays)
+    return fitter.points, fitter.channels(), float(powers.max())
 
 
 def _mapped(
@@ -116,8 +128,12 @@ def _without(echoes: C64, spectra: C64) -> C64:
 def _peaks(powers: F32, grid: Grid, least_noise: float) -> tuple[float, I64, F32]:
     heard = powers[:, : max(grid.delays, _NOISE_CELLS // len(powers))].ravel()  # the gap has none
     noise = max(float(np.median(heard[:: len(heard) // _NOISE_CELLS | 1])) / np.log(2), least_noise)
-    found = np.flatnonzero(powers > np.float32(_PEAK * noise))
+    return noise, *_highest(powers, _PEAK * noise)
+
+
+def _highest(powers: F32, least: float) -> tuple[I64, F32]:
+    found = np.flatnonzero(powers > np.float32(least))
     if len(found) > _MOST_CANDIDATES:
         found = found[np.argpartition(-powers.take(found), _MOST_CANDIDATES)[:_MOST_CANDIDATES]]
     found = found[np.argsort(-powers.take(found))]
-    return noise, np.column_stack(np.unravel_index(found, powers.shape)), powers.take(found)
+    return np.column_stack(np.unravel_index(found, powers.shape)), powers.take(found)
