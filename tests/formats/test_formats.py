@@ -7,8 +7,11 @@ import numpy as np
 import pytest
 
 from notchcast import Config, Engine, Observation
+from notchcast.engine.parcel import Parcel
+from notchcast.engine.transmit import prepare
 from notchcast.rig.capture_replay import CaptureReplay, replay_capture
 from notchcast.store.checkpoint import load_checkpoint
+from notchcast.store.migrations import transmit
 from notchcast.trajectory.model import TrackModel
 from notchcast.trajectory.track import Track
 
@@ -48,3 +51,16 @@ def test_a_track_model_still_follows_its_helix(stored):
     helix_m = 500 * np.column_stack([np.cos(angle), np.sin(angle), angle / 50])
     forecast = TrackModel.load(stored("model-1.npz")).forecast(Track.of(np.arange(200.0), helix_m))
     np.testing.assert_allclose(forecast.position_m[100:-1, 0], helix_m[101:], atol=1.0)
+
+
+def test_a_waveform_whose_pieces_were_stored_as_floats_is_sent_the_same():
+    config, samples = Config(), np.exp(1j * np.linspace(-40, 40, 1024) ** 2)
+    today = prepare(config, Parcel("waveform", {"samples": samples}))
+    floats = {name: today.arrays[name].view(np.float32) for name in ("pieces", "lap", "whole")}
+    migrated = transmit.MIGRATIONS[0].parcel(Parcel("waveform", today.arrays | floats), config)
+    sent = []
+    for parcel in today, migrated:
+        (engine := Engine(config)).install(parcel)
+        sent.append(engine.step(Observation(0, busy=np.arange(16) == 3)))
+    assert sent[0].notched.any()
+    np.testing.assert_array_equal(sent[0].matrix, sent[1].matrix)
