@@ -19,9 +19,10 @@ _LEAST_SHARE = 0.3  # of what another period explains; less may be where its hop
 _MOST_FITS = 3  # of promising periods in one window
 _SHORTEST_WINDOW = 512  # pulses; its grid shows periods down to a 32nd of their interval
 _WINDOW_RATIO = 4  # a period fitted to one window is still near enough for the next
-_GOOD, _SHARP = 0.005, 0.002  # of a burst's width; edges known so well waste little, or nothing
+_SHARP = 0.002  # of a burst's width; edges known better than this waste nothing worth saving
 _SURE_SIGHTINGS = 12  # in one sub-channel; a beacon sent at random delays lines up for fewer
-_RESCAN_PULSES = 8192  # for bursts that were hidden, even where the edges are sharp
+_RESCAN_PULSES, _RESCAN_CYCLES = 8192, 8  # to show bursts that other emitters hid at first
+_REFIT_GROWTH = 1.2  # of the pulses since a fit: just under what makes a search due
 
 
 def search(
@@ -34,7 +35,9 @@ def search(
     found, due = [], []
     for old in sorted(known, key=lambda timetable: timetable.period):
         current = _followed(samples, old)
-        if current and not _is_due(samples, current):
+        if current and (
+            len(samples) < _REFIT_GROWTH * current.pulses or _is_sharp(samples, current)
+        ):
             found.append(_peeled(samples, current))
         else:
             due.append((old, current))
@@ -125,20 +128,10 @@ def _holds(samples: Samples, timetable: Timetable, slack: float) -> bool:
     return bool(hits >= (timetable.level - slack) * count - 0.3 * count**0.5)
 
 
-def _is_due(samples: Samples, timetable: Timetable) -> bool:
-    """For a new fit. One that is good already can wait for twice the pulses."""
-    is_good = _has_cycles(samples, timetable) and timetable.edge_sigma < _GOOD * timetable.width
-    has_grown = len(samples) >= (2.0 if is_good else 1.2) * timetable.pulses
-    return has_grown and not _is_sharp(samples, timetable)
-
-
-def _has_cycles(samples: Samples, timetable: Timetable) -> bool:
-    """Enough to have shown the bursts that other emitters hid at first."""
-    return timetable.pulses * samples.interval >= 8 * timetable.period
-
-
 def _is_sharp(samples: Samples, timetable: Timetable) -> bool:
-    enough = timetable.pulses >= _RESCAN_PULSES and _has_cycles(samples, timetable)
+    enough = timetable.pulses >= max(
+        _RESCAN_PULSES, _RESCAN_CYCLES * timetable.period / samples.interval
+    )
     drift = 0.1 * timetable.rate_sigma * samples.span  # matters less: only the peeling rests on it
     return enough and max(timetable.edge_sigma, drift) < _SHARP * timetable.width
 
