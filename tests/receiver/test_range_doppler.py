@@ -5,6 +5,7 @@ from bench import receiver as bench
 from bench.receiver import found, ghost_db, losses_db, transmit
 from notchcast import InputError
 from notchcast.receiver import range_doppler
+from notchcast.receiver.clutter import BinFit, Modes
 from notchcast.receiver.doppler import SlowTime
 from notchcast.receiver.inputs import intervals
 from notchcast.receiver.spectra import Grid
@@ -383,3 +384,13 @@ def test_what_the_ends_take_of_a_target_is_not_left_as_a_ghost():
     targets = [pulses.target(256, -18, 35)]
     cells = range_doppler(pulses.echoes(targets, rng), pulses.sent)
     assert ghost_db(cells, targets) < GHOST_DB
+
+
+def test_a_bin_that_only_a_few_pulses_light_keeps_its_fit_in_bounds(rng):
+    since = np.c_[:64] - rng.integers(-8, 64, 4000)
+    lit = (since >= 0) & (since < rng.integers(1, 24, 4000))
+    gains = (lit * rng.uniform(1e3, 2e3, 4000)).astype(np.float32)
+    shapes, powers = Modes.gaussian(np.arange(64.0), 0.005)
+    fit = BinFit(Modes(shapes, np.full_like(powers, 1e7)), gains)
+    seen = fit.seen(fit.profiles(gains.astype(np.complex64)), lit)
+    assert np.abs(seen - lit).max() < 0.01

@@ -18,7 +18,7 @@ _RESOLVED = 1e-10  # of the first mode's power: beyond any receiver's dynamic ra
 _NEGLIGIBLE = 0.1  # of the noise
 _EVIDENT = 4.0  # times the noise: a mode that measures less holds only noise and the edges' leak
 _MARGIN = 4.0  # on a mode's power, since cancelling too much costs less than too little
-LOADING = 3e-7  # keeps single precision from losing a pivot
+_LOADING = 3e-7  # of a bin's largest diagonal entry: keeps single precision from losing a pivot
 _POINTS = 8  # delays: clutter is spread over more
 _PATCH = 128  # delays: enough for their median to ignore a target
 
@@ -47,6 +47,10 @@ class Modes(NamedTuple):
         shapes, powers = self.above(_NEGLIGIBLE * noise)
         return type(self)(shapes, _MARGIN * np.maximum(powers / noise, _NEGLIGIBLE))
 
+    def loading(self, gains: F32) -> F32:
+        """What a fit adds to its prior in each bin."""
+        return _LOADING * (np.square(self.shapes.T) @ gains).max(axis=0, initial=0)
+
     @property
     def pairs(self) -> F32:
         """Each shape times each, packed as a lower triangle."""
@@ -64,7 +68,7 @@ class BinFit:
         self.modes, self.gains = modes, gains
         self._factor = modes.pairs @ gains
         prior = (1 / modes.powers).astype(np.float32)
-        factorise(self._factor, prior, LOADING * gains.mean(axis=0))
+        factorise(self._factor, prior, modes.loading(gains))
 
     def profiles(self, matched: C64) -> C64:
         """`matched` is conj(sent) · heard over the interference and noise."""

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import fft
 
 from notchcast.receiver.banded import BandedFit
-from notchcast.receiver.clutter import LOADING, BinFit, Modes
+from notchcast.receiver.clutter import BinFit, Modes
 from notchcast.receiver.gap import Gap
 from notchcast.receiver.interference import whitening_filters
 from notchcast.receiver.spectra import Grid, mixed, power, scaled
@@ -42,7 +42,7 @@ class EdgeFit:
         self._near = fft.fft(pulses, gap.short) * fft.fft(taps, gap.short)
         self._near_matched = self._near.conj()
         prior = (1 / modes.powers).astype(np.float32)
-        self._prior = prior[:, None] + LOADING * power(self._near).mean(axis=0)  # as in `BinFit`
+        self._prior = prior[:, None] + modes.loading(power(self._near))
         self._banded = BandedFit(self._near, gap.harmonics, prior)
         self.taper = 1 - gap.pasted(1 - np.sqrt(gap.trust))  # evens out what the fit leaves
 

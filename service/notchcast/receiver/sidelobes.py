@@ -85,8 +85,9 @@ def clean_map(echoes: list[C64], groups: list[Group], slow_time: SlowTime, grid:
                 refits, moved = refits + 1, 0
             else:
                 taken = max(correction, added) * max(fitter.ambiguity.smear**2, _LEAST_TAKEN)
-                # What an exact response left to correct is what the edges took, so it counts whole.
-                exact = max(taken, correction * exact) > _HARMLESS * now.noise
+                # A large correction after an exact response shows that the edges take much more.
+                much = exact and correction > _SETTLED * now.noise
+                exact = much or taken > _HARMLESS * now.noise
                 fitter.subtract(residual, exact)
                 now = _mapped(residual, now.energy, slow_time, grid, _DEPTH * top)
             if now.highest > _WORSE * before[0].highest > 0:
