@@ -53,7 +53,7 @@ class Canceller:
         channel *= self._sent
         if not (exact and self._edges):
             return self._cancelled(self._tapered(channel))
-        clutter = self._edges().clutter(channel, _TARGET_TOLERANCE * self._noise)
+        clutter = self._edges().clutter(channel, _TARGET_TOLERANCE * self._noise, runaway=True)
         channel -= clutter
         clutter += self._tapered(channel)
         return self._cancelled(clutter)

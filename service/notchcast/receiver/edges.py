@@ -46,11 +46,14 @@ class EdgeFit:
         self._banded = BandedFit(self._near, gap.harmonics, prior)
         self.taper = 1 - gap.pasted(1 - np.sqrt(gap.trust))  # evens out what the fit leaves
 
-    def clutter(self, heard: C64, tolerance: float) -> C64:
-        """Its spectra, continued across the gap. They are right under `taper`."""
+    def clutter(self, heard: C64, tolerance: float, runaway: bool = False) -> C64:
+        """Its spectra, continued across the gap. They are right under `taper`.
+
+        A `runaway` fit is held back from the start, and any other once it proves to be one.
+        """
         gap, fit, heard = self._gap, self._fit, heard * self._filters
         profiles, filling = fit.profiles(heard * self._matched), np.zeros((1, 1), np.complex64)
-        before, most, runaway = np.inf, _MOST_CHANGE * _dot(heard, heard) / heard.shape[1], False
+        before, most = np.inf, _MOST_CHANGE * _dot(heard, heard) / heard.shape[1]
         for harmless in _RINGING:
             misfit = fit.seen(profiles, self._white)
             misfit -= heard
@@ -99,8 +102,8 @@ class EdgeFit:
     def _torn(self, misfit: C64) -> C64:
         """The pull of the tear where the short circle closes, which the whole circle lacks.
 
-        It is usually best left in. But if the pulses share zeros in their spectra, the misfit rings
-        as far as the tear, and that pull moves profiles that no trusted sample holds back.
+        It is usually best left in. But a target's misfit reaches the tear, as does that of pulses
+        with zeros in their spectra, and its pull moves profiles that no trusted sample holds back.
         """
         by_delay = fft.ifft(self._sums(misfit))
         by_delay[:, : -self._length] = 0
