@@ -27,9 +27,17 @@ from notchcast_protocol.zeromq import Message
 
 FOLDER = "/dev/shm"
 GRANTED, TAKEN = b"+", b"-"  # the service's answer to a connection
-KEEP_CORE_NS = 50_000  # an answer comes sooner, and no other thread need run for it
+_KEEP_CORE_NS = 50_000  # an answer comes sooner, and no other thread need run for it
 _LONGEST_POLL_S = 3600  # its milliseconds must fit a C int
 _RETRY_S = 0.02  # as for the ZeroMQ sockets
+
+
+def keep_core_ns() -> int:
+    """How long a wait in this thread goes without a yield, which may give the worker its core.
+
+    At a real-time priority it cannot, and ZeroMQ's thread on the same core runs only at a yield.
+    """
+    return 0 if os.sched_getparam(0).sched_priority else _KEEP_CORE_NS
 
 
 def socket_path(name: str) -> str:
@@ -83,7 +91,7 @@ class SharedMemoryLink:
         self._left: deque[list[bytes]] = deque(maxlen=DEPTH)  # unread when the service went away
         self._refusal: str | None = None
         self._asked_s = self._retry_s = 0.0
-        self._wait = Waiter(self._has_message, self._sleep, KEEP_CORE_NS).wait
+        self._wait = Waiter(self._has_message, self._sleep, keep_core_ns()).wait
         self._keep_up()
 
     def ready(self, since_s: float) -> bool:

@@ -12,8 +12,10 @@ import pytest
 
 from notchcast import Config, Observation
 from notchcast.errors import InputError
+from notchcast.server.endpoints import Endpoints
+from notchcast.server.shared_memory import SharedMemoryTransport
 from notchcast.tools.launch import Service, write_config
-from notchcast_protocol import Client, ServiceError
+from notchcast_protocol import Client, ServiceError, sockets
 from notchcast_protocol.decision import DECISION_TOPICS
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="shared memory needs Linux")
@@ -152,3 +154,16 @@ def test_standby_decisions_crowd_out_none_for_a_reader_that_asks_a_lead_later(be
         decision = controller.decision(pulse + 1)
         assert pulse < 31 or "standby" not in decision.flags
     assert watcher.command("status")["overflows"] == {}
+
+
+@pytest.mark.parametrize("priority", [0, 50])
+def test_a_short_wait_yields_only_at_a_real_time_priority(name, priority, monkeypatch):
+    """There, heartbeats and commands would stop once pulses left no longer wait."""
+    yields, clock_ns = [], iter(range(0, 10**6, 1000))
+    monkeypatch.setattr(os, "sched_getparam", lambda _: os.sched_param(priority))
+    with Endpoints(Config()) as endpoints:
+        transport = SharedMemoryTransport(endpoints, Config(), name)
+        monkeypatch.setattr(sockets, "_yield_core", lambda: yields.append(True))
+        monkeypatch.setattr(sockets, "perf_counter_ns", clock_ns.__next__)
+        assert not transport.wait(30_000)
+    assert bool(yields) == bool(priority)

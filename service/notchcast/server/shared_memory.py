@@ -25,7 +25,7 @@ from notchcast.server.endpoints import Endpoints
 from notchcast_protocol import segment
 from notchcast_protocol.decision import DECISION_TOPICS
 from notchcast_protocol.limits import MAX_OBSERVATION_BYTES, MAX_STANDBY_PULSES
-from notchcast_protocol.shared_memory import FOLDER, GRANTED, KEEP_CORE_NS, TAKEN, Bell, socket_path
+from notchcast_protocol.shared_memory import FOLDER, GRANTED, TAKEN, Bell, keep_core_ns, socket_path
 from notchcast_protocol.sockets import Waiter
 
 _OBSERVATION_BYTES = 2 * MAX_OBSERVATION_BYTES + 2**12  # one may come while the last is read
@@ -142,7 +142,7 @@ class SharedMemoryTransport:
         segment.lay_out(self._memory, _OBSERVATION_BYTES)
         self._reader = segment.Reader(self._memory, segment.OBSERVATIONS_AT)
         self._writer = segment.Writer(self._memory, segment.DECISIONS_AT)
-        self.wait = Waiter(self._reader.ready, self._doze, KEEP_CORE_NS).wait
+        self.wait = Waiter(self._reader.ready, self._doze, keep_core_ns()).wait
 
     def _backlog(self, frames: list[bytes]) -> Iterator[bytes | None]:
         """From `frames` on. It stops at a limit, so that a flood cannot put off every decision."""
