@@ -241,6 +241,8 @@ def speed():
         "The same, with targets of 62 and 22 dB": (hardest, [62, 22], {}),
         "64 × 4096. Hopping, with targets of 62 and 22 dB": (hopping, [62, 22], {}),
         "64 × 4096. Hopping, no clutter": (hopping, usual, {"clutter_db": None}),
+        f"64 × 4096. {HALF}": (transmit(HALF), usual, {}),
+        "The same, redesigned pulses": (transmit(HALF, designed=True), usual, {}),
         "64 × 40960. Hopping": (hopping, usual, {"window": 10 * WINDOW}),
         "640 × 4096. Hopping": (long, usual, {}),
     }
