@@ -18,7 +18,7 @@ from notchcast.tools.launch import write_config
 @pytest.mark.parametrize("stage", STAGES)
 def test_each_stage_runs_alone_and_is_queued(stage):
     exercise_stage(stage, Config())
-    assert stage in compiling._LONGEST_FIRST
+    assert stage in compiling._STAGES
 
 
 def command_of(pid):
@@ -49,7 +49,7 @@ def test_stopping_a_cold_start_stops_every_compiler(tmp_path):
     assert compilers
     assert service.returncode == 0
     assert within_a_minute(lambda: not any(map(command_of, compilers)))
-    assert not list(tmp_path.glob("cache/positions-*/*.nbc"))  # the last in the queue
+    assert not list(tmp_path.glob("cache/transmit-*/pulse.*.nbc"))  # the last in the queue
 
 
 FIRST_JOBS = """

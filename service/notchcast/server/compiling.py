@@ -14,13 +14,14 @@ from threading import Thread
 from notchcast.config import Config
 from notchcast.engine.warmup import exercise_stage
 
-_LONGEST_FIRST = "occupancy", "bearings", "sensing", "transmit", "positions"
+# They take about 12, 8, 6, 8 and 5 s, so that in this order two processes finish together.
+_STAGES = "occupancy", "bearings", "positions", "sensing", "transmit"
 _MOST_PROCESSES = 3  # each takes some 400 MB, and with more the longest stage is the limit
 
 
 def compile_stages(config: Config) -> None:
     queue, filling = os.pipe()
-    os.write(filling, bytes(range(len(_LONGEST_FIRST))))
+    os.write(filling, bytes(range(len(_STAGES))))
     os.close(filling)
     with ExitStack() as stack:
         stack.callback(os.close, queue)
@@ -53,7 +54,7 @@ def _start_compiler(config: Config, queue: int, stack: ExitStack) -> subprocess.
 
 def _take_stages(config: Config, queue: int) -> None:
     while turn := os.read(queue, 1):
-        exercise_stage(_LONGEST_FIRST[turn[0]], config)
+        exercise_stage(_STAGES[turn[0]], config)
 
 
 def _exit_with_the_service() -> None:
