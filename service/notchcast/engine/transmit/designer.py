@@ -54,12 +54,15 @@ def design_page(config: Config, request: Arrays) -> Arrays:
 
 def design(config: Config, waveform: Arrays, masks: U8, protected: Iterable[U8]) -> Arrays:
     """The bank's columns. A depth is NaN where a design cannot spare its `protected` cells."""
-    if config.waveform.constant_modulus:
-        designs, depths_db = _design_phases(config, waveform, masks, protected)
-    else:
-        batches = np.array_split(masks, -(-len(masks) * config.waveform.samples // _BATCH_SAMPLES))
-        designs = np.vstack([_design_samples(config, batch) for batch in batches if len(batch)])
-        depths_db = np.full(len(masks), config.notch.depth_db)
+    size, each = max(_BATCH_SAMPLES // config.waveform.samples, 1), list(protected)
+    designs = np.empty((len(masks), config.waveform.samples), np.complex64)
+    depths_db = np.full(len(masks), config.notch.depth_db)
+    for batch in (slice(first, first + size) for first in range(0, len(masks), size)):
+        if config.waveform.constant_modulus:
+            made = _design_phases(config, waveform, masks[batch], each[batch])
+            designs[batch], depths_db[batch] = made
+        else:
+            designs[batch] = _design_samples(config, masks[batch])
     between = np.array([*map(crests, designs)]) if waveform["built_in"] else np.ones(len(masks))
     return dict(zip(COLUMNS, (masks, designs, between, depths_db), strict=True))
 
@@ -111,10 +114,9 @@ def _design_samples(config: Config, masks: U8) -> C64:
     return designs
 
 
-def _design_phases(
-    config: Config, waveform: Arrays, masks: U8, protected: Iterable[U8]
-) -> tuple[C64, F64]:
-    size, each = config.waveform.samples, list(protected)
+def _design_phases(config: Config, waveform: Arrays, masks: U8, each: list[U8]) -> tuple[C64, F64]:
+    """`each` has the protected cells of each mask."""
+    size = config.waveform.samples
     meters = [Meter(config, cells) for cells in each]
     if waveform["built_in"]:
         edges, shape_weight = cell_edges(config), _SHAPE_WEIGHT
