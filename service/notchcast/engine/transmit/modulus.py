@@ -41,7 +41,7 @@ class ConstantModulus(Synthesiser):
                 f"and the limit is {_MOST_PATTERNS}; narrow band.tuning_range_hz, or lower channels"
             )
         masks, designs = patterns[:, :-1].copy(), np.repeat(waveform["samples"], count, axis=0)
-        unusable = masks, designs, np.ones(count), np.full(count, np.nan)
+        unusable: list[np.ndarray] = [masks, designs, np.ones(count), np.full(count, np.nan)]
         rows = dict(zip(COLUMNS, unusable, strict=True))
         if (usable := ~masks.all(axis=1)).any():
             for name, made in design(config, waveform, masks[usable], patterns[usable]).items():
@@ -49,10 +49,8 @@ class ConstantModulus(Synthesiser):
         return rows
 
     def protect(self, cells: U8) -> None:
-        self._protected, self._protecting_row = (
-            cells.copy(),
-            self._patterns.get(cells.tobytes(), -1),
-        )
+        self._protected = cells.copy()
+        self._protecting_row = self._patterns.get(cells.tobytes(), -1)
         self._meter.protect(cells)
 
     def load(self, waveform: Arrays) -> None:
