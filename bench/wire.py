@@ -87,7 +87,7 @@ class Target(ExitStack):
         with self.service.client(["state"]) as client:
             for pulse, fields in enumerate(2 * self._traffic):
                 client.send(Observation(pulse, **fields))
-                client.decision(pulse + 1, 1.0)
+                client.decision(pulse + self.config.prediction.lead, 1.0)
                 if pulse % 512 == 511:
                     WorkerWaiter(client).finish_jobs()
 
