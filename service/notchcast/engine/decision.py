@@ -11,6 +11,7 @@ from notchcast_kernels.arrays import C64, F64, I8, I16, I64
 from notchcast_kernels.tracks import BEARING_DEG, ELEVATION_DEG, ID, SIGMA_DEG
 from notchcast_kernels.transmit.flags import FLAGS
 from notchcast_protocol import Observation
+from notchcast_protocol.limits import PULSE_MASK
 from notchcast_protocol.standby import Choices
 
 if TYPE_CHECKING:
@@ -62,6 +63,11 @@ class Decision:
     depth_db = property(attrgetter("transmission.depth_db"))
     weights = property(attrgetter("transmission.weights"))
     waveform = property(attrgetter("transmission.waveform"))
+
+    @property
+    def held_pulses(self) -> int:
+        """Those after this one that the same notch is for."""
+        return (self.covers[1] - self.pulse) & PULSE_MASK
 
     @property
     def track_ids(self) -> I64:

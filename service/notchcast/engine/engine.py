@@ -84,7 +84,7 @@ class Engine:
             self._sensor.check(observation.spectrum)
 
     def is_late(self, observation: Observation) -> bool:
-        """Whether `decide` would ignore it. This changes nothing."""
+        """Whether `decide` would ignore it. It teaches the engine nothing."""
         self.learn()
         timeline = replace(self._timeline)
         return timeline.elapsed(observation.pulse, observation.run, observation.time_ns) is None

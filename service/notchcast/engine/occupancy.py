@@ -27,7 +27,6 @@ from notchcast_kernels.occupancy.react import react
 from notchcast_kernels.state import learned_arrays, view
 from notchcast_protocol import NOT_SENSED
 from notchcast_protocol.fields import bits
-from notchcast_protocol.limits import PULSE_MASK
 
 
 class Predictor(ABC):
@@ -223,8 +222,7 @@ class Occupancy(Stage):
         forecast.p_busy = self._predictor.forecast(forecast.pulses, forecast.first)
 
     def learn(self, decision: Decision) -> None:
-        held_pulses = (decision.covers[1] - decision.pulse) & PULSE_MASK
-        self._predictor.learn_from(decision.transmission.notched, held_pulses)
+        self._predictor.learn_from(decision.transmission.notched, decision.held_pulses)
 
     def request(self) -> Parcel | None:
         return self._timetables.request() if self._timetables else None

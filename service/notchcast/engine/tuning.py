@@ -10,7 +10,6 @@ from notchcast_kernels import tuning
 from notchcast_kernels.arrays import F64, I8
 from notchcast_kernels.jit import specialised
 from notchcast_kernels.state import learned_arrays, view
-from notchcast_protocol.limits import PULSE_MASK
 
 
 class TunedOccupancy(Occupancy):
@@ -52,8 +51,7 @@ class TunedOccupancy(Occupancy):
 
     def learn(self, decision: Decision) -> None:
         used = self._in_cells(self._decided_at, (decision.notched == 0).view(np.int8))
-        held_pulses = (decision.covers[1] - decision.pulse) & PULSE_MASK
-        self._predictor.learn_from((used == 0).view(np.uint8), held_pulses)
+        self._predictor.learn_from((used == 0).view(np.uint8), decision.held_pulses)
 
     def _place(self, center_hz: float) -> int:
         band = self._band

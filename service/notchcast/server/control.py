@@ -21,7 +21,7 @@ from notchcast_protocol.fields import integer
 from notchcast_protocol.limits import ANY_64_BITS, PULSE_MASK, VERSION
 
 Request = dict[str, Any]
-Reply = Callable[..., None]  # takes what went wrong, or None and any keys of the answer
+Answer = Callable[..., None]  # takes what went wrong, or None and any keys of the answer
 
 _DEFERRED = ("checkpoint", "waveform")  # answered once the worker has done them
 
@@ -33,7 +33,7 @@ class Control:
         self._config, self._sequencer = engine.config, sequencer
         description = _describe(engine)
         # Each returns the answer's keys, if it has any, unless it is `_DEFERRED`.
-        self._commands: dict[str, Callable[[Request, Reply], Any]] = {
+        self._commands: dict[str, Callable[[Request, Answer], Any]] = {
             "status": lambda *_: status(),
             "describe": lambda *_: description | {"setup": engine.setup},
             "reset": lambda *_: sequencer.reset(),
@@ -64,10 +64,10 @@ class Control:
         except Exception as error:  # the radar needs its decisions more than it needs this command
             reply(f"the command failed unexpectedly: {error!r}")
 
-    def _trial(self, request: Request, _: Reply) -> None:
+    def _trial(self, request: Request, _: Answer) -> None:
         self._sequencer.begin_trial(integer("run", request.get("run"), *ANY_64_BITS))
 
-    def _waveform(self, request: Request, reply: Reply) -> None:
+    def _waveform(self, request: Request, reply: Answer) -> None:
         samples, first = request.get("samples"), request.get("from_pulse")
         shapes, index = self._config.matrix_shapes, request.get("index")
         index = 0 if index is None else integer("index", index, 0, len(shapes) - 1)
@@ -83,7 +83,7 @@ class Control:
 
         self._sequencer.change_waveform(parcel.for_waveform(index), first, answer)
 
-    def _record(self, request: Request, _: Reply) -> dict[str, str]:
+    def _record(self, request: Request, _: Answer) -> dict[str, str]:
         pulses = integer("pulses", request.get("pulses"), 1, 10**9)
         name = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}.capture"
         self._sequencer.record(name, pulses)
